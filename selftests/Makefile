@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Builds the selftests with the kselftest framework of the kernel source in KSRC.
+#
+#   *_test.c, *_test.sh    collection firstfetch: one boot of any hooked kernel
+#   debug/*_test.{c,sh}    collection firstfetch/debug: need the debug kernel
+#   last/*_test.{c,sh}     collection firstfetch/last: need a boot each
+#   *.mk                   further rules; they may add to TEST_GEN_FILES and TEST_FILES
+#
+# "make tree" lays them out in $(OUTPUT)/kselftest for run_kselftest.sh.
+
+FIRSTFETCH_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch
+KSRC ?= $(FIRSTFETCH_CACHE)/source/hooked
+OUTPUT ?= $(abspath ../build/selftests)
+
+KSELFTEST := $(KSRC)/tools/testing/selftests
+TREE := $(OUTPUT)/kselftest
+SUBDIRS := debug last
+
+ifeq ($(wildcard $(KSELFTEST)/lib.mk),)
+$(error no kernel source in $(KSRC): run make at the top of the checkout, or set KSRC)
+endif
+
+CFLAGS += -O2 -g -Wall -Werror -pthread -I$(CURDIR) -isystem $(KSELFTEST)
+LIB := $(OUTPUT)/lib/libselftests.a
+LIB_OBJS := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c))
+LOCAL_HDRS := $(wildcard *.h lib/*.h) fixture/fixture.h
+
+programs = $(patsubst %.c,%,$(wildcard $(1)*_test.c))
+scripts = $(wildcard $(1)*_test.sh)
+subdir_tests = $(addprefix $(OUTPUT)/,$(call programs,$(1)/)) $(call scripts,$(1)/)
+
+TEST_GEN_PROGS := $(call programs,)
+TEST_PROGS := $(call scripts,)
+SUBDIR_PROGS := $(addprefix $(OUTPUT)/,$(foreach dir,$(SUBDIRS),$(call programs,$(dir)/)))
+EXTRA_CLEAN := $(SUBDIR_PROGS) $(OUTPUT)/lib $(TREE)
+
+.DEFAULT_GOAL := all
+include $(wildcard *.mk)
+
+# The stock rule cannot put an archive after the sources that need it.
+OVERRIDE_TARGETS := 1
+include $(KSELFTEST)/lib.mk
+
+all: $(LIB) $(SUBDIR_PROGS)
+
+$(OUTPUT)/%: %.c $(LOCAL_HDRS) $(LIB)
+	$(call msg,CC,,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(LINK.c) $(filter %.c %.o %.S,$^) $(LIB) $(LDLIBS) -o $@
+
+$(LIB_OBJS): $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
+	$(call msg,CC,,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(COMPILE.c) $< -o $@
+
+$(LIB): $(LIB_OBJS)
+	$(call msg,AR,,$@)
+	$(Q)$(RM) $@ && $(AR) rcs $@ $^
+
+tree: all
+	$(Q)$(RM) -r $(TREE)
+	$(Q)$(MAKE) -s install INSTALL_PATH=$(TREE)/firstfetch
+	$(Q)cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(TREE)
+	$(Q)$(MAKE) -s emit_tests COLLECTION=firstfetch >$(TREE)/kselftest-list.txt
+	$(Q)set -e; $(foreach dir,$(SUBDIRS), \
+		for test in $(call subdir_tests,$(dir)); do \
+			install -D -t $(TREE)/firstfetch/$(dir) $$test settings; \
+			echo firstfetch/$(dir):$${test##*/} >>$(TREE)/kselftest-list.txt; \
+		done;)
+
+.PHONY: tree

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* kselftest_harness.h, the helpers, and the fixtures that most tests want. */
+#ifndef FIRSTFETCH_SELFTESTS_HARNESS_H
+#define FIRSTFETCH_SELFTESTS_HARNESS_H
+
+#include <kselftest_harness.h>
+
+#include "lib.h"
+
+#define FF_BUF_SIZE (16 * FF_PAGE)
+
+#define FF_FIXTURE(name)						\
+	FIXTURE(name) {							\
+		struct ffx fx;						\
+		char *buf;						\
+	};								\
+	FIXTURE_VARIANT(name) {						\
+		bool loaded;						\
+	};								\
+	FIXTURE_SETUP(name)						\
+	{								\
+		bool load = !variant || variant->loaded;		\
+									\
+		ASSERT_EQ(0, load ? ff_reload(NULL) : ff_unload());	\
+		ASSERT_EQ(0, ffx_open(&self->fx, 0));			\
+		self->buf = ff_map(FF_BUF_SIZE);			\
+	}								\
+	FIXTURE_TEARDOWN_PARENT(name)					\
+	{								\
+		EXPECT_EQ(0, ff_unload());				\
+	}								\
+	FIXTURE_VARIANT(name)
+
+/*
+ * FF_FIXTURE(name), above, gives each TEST_F(name, ...) a freshly loaded
+ * module, an open fixture in self->fx and FF_BUF_SIZE zeroed bytes at
+ * self->buf.
+ *
+ * FF_CONTROLLED_FIXTURE(name) runs each test twice: as a control without the
+ * module, then with it. variant->loaded tells which.
+ */
+#define FF_CONTROLLED_FIXTURE(name)					\
+	FF_FIXTURE(name);						\
+	FIXTURE_VARIANT_ADD(name, without_module) { .loaded = false };	\
+	FIXTURE_VARIANT_ADD(name, with_module) { .loaded = true }
+
+#endif /* FIRSTFETCH_SELFTESTS_HARNESS_H */

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Files, memory, time and children. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib.h"
+
+void ff_die(const char *fmt, ...)
+{
+	const char *reason = strerror(errno);
+	va_list args;
+
+	fflush(stdout);
+	fputs("# ", stderr);
+	va_start(args, fmt);
+	vfprintf(stderr, fmt, args);
+	va_end(args);
+	fprintf(stderr, ": %s\n", reason);
+	_exit(EXIT_FAILURE);
+}
+
+ssize_t ff_read_file(const char *path, char *buf, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t len = 0, n;
+
+	if (fd < 0)
+		return -errno;
+	while ((n = read(fd, buf + len, size - 1 - len)) > 0)
+		len += n;
+	buf[len] = '\0';
+	if (n < 0)
+		len = -errno;
+	close(fd);
+	return len;
+}
+
+int ff_write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	ssize_t len = strlen(text), n;
+	int err = 0;
+
+	if (fd < 0)
+		return -errno;
+	n = write(fd, text, len);
+	if (n != len)
+		err = n < 0 ? -errno : -EIO;
+	close(fd);
+	return err;
+}
+
+void *ff_map(size_t size)
+{
+	void *addr = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (addr == MAP_FAILED)
+		ff_die("cannot map %zu bytes", size);
+	return addr;
+}
+
+bool ff_all(const void *buf, int byte, size_t len)
+{
+	const uint8_t *bytes = buf;
+
+	return !len || (bytes[0] == (uint8_t)byte && !memcmp(bytes, bytes + 1, len - 1));
+}
+
+double ff_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+int ff_wait(pid_t pid)
+{
+	int status;
+
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)
+		ff_die("cannot wait for process %d", pid);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int ff_wait_blocked(pid_t tid, long nr)
+{
+	double deadline = ff_now() + 10;
+	char path[64], text[256], *end;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	do {
+		ssize_t len = ff_read_file(path, text, sizeof(text));
+
+		if (len < 0)
+			return len;
+		if (strtol(text, &end, 10) == nr && end != text)
+			return 0;
+		usleep(1000);
+	} while (ff_now() < deadline);
+	return -ETIMEDOUT;
+}
