@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Find signs of trouble in a kernel's console output."""
+
+import re
+
+_TROUBLE = re.compile(
+    r"\bBUG: (?!firstfetch: double-fetch in )"
+    r"|\bWARNING: |\bOops\b|\bkernel BUG at |Kernel panic|general protection fault"
+    r"|\bUBSAN: |\bINFO: (task .* blocked|trying to register|possible|.*detected .*stall)"
+    r"|\bunchecked MSR access error|\bMissing ENDBR"
+)
+# The kernel's remarks about the host's processor say nothing about the kernel.
+_HARDWARE = re.compile(r"(RETBleed|Spectre V2 ?|Speculative Return Stack Overflow): WARNING: ")
+# A report quotes the task's name, which the task chooses.
+_TASK_LINE = re.compile(r'(\[[^\]]*\])* ?Task: "')
+
+
+def trouble(console: str) -> list[str]:
+    return [
+        line
+        for line in console.splitlines()
+        if _TROUBLE.search(line) and not _HARDWARE.search(line) and not _TASK_LINE.match(line)
+    ]

@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The guest's half of tools/vm: finish the set-up, run the command, and write its
+# exit status to the directory shared with the host. No status means failure.
+set -eu
+
+session=${0%/*}
+declare -a command environment insmod visible writable
+declare directory mount_options settle
+# shellcheck source=/dev/null
+. "$session/job"
+
+# The guest mounts its own /run, /var/tmp and so on, which may hide the checkout.
+reveal() {
+	if [ ! -d /run/host ]; then
+		mkdir /run/host
+		mount --bind / /run/host
+	fi
+	mkdir -p "$1"
+	mount --bind "/run/host$1" "$1"
+}
+
+# End every process but init, this shell and those given.
+kill_all_but() {
+	local entry pid
+	for entry in /proc/[0-9]*; do
+		pid=${entry#/proc/}
+		if [[ -e $entry/exe && " 1 $$ $* " != *" $pid "* ]]; then
+			kill -KILL "$pid" 2>/dev/null || true
+		fi
+	done
+}
+
+# udev has named the I/O ports. From here on it would only disturb counts and timings.
+kill_all_but
+
+for path in "${visible[@]}"; do
+	[ -e "$path" ] || reveal "$path"
+done
+for index in "${!writable[@]}"; do
+	mkdir -p "${writable[index]}"
+	mount -t 9p -o "$mount_options,cache=mmap" "rw$index" "${writable[index]}"
+done
+cd "$directory"
+export "${environment[@]}"
+
+# A virtio port opens only once, so /dev/stdout works only if the command gets pipes.
+ln -sf /proc/self/fd/1 /dev/stdout
+ln -sf /proc/self/fd/2 /dev/stderr
+exec {out}> >(exec cat)
+out_relay=$!
+exec {err}> >(exec cat >&2 {out}>&-)
+err_relay=$!
+
+[ "${#insmod[@]}" -eq 0 ] || insmod "${insmod[@]}"
+[ "$settle" -eq 0 ] || sleep "$settle"
+
+# The session of its own keeps a `kill 0` away from this shell and the relays.
+status=0
+setsid --wait -- "${command[@]}" >&"$out" 2>&"$err" {out}>&- {err}>&- || status=$?
+exec {out}>&- {err}>&-
+
+kill_all_but "$out_relay" "$err_relay"
+while kill -0 "$out_relay" 2>/dev/null || kill -0 "$err_relay" 2>/dev/null; do
+	sleep 0.05
+	kill_all_but "$out_relay" "$err_relay"
+done
+echo "$status" >"$session/status"

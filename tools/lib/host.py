@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What every tool needs from the host: errors, child processes, locks and stamps."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+Command = Sequence[str | Path]
+Environment = Mapping[str, str]
+
+
+class Error(Exception):
+    """A failure that the user can act on, printed without a traceback."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def say(message: str) -> None:
+    """Progress goes to stderr, so that stdout holds only a tool's result."""
+    print(f"{Path(sys.argv[0]).name}: {message}", file=sys.stderr, flush=True)
+
+
+def main(tool: Callable[[], int]) -> NoReturn:
+    # Unwind on these signals too, so that children and temporary files go away.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        sys.exit(tool())
+    except Error as error:
+        say(f"error: {error}")
+        sys.exit(error.status)
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
+    except OSError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def builds_allowed() -> bool:
+    return os.environ.get("FIRSTFETCH_NO_KERNEL_BUILD", "") in ("", "0")
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def _quoted(command: Command) -> str:
+    return shlex.join(map(str, command))
+
+
+def run(command: Command, env: Environment | None = None, cwd: Path | None = None) -> None:
+    """Run a command whose output the user should see."""
+    if subprocess.run(command, env=env, cwd=cwd, stdout=sys.stderr, check=False).returncode:
+        raise Error(f"`{_quoted(command)}` failed")
+
+
+def output(command: Command, env: Environment | None = None, cwd: Path | None = None) -> str:
+    """Run a command quietly and return its stdout. A failure shows all that it printed."""
+    try:
+        done = subprocess.run(
+            command,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            check=False,
+        )
+    except FileNotFoundError:
+        raise Error(f"{command[0]} is not installed; run tools/setup") from None
+    if done.returncode:
+        raise Error(f"`{_quoted(command)}` failed:\n{done.stdout}{done.stderr}".rstrip())
+    return done.stdout
+
+
+def probe(command: Command, env: Environment | None = None) -> str | None:
+    """Return a command's stdout, or None if it is missing or fails."""
+    try:
+        return output(command, env).strip()
+    except Error:
+        return None
+
+
+@contextlib.contextmanager
+def locked(path: Path, holder: str) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"waiting for {holder}")
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def digest(*parts: str | bytes) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        data = os.fsencode(part)
+        total.update(b"%d:%b" % (len(data), data))
+    return total.hexdigest()
+
+
+def read_stamp(path: Path) -> str | None:
+    """A stamp holds the digest of the inputs from which something was last made."""
+    return path.read_text().strip() if path.exists() else None
+
+
+def write_stamp(path: Path, key: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"{key}\n")
