@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One module for each subcommand.
+
+pub mod manual;
+pub mod profile;
+pub mod report;
+pub mod set;
+pub mod status;
+pub mod watch;

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `firstfetch set`.
+
+use std::collections::BTreeMap;
+use std::{fmt, io};
+
+use anyhow::{anyhow, bail, ensure, Context, Result};
+use serde::Serialize;
+
+use crate::knob::{self, Knob, Value};
+use crate::output::Output;
+use crate::system::{System, BOOTED_OFF};
+use crate::{args, text, value};
+
+const LOCKED: &str = "the settings are locked until reboot";
+
+/// One argument, checked.
+enum Edit {
+    Replace(String),
+    Add(Vec<String>),
+    Remove(Vec<String>),
+}
+
+/// One write, and the write that undoes it.
+struct Change {
+    knob: &'static Knob,
+    old: String,
+    new: String,
+}
+
+/// The values of the knobs that were set, read back from the module.
+#[derive(Serialize)]
+struct Values(BTreeMap<&'static str, Value>);
+
+pub fn run(system: &System, args: &args::Set, out: &mut Output) -> Result<()> {
+    let mut edits = Vec::new();
+    for argument in &args.assignments {
+        edits.push(parse(argument).with_context(|| format!("bad setting {argument:?}"))?);
+    }
+    system.require_module()?;
+    let changes = plan(system, edits)?;
+    apply(&changes, |name, value| system.set(name, value))?;
+
+    let mut values = BTreeMap::new();
+    for Change { knob, .. } in changes {
+        values.insert(knob.name, knob.decode(&system.get(knob.name)?));
+    }
+    out.print(&Values(values))
+}
+
+fn parse(argument: &str) -> Result<(&'static Knob, Edit)> {
+    let (name, typed) = value::trim(argument)
+        .split_once('=')
+        .context("write KNOB=VALUE as one argument, such as mode=enforce")?;
+    let knob = Knob::find(name.trim_end_matches(['+', '-']).trim())?;
+    let typed = value::trim(typed);
+    let edit = match name.chars().last() {
+        Some('+') => Edit::Add(knob.items(typed)?),
+        Some('-') => Edit::Remove(knob.items(typed)?),
+        _ => Edit::Replace(knob.encode(typed)?),
+    };
+    Ok((knob, edit))
+}
+
+/// Turns the edits into one write for each knob, in the order to make them.
+fn plan(system: &System, edits: Vec<(&'static Knob, Edit)>) -> Result<Vec<Change>> {
+    ensure!(system.get("lock")? == "0", LOCKED);
+
+    let mut changes: Vec<Change> = Vec::new();
+    for (knob, edit) in edits {
+        let earlier = changes.iter().position(|c| c.knob.name == knob.name);
+        let earlier = earlier.map(|index| changes.remove(index).new);
+        let old = system.get(knob.name)?;
+        let mut items: Vec<_> = value::items(earlier.as_ref().unwrap_or(&old))
+            .map(String::from)
+            .collect();
+
+        let new = match edit {
+            Edit::Replace(new) if earlier.is_some_and(|earlier| earlier != new) => {
+                bail!("{} is given twice, with different values", knob.name)
+            }
+            Edit::Replace(new) => new,
+            Edit::Add(added) => {
+                items.extend(added);
+                knob::join(items)?
+            }
+            Edit::Remove(removed) => {
+                items.retain(|item| !removed.contains(item));
+                knob::join(items)?
+            }
+        };
+        ensure!(
+            knob.name != "mode" || new == "off" || !system.booted_off(),
+            BOOTED_OFF
+        );
+        changes.push(Change { knob, old, new });
+    }
+
+    // A new mode starts with its settings in place. What cannot be undone comes last: switching
+    // the profile on clears it, and nothing can follow the lock.
+    let late = ["mode", "profile", "lock"];
+    changes.sort_by_key(|change| late.iter().position(|&name| name == change.knob.name));
+    Ok(changes)
+}
+
+/// Makes every change, or undoes those already made.
+fn apply(changes: &[Change], mut write: impl FnMut(&str, &str) -> io::Result<()>) -> Result<()> {
+    for (done, change) in changes.iter().enumerate() {
+        let Err(error) = write(change.knob.name, &change.new) else {
+            continue;
+        };
+        let mut message = format!("cannot set {}: {error}", change.knob.name);
+        match error.kind() {
+            io::ErrorKind::PermissionDenied => message += "; run this as root",
+            io::ErrorKind::ReadOnlyFilesystem => message += "; run this outside the container",
+            _ => {}
+        }
+        for Change { knob, old, .. } in changes[..done].iter().rev() {
+            if let Err(error) = write(knob.name, old) {
+                message += &format!("; {} keeps its new value: {error}", knob.name);
+            }
+        }
+        return Err(anyhow!(message));
+    }
+    Ok(())
+}
+
+impl fmt::Display for Values {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, value) in &self.0 {
+            writeln!(f, "{name} = {}", text::printable(&value.to_string()))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_write_undoes_the_earlier_ones() {
+        let changes = ["report", "tracers", "mode", "lock"].map(|name| Change {
+            knob: Knob::find(name).unwrap(),
+            old: "old".into(),
+            new: "new".into(),
+        });
+        let mut writes = Vec::new();
+        let error = apply(&changes, |name, value| {
+            writes.push(format!("{name}={value}"));
+            match (name, value) {
+                ("mode", _) | ("tracers", "old") => Err(io::ErrorKind::PermissionDenied.into()),
+                _ => Ok(()),
+            }
+        });
+
+        let expected = "report=new tracers=new mode=new tracers=old report=old";
+        assert_eq!(writes.join(" "), expected);
+        let message = error.unwrap_err().to_string();
+        assert!(message.contains("as root") && message.contains("tracers keeps its new value"));
+    }
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finds the files that hold debug information for the running kernel and its modules.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{ensure, Context, Result};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ReadCache};
+
+use crate::system::{explain, System};
+
+pub type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<File>>;
+
+/// Runs `inspect` on an ELF file, reading only the parts it asks for.
+pub fn with_elf<T>(path: &Path, inspect: impl FnOnce(&Elf<'_>) -> Result<T>) -> Result<T> {
+    let cache = ReadCache::new(File::open(path).map_err(|error| explain(error, path))?);
+    Elf::parse(&cache)
+        .context("not an uncompressed 64-bit ELF file")
+        .and_then(|elf| inspect(&elf))
+        .with_context(|| path.display().to_string())
+}
+
+pub struct DebugInfo<'a> {
+    system: &'a System,
+    /// The files that the user named, each with its module, or `None` for the kernel.
+    given: Vec<(Option<String>, PathBuf)>,
+}
+
+impl<'a> DebugInfo<'a> {
+    /// Fails if one of the files cannot describe the running code.
+    pub fn new(system: &'a System, vmlinux: Option<&Path>, modules: &[PathBuf]) -> Result<Self> {
+        let kernel = vmlinux.map(|path| (None, path.into()));
+        let modules = modules
+            .iter()
+            .map(|path| (Some(module_name(path)), path.clone()));
+        let given = kernel.into_iter().chain(modules).collect();
+
+        let this = Self { system, given };
+        for (module, path) in &this.given {
+            this.check(module.as_deref(), path)?;
+        }
+        Ok(this)
+    }
+
+    /// The file for `module`, or for the kernel itself.
+    pub fn find(&self, module: Option<&str>) -> Option<PathBuf> {
+        match self
+            .given
+            .iter()
+            .find(|(name, _)| name.as_deref() == module)
+        {
+            Some((_, path)) => Some(path.clone()),
+            None => self
+                .standard_places(module)?
+                .into_iter()
+                .map(|path| self.system.path(path))
+                .find(|path| self.check(module, path).is_ok()),
+        }
+    }
+
+    fn standard_places(&self, module: Option<&str>) -> Option<Vec<String>> {
+        let release = fs::read_to_string(self.system.path("proc/sys/kernel/osrelease")).ok()?;
+        let release = release.trim();
+        let installed = format!("lib/modules/{release}");
+
+        let Some(module) = module else {
+            return Some(vec![
+                format!("usr/lib/debug/boot/vmlinux-{release}"),
+                format!("usr/lib/debug/{installed}/vmlinux"),
+                format!("{installed}/build/vmlinux"),
+                format!("boot/vmlinux-{release}"),
+            ]);
+        };
+        let index = fs::read_to_string(self.system.path(&installed).join("modules.dep")).ok()?;
+        let (stem, _compression) = index
+            .lines()
+            .filter_map(|line| Some(line.split_once(':')?.0))
+            .find(|file| module_name(Path::new(file)) == module)?
+            .rsplit_once(".ko")?;
+        Some(vec![
+            format!("usr/lib/debug/{installed}/{stem}.ko"),
+            format!("usr/lib/debug/{installed}/{stem}.ko.debug"),
+            format!("{installed}/{stem}.ko"),
+        ])
+    }
+
+    /// Another build's file would give lines that look right and are wrong.
+    fn check(&self, module: Option<&str>, path: &Path) -> Result<()> {
+        let notes = fs::read(self.system.path(match module {
+            Some(module) => format!("sys/module/{module}/notes/.note.gnu.build-id"),
+            None => "sys/kernel/notes".into(),
+        }));
+        with_elf(path, |elf| {
+            ensure!(
+                elf.has_debug_symbols(),
+                "no debug information; build it with -g"
+            );
+            if let (Ok(notes), Some(id @ [_, ..])) = (notes, elf.build_id()?) {
+                let matches = notes.windows(id.len()).any(|window| window == id);
+                ensure!(matches, "not the build that is running");
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The name that the kernel gives the module in `path`.
+fn module_name(path: &Path) -> String {
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    file.split('.').next().unwrap_or_default().replace('-', "_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn module_names() {
+        for path in ["a/snd-pcm.ko", "snd_pcm.ko.xz", "/b.c/snd-pcm.ko.debug"] {
+            assert_eq!(module_name(Path::new(path)), "snd_pcm");
+        }
+    }
+}

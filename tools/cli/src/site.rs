@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A call site, as the kernel prints it with `%pS`.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::value;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Site {
+    /// A bare address if the kernel has no symbol for it, as after its module is unloaded.
+    pub function: String,
+    /// Where in the function the fetch returns to.
+    pub offset: Option<u64>,
+    #[serde(skip)]
+    pub size: Option<u64>,
+    pub module: Option<String>,
+}
+
+impl Site {
+    /// Parses `function+0x1/0x2 [module]`, or any leading part of it.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (symbol, module) = match text.split_once(" [") {
+            // A build ID may follow the module's name.
+            Some((symbol, rest)) => (symbol, rest.strip_suffix(']')?.split(' ').next()),
+            None => (text, None),
+        };
+        let (function, offset, size) = match symbol.split_once('+') {
+            Some((function, rest)) => {
+                let (offset, size) = rest.split_once('/')?;
+                (
+                    function,
+                    Some(value::number(offset)?),
+                    Some(value::number(size)?),
+                )
+            }
+            None => (symbol, None, None),
+        };
+        (!function.is_empty()).then(|| Self {
+            function: function.into(),
+            offset,
+            size,
+            module: module.map(Into::into),
+        })
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.function)?;
+        if let (Some(offset), Some(size)) = (self.offset, self.size) {
+            write!(f, "+{offset:#x}/{size:#x}")?;
+        }
+        match &self.module {
+            Some(module) => write!(f, " [{module}]"),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prints_as_it_was_read() {
+        for text in ["f+0x1/0x20", "f.cold+0x0/0x2 [m]", "0xffffffffc0001000"] {
+            assert_eq!(Site::parse(text).unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn malformed() {
+        for text in ["", "f+1", "f+0xg/0x1", "f+0x1/0x2 [m"] {
+            assert_eq!(Site::parse(text), None, "{text}");
+        }
+    }
+}

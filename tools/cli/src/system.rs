@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The running kernel: where the module's files are, and what to do when they are not there.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, bail, Context, Result};
+use serde::Serialize;
+
+const SYSFS: &str = "sys/kernel/firstfetch";
+const DEBUGFS: &str = "sys/kernel/debug";
+
+/// A symbol that only a kernel with `core-hooks.patch` has.
+const HOOK_SYMBOL: &[u8] = b"firstfetch_attach";
+
+/// What to tell someone who booted with `firstfetch=off`.
+pub const BOOTED_OFF: &str = "the kernel was booted with firstfetch=off; \
+    remove that from its command line and reboot";
+
+/// Why the module's files are missing.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Absence {
+    NotLoaded,
+    Unhooked,
+    /// Not loaded, and the kernel's symbols cannot be read.
+    Unknown,
+}
+
+impl Absence {
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::NotLoaded => "the module is not loaded; run 'modprobe firstfetch' as root",
+            Self::Unhooked => {
+                "this kernel has no firstfetch hooks; boot one built with core-hooks.patch \
+                 (docs/install.md), then run 'modprobe firstfetch' as root"
+            }
+            Self::Unknown => {
+                "the module is not loaded; run 'modprobe firstfetch' as root, on a kernel \
+                 built with core-hooks.patch (docs/install.md)"
+            }
+        }
+    }
+}
+
+pub struct System {
+    root: PathBuf,
+}
+
+impl System {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// `None` if the module is loaded.
+    pub fn absence(&self) -> Result<Option<Absence>> {
+        if !self.root.is_dir() {
+            bail!("{} is not a directory", self.root.display());
+        }
+        if self.path(SYSFS).is_dir() {
+            return Ok(None);
+        }
+        Ok(Some(match self.is_hooked() {
+            Ok(true) => Absence::NotLoaded,
+            Ok(false) => Absence::Unhooked,
+            Err(_) => Absence::Unknown,
+        }))
+    }
+
+    pub fn require_module(&self) -> Result<()> {
+        match self.absence()? {
+            Some(absence) => bail!(absence.advice()),
+            None => Ok(()),
+        }
+    }
+
+    fn is_hooked(&self) -> io::Result<bool> {
+        for line in BufReader::new(File::open(self.path("proc/kallsyms"))?).split(b'\n') {
+            if line?.rsplit(|&byte| byte == b' ').next() == Some(HOOK_SYMBOL) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn booted_off(&self) -> bool {
+        let cmdline = fs::read(self.path("proc/cmdline")).unwrap_or_default();
+        switches_off(&String::from_utf8_lossy(&cmdline))
+    }
+
+    /// The value of a sysfs file; of a choice, the active one.
+    pub fn get(&self, name: &str) -> Result<String> {
+        let contents = read(&self.path(SYSFS).join(name))?;
+        let active = contents
+            .split_once('[')
+            .and_then(|(_, rest)| rest.split_once(']'));
+        Ok(active.map_or(contents.trim(), |(choice, _)| choice).into())
+    }
+
+    pub fn set(&self, name: &str, value: &str) -> io::Result<()> {
+        write(&self.path(SYSFS).join(name), value)
+    }
+
+    pub fn counters(&self) -> Result<BTreeMap<String, u64>> {
+        let directory = self.path(SYSFS).join("stats");
+        let mut counters = BTreeMap::new();
+        for entry in fs::read_dir(&directory).map_err(|e| explain(e, &directory))? {
+            let entry = entry?;
+            let count = read(&entry.path())?.trim().parse();
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let count = count.with_context(|| format!("stats/{name} is not a number"))?;
+            counters.insert(name, count);
+        }
+        Ok(counters)
+    }
+
+    /// Parses each row of one of the module's debugfs tables.
+    pub fn table<T>(&self, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+        self.require_module()?;
+        let path = self.path(DEBUGFS).join("firstfetch").join(name);
+        if let Ok(false) = path.try_exists() {
+            bail!("debugfs is not mounted; run 'mount -t debugfs none /{DEBUGFS}' as root");
+        }
+        read(&path)?
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(|line| parse(line).with_context(|| unexpected(&path, line)))
+            .collect()
+    }
+
+    /// Fails with advice if the module sees no fetches.
+    pub fn require_active(&self) -> Result<()> {
+        self.require_module()?;
+        if self.get("mode")? != "off" {
+            Ok(())
+        } else if self.booted_off() {
+            bail!(BOOTED_OFF)
+        } else {
+            bail!("the mode is off, so no fetch is seen; run 'firstfetch set mode=detect'")
+        }
+    }
+}
+
+fn switches_off(cmdline: &str) -> bool {
+    cmdline
+        .split_whitespace()
+        .take_while(|&word| word != "--")
+        .filter_map(|word| word.trim_matches('"').strip_prefix("firstfetch="))
+        .any(|value| value.trim_matches('"').eq_ignore_ascii_case("off"))
+}
+
+fn read(path: &Path) -> Result<String> {
+    fs::read_to_string(path).map_err(|error| explain(error, path))
+}
+
+/// Writes a value to a file of the kernel's. The line feed makes an empty value a real write.
+pub fn write(path: &Path, value: &str) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).truncate(true).open(path)?;
+    file.write_all(format!("{value}\n").as_bytes())
+}
+
+/// Names the file in `error`, and the remedy if there is one.
+pub fn explain(error: io::Error, path: &Path) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::PermissionDenied => anyhow!("{}: {error}; run this as root", path.display()),
+        _ => anyhow!("{}: {error}", path.display()),
+    }
+}
+
+/// The message for a line that the module should not have written.
+pub fn unexpected(path: &Path, line: &str) -> String {
+    format!(
+        "{}: cannot read {line:?}; are the module and this command the same version?",
+        path.display()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_kernels_own_argument_switches_off() {
+        assert!(switches_off("ro firstfetch=off quiet\n"));
+        assert!(switches_off("firstfetch=\"off\""));
+        assert!(!switches_off("ro -- firstfetch=off"));
+        assert!(!switches_off("nofirstfetch=off firstfetch.mode=off"));
+    }
+}

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Runs the command against a mock of the kernel's files.
+
+mod machine;
+mod manual;
+mod profile;
+mod report;
+mod set;
+mod status;
+mod watch;
