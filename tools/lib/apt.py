@@ -20,7 +20,9 @@ def available() -> bool:
 
 
 def missing(packages: Sequence[str]) -> list[str]:
-    listing = host.output(["dpkg-query", "-W", "-f", r"${db:Status-Status} ${Package} ${Provides}\n"])
+    listing = host.output(
+        ["dpkg-query", "-W", "-f", r"${db:Status-Status} ${Package} ${Provides}\n"]
+    )
     present = {
         name.rstrip(",")
         for status, *names in map(str.split, listing.splitlines())

@@ -55,7 +55,7 @@ def patched_files(patch: Path) -> set[str]:
 
 def stock_key() -> str:
     listing = host.output(
-        ["find", origin(), "-name", ".git", "-prune", "-o", "!", "-type", "d"]
+        ["find", str(origin()), "-name", ".git", "-prune", "-o", "!", "-type", "d"]
         + ["-printf", r"%p %s %T@\n"]
     )
     return host.digest(*sorted(listing.splitlines()))
@@ -114,8 +114,12 @@ def update_stock() -> Path:
     return paths.STOCK_SOURCE
 
 
-def apply(patch: Path, tree: Path) -> None:
+def apply(patch: Path, tree: Path, *, reverse: bool = False) -> None:
+    if not patched_files(patch):
+        return
     command = ["patch", "-p1", "--force", "--no-backup-if-mismatch", "--reject-file=-"]
+    if reverse:
+        command.append("--reverse")
     try:
         host.output([*command, "--silent", "--directory", tree, "--input", patch])
     except host.Error as error:

@@ -110,7 +110,7 @@ def _prepare(args: argparse.Namespace) -> None:
 def _job(args: argparse.Namespace) -> str:
     """The variables that guest.sh reads."""
     env = {name: value for name, value in os.environ.items() if name.startswith("FIRSTFETCH_")}
-    system = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin".split(":")
+    system = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
     env["PATH"] = ":".join(dict.fromkeys([*system, *os.get_exec_path()]))
     env["FIRSTFETCH_CACHE"] = str(paths.CACHE)
     env["FIRSTFETCH_KERNEL"] = args.kernel

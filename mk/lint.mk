@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+.PHONY: lint test-tools
+TEST_STEPS += test-tools
+
+lint: setup-test ## run every linter, or only LINTERS="checkpatch ruff ..."
+	@tools/lint $(LINTERS)
+
+test-tools: setup-test ## run the tests of the Python tools
+	$(VENV)/bin/pytest -q

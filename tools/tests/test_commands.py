@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Bad arguments, the reading of a console, and the summary of `make test`."""
+
+import pytest
+
+from lib import console
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ([], "give a command"),
+        (["--cpus", "0", "--", "true"], "not a positive"),
+        (["--memory", "lots", "--", "true"], "not a size"),
+        (["--icount", "--cpus", "2", "--", "true"], "exactly one CPU"),
+        (["--kernel", "stock", "--load", "--", "true"], "has no hooks"),
+        (["--rw", "/nonexistent", "--", "true"], "not a directory"),
+        (["--disk", "/nonexistent", "--", "true"], "not a file"),
+        (["--load=mode='off", "--", "true"], "No closing quotation"),
+        (["--", "true"], "is not built"),
+    ],
+)
+def test_vm_refuses(project, arguments, expected):
+    assert expected in project.error("vm", *arguments, FIRSTFETCH_NO_KERNEL_BUILD="1")
+
+
+def test_setup_refuses_an_unknown_group(project):
+    assert "no group 'tset'" in project.error("setup", "tset")
+
+
+def test_setup_takes_subgroups_and_the_users_source(project):
+    project.write("tools/packages/build.txt", "linux-source-6.12\n")
+    project.write("tools/packages/test-more.pip", "# why\nmore==1  # pinned\n")
+    listing = project.ok("setup", "--dry-run", "test").splitlines()
+    assert "pip more==1" in listing
+    assert "apt linux-source-6.12" not in listing
+    assert "pip more==1" not in project.ok("setup", "--dry-run")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "WARNING: CPU: 0 PID: 1 at mm/slub.c:10 kfree+0x1/0x2",
+        "[    1.000000] BUG: KASAN: slab-use-after-free in f+0x1/0x2",
+        "BUG: sleeping function called from invalid context at mm/slab.h:1",
+        "WARNING: possible circular locking dependency detected",
+        "Oops: 0000 [#1] PREEMPT SMP",
+        "rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:",
+        "rcu: INFO: rcu_preempt self-detected stall on CPU",
+        "INFO: task a:1 blocked for more than 120 seconds.",
+        "watchdog: BUG: soft lockup - CPU#0 stuck for 22s!",
+        "UBSAN: shift-out-of-bounds in a.c:1:1",
+        "Kernel panic - not syncing: Attempted to kill init!",
+    ],
+)
+def test_console_trouble(line):
+    assert console.trouble(f"fine\r\n{line}\r\nfine\r\n") == [line]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[    1.000000] BUG: firstfetch: double-fetch in a / b",
+        '[    1.000000] Task: "BUG: Oops" pid 7',
+        "RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable to RETBleed attacks",
+    ],
+)
+def test_console_output_that_is_no_trouble(line):
+    assert console.trouble(line) == []
+
+
+def test_steps_go_on_after_a_failure(project):
+    done = project.run("run-steps", "false", "true", MAKE="env")
+    assert done.returncode == 1
+    assert done.stdout.endswith("1 passed, 1 failed\n")
