@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Install Debian packages, without removing any, starting services or editing apt's sources."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -32,26 +31,20 @@ def missing(packages: Sequence[str]) -> list[str]:
     return [package for package in packages if package not in present]
 
 
-def _as_root(command: host.Command) -> None:
-    if os.geteuid() == 0:
-        host.run(command)
-    elif shutil.which("sudo"):
-        host.run(["sudo", *command])
-    else:
-        raise host.Error("installing packages needs root or sudo; install those listed above")
+def mirrors() -> list[str]:
+    """The URI and suite of each Debian mirror that the host uses."""
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)"]
+    fields = ["Origin: Debian", "Label: Debian", "Component: main", "Identifier: Packages"]
+    if found := sorted(set(host.output(query + fields).splitlines())):
+        return found
+    raise host.Error("apt knows no Debian mirror; is this Debian, and has `apt-get update` run?")
 
 
 def _download_non_free(packages: Sequence[str], directory: Path) -> list[Path]:
-    """Fetch packages from the non-free component of the user's own Debian mirror."""
-    mirrors = host.output(
-        ["apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)"]
-        + ["Origin: Debian", "Label: Debian", "Component: main", "Identifier: Packages"]
-    )
-    if not mirrors.strip():
-        raise host.Error(f"apt has no Debian mirror; install {' '.join(packages)} yourself")
+    """Fetch packages from the non-free component of the user's own mirror."""
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (directory / "sources.list").write_text(
-        "".join(f"deb [signed-by={keyring}] {m} non-free\n" for m in set(mirrors.splitlines()))
+        "".join(f"deb [signed-by={keyring}] {m} non-free\n" for m in mirrors())
     )
     (directory / "lists/partial").mkdir(parents=True)
     directory.chmod(0o755)
@@ -70,7 +63,7 @@ def _download_non_free(packages: Sequence[str], directory: Path) -> list[Path]:
 
 def install(packages: Sequence[str]) -> None:
     host.say(f"installing Debian packages: {' '.join(packages)}")
-    _as_root(["apt-get", "-qq", "update"])
+    host.run_as_root(["apt-get", "-qq", "update"])
     non_free = [
         package
         for package in packages
@@ -81,4 +74,4 @@ def install(packages: Sequence[str]) -> None:
         if non_free:
             host.say(f"taking {' '.join(non_free)} from Debian's non-free component")
             files = _download_non_free(non_free, Path(directory))
-        _as_root([_INSTALLER, *(name for name in packages if name not in non_free), *files])
+        host.run_as_root([_INSTALLER, *(name for name in packages if name not in non_free), *files])

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Find signs of trouble in a kernel's console output."""
+"""Find signs of trouble in a kernel's console output, and keep the evidence."""
 
+import os
 import re
+import tempfile
+
+from . import paths
 
 _TROUBLE = re.compile(
     r"\bBUG: (?!firstfetch: double-fetch in )"
@@ -21,3 +25,13 @@ def trouble(console: str) -> list[str]:
         for line in console.splitlines()
         if _TROUBLE.search(line) and not _HARDWARE.search(line) and not _TASK_LINE.match(line)
     ]
+
+
+def keep(console: str) -> str:
+    """Save the console of a failed run, and return the file's name."""
+    directory = paths.BUILD / "console"
+    directory.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(".log", "vm-", directory)
+    with os.fdopen(descriptor, "w") as file:
+        file.write(console)
+    return name

@@ -6,6 +6,7 @@ import fcntl
 import hashlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -27,7 +28,8 @@ class Error(Exception):
 
 def say(message: str) -> None:
     """Progress goes to stderr, so that stdout holds only a tool's result."""
-    print(f"{Path(sys.argv[0]).name}: {message}", file=sys.stderr, flush=True)
+    program = Path(sys.argv[0].removesuffix("/__main__.py")).name
+    print(f"{program}: {message}", file=sys.stderr, flush=True)
 
 
 def main(tool: Callable[[], int]) -> NoReturn:
@@ -64,6 +66,15 @@ def run(command: Command, env: Environment | None = None, cwd: Path | None = Non
     """Run a command whose output the user should see."""
     if subprocess.run(command, env=env, cwd=cwd, stdout=sys.stderr, check=False).returncode:
         raise Error(f"`{_quoted(command)}` failed")
+
+
+def run_as_root(command: Command) -> None:
+    if os.geteuid() == 0:
+        run(command)
+    elif shutil.which("sudo"):
+        run(["sudo", *command])
+    else:
+        raise Error(f"`{_quoted(command)}` needs root, and there is no sudo")
 
 
 def output(command: Command, env: Environment | None = None, cwd: Path | None = None) -> str:

@@ -17,12 +17,13 @@ FRAGMENTS = {
     "own": ("hooks",),
 }
 NAMES = tuple(FRAGMENTS)
+HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
 
 _MODULE_NEEDS = {"CONFIG_MODULES": "y", "CONFIG_RUST": "y"}
 
 
 def is_hooked(name: str) -> bool:
-    return "hooks" in FRAGMENTS[name]
+    return name in HOOKED
 
 
 def _required(name: str) -> kconfig.Config:
@@ -35,7 +36,10 @@ def _requested(name: str) -> kconfig.Config:
         return _required(name)
     if not (own := os.environ.get("FIRSTFETCH_CONFIG")):
         raise host.Error("the kernel `own` needs FIRSTFETCH_CONFIG, the path of your .config")
-    return kconfig.read([Path(own)]) | _required(name)
+    config = kconfig.read([Path(own)])
+    # A release of its own keeps this kernel's files apart from those of its model.
+    suffix = config.get("CONFIG_LOCALVERSION", "").strip('"').removesuffix("-firstfetch")
+    return config | {"CONFIG_LOCALVERSION": f'"{suffix}-firstfetch"'} | _required(name)
 
 
 def _stamp(name: str) -> Path:

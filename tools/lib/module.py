@@ -129,8 +129,7 @@ def build(kdir: Path, name: str, modules: Sequence[str], variables: Sequence[str
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     where = parser.add_mutually_exclusive_group()
-    hooked = [name for name in kernel.NAMES if kernel.is_hooked(name)]
-    where.add_argument("--kernel", default="default", choices=hooked, help="a test kernel")
+    where.add_argument("--kernel", default="default", choices=kernel.HOOKED, help="a test kernel")
     where.add_argument("--kdir", type=Path, help="your own hooked kernel; builds in build/custom")
     parser.add_argument("--only", choices=list(MODULES), help="build one of the two modules")
     parser.add_argument("--clippy", action="store_true", help="lint, in a directory of its own")

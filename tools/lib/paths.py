@@ -8,6 +8,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CONFIGS = ROOT / "tools/config"
 PACKAGE_LISTS = ROOT / "tools/packages"
+PACKAGING = ROOT / "packaging"
 CORE_PATCH = ROOT / "core-hooks.patch"
 INSPECT_PATCH = ROOT / "inspect-hooks.patch"
 

@@ -173,15 +173,6 @@ def _read(path: Path) -> str:
     return path.read_text(errors="replace") if path.exists() else ""
 
 
-def _keep(text: str) -> str:
-    directory = paths.BUILD / "console"
-    directory.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(".log", "vm-", directory)
-    with os.fdopen(descriptor, "w") as file:
-        file.write(text)
-    return name
-
-
 def _verdict(args: argparse.Namespace, session: Path, finished: bool) -> int:
     text = _read(session / "console")
     if args.console:
@@ -192,7 +183,7 @@ def _verdict(args: argparse.Namespace, session: Path, finished: bool) -> int:
         return 0
 
     text += _read(session / "log")
-    kept = f"the console is in {_keep(text)}"
+    kept = f"the console is in {console.keep(text)}"
     if trouble:
         lines = "\n  ".join(["the kernel reported trouble:", *trouble[:10]])
         raise host.Error(f"{lines}\n{kept}", FAILED)
