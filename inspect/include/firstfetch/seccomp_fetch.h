@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * What inspect-hooks.patch adds to <linux/seccomp.h>, for building against
+ * kernel headers that may or may not have the patch.
+ */
+#ifndef _FIRSTFETCH_SECCOMP_FETCH_H
+#define _FIRSTFETCH_SECCOMP_FETCH_H
+
+#include <linux/ioctl.h>
+#include <linux/seccomp.h>
+#include <linux/types.h>
+
+#ifndef SECCOMP_IOCTL_NOTIF_FETCH
+
+/* Stop after the first NUL. */
+#define SECCOMP_FETCH_FLAG_STRING	(1U << 0)
+
+/* The largest len of one request. */
+#define SECCOMP_FETCH_MAX		131072
+
+/**
+ * struct seccomp_notif_fetch - read memory as a blocked system call will see it
+ * @id: a notification that has been received and not yet answered
+ * @addr: where to read, in the target
+ * @buf: where to store, in the caller
+ * @len: the number of bytes; for a string, the most to read, with the NUL
+ * @flags: SECCOMP_FETCH_FLAG_*
+ *
+ * The ioctl returns the number of bytes stored. docs/inspection.md lists its
+ * errors; after any of them, the call must be denied.
+ */
+struct seccomp_notif_fetch {
+	__u64 id;
+	__u64 addr;
+	__u64 buf;
+	__u32 len;
+	__u32 flags;
+};
+
+#define SECCOMP_IOCTL_NOTIF_FETCH	SECCOMP_IOW(0x46, struct seccomp_notif_fetch)
+
+#endif /* SECCOMP_IOCTL_NOTIF_FETCH */
+#endif /* _FIRSTFETCH_SECCOMP_FETCH_H */

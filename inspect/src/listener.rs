@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The descriptor on which a supervisor receives notifications.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use crate::{sys, Notification};
+
+/// A seccomp listener. Once it is closed, the calls that its filter notifies for fail with `ENOSYS`.
+///
+/// Make one with [`install`](Self::install), or from the descriptor that a container runtime or
+/// libseccomp hands over.
+#[derive(Debug)]
+pub struct Listener(OwnedFd);
+
+impl Listener {
+    /// Puts the calling thread, and all that it starts from now on, under `filter` and
+    /// `no_new_privs`. Other threads are not affected, so one of them can serve the listener.
+    ///
+    /// Once a notification has been received, only a fatal signal ends its target's wait.
+    ///
+    /// # Errors
+    ///
+    /// Those of seccomp(2): chiefly `EINVAL` for a bad filter, and `EBUSY` if the thread is
+    /// already under a filter that has a listener.
+    pub fn install(filter: &[libc::sock_filter]) -> io::Result<Self> {
+        sys::set_no_new_privs()?;
+        let listener = Self(sys::new_listener(filter)?);
+        // Only a scheduling hint: supervisor and target take turns, so they can share a CPU.
+        let _ = sys::set_sync_wake_up(listener.as_fd());
+        Ok(listener)
+    }
+
+    /// Waits for the next call. Returns `None` once no task is left under the filter (since
+    /// Linux 6.11; older kernels go on waiting). Signals do not end the wait.
+    ///
+    /// # Errors
+    ///
+    /// `ENOTTY` or `EINVAL` if the descriptor is not a listener.
+    pub fn receive(&self) -> io::Result<Option<Notification<'_>>> {
+        loop {
+            match sys::restarting(|| sys::receive(self.as_fd())) {
+                Ok(raw) => return Ok(Some(Notification::new(self.as_fd(), raw))),
+                // The call that woke us has been withdrawn, or the last task has exited.
+                Err(error) if error.raw_os_error() == Some(libc::ENOENT) => {
+                    if sys::restarting(|| sys::hung_up(self.as_fd()))? {
+                        return Ok(None);
+                    }
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+impl From<OwnedFd> for Listener {
+    fn from(fd: OwnedFd) -> Self {
+        Self(fd)
+    }
+}
+
+impl AsFd for Listener {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}

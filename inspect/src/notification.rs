@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One blocked system call: its registers, its memory and its answer.
+
+use std::ffi::{CStr, CString};
+use std::io;
+use std::mem::ManuallyDrop;
+use std::os::fd::BorrowedFd;
+
+use crate::{sys, FetchError, FETCH_MAX};
+
+/// The largest value that the C library takes for an errno.
+const MAX_ERRNO: i32 = 4095;
+
+/// A system call that waits for its supervisor. Dropping it unanswered denies it with `EPERM`.
+#[derive(Debug)]
+pub struct Notification<'a> {
+    listener: BorrowedFd<'a>,
+    id: u64,
+    pid: u32,
+    arch: u32,
+    syscall: i32,
+    args: [u64; 6],
+}
+
+impl<'a> Notification<'a> {
+    pub(crate) fn new(listener: BorrowedFd<'a>, raw: libc::seccomp_notif) -> Self {
+        Self {
+            listener,
+            id: raw.id,
+            pid: raw.pid,
+            arch: raw.data.arch,
+            syscall: raw.data.nr,
+            args: raw.data.args,
+        }
+    }
+
+    /// The kernel's name for this notification, for use with the listener's other ioctls.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The target's thread ID, or 0 if it is outside the supervisor's PID namespace.
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    /// The call's `AUDIT_ARCH_*` value, on which its number and its structures depend.
+    pub fn arch(&self) -> u32 {
+        self.arch
+    }
+
+    /// The call's number.
+    pub fn syscall(&self) -> libc::c_long {
+        self.syscall.into()
+    }
+
+    /// The call's arguments. These are whole registers: truncate each as the kernel does.
+    pub fn args(&self) -> [u64; 6] {
+        self.args
+    }
+
+    /// Fills `buf` from `addr` in the target, and fixes those bytes for the rest of the call.
+    ///
+    /// The target does the reading, so this waits for as long as its page faults take. An empty
+    /// `buf` succeeds without asking the kernel.
+    ///
+    /// # Errors
+    ///
+    /// See [`FetchError`]. There are no short reads.
+    pub fn fetch(&self, addr: u64, buf: &mut [u8]) -> Result<(), FetchError> {
+        if !buf.is_empty() {
+            sys::fetch(self.listener, self.id, addr, buf, 0).map_err(FetchError::from_os)?;
+        }
+        Ok(())
+    }
+
+    /// Like [`fetch`](Self::fetch), for a string that takes at most `limit` bytes with its NUL.
+    ///
+    /// # Errors
+    ///
+    /// See [`FetchError`]. A longer string is an error, and is never truncated.
+    pub fn fetch_string(&self, addr: u64, limit: usize) -> Result<CString, FetchError> {
+        if limit == 0 {
+            return Err(FetchError::Unterminated);
+        }
+        if limit > FETCH_MAX {
+            return Err(FetchError::TooLarge);
+        }
+        let mut buf = vec![0; limit];
+        let len = sys::fetch(
+            self.listener,
+            self.id,
+            addr,
+            &mut buf,
+            sys::FETCH_FLAG_STRING,
+        )
+        .map_err(FetchError::from_os)?;
+        CStr::from_bytes_with_nul(&buf[..len])
+            .map(CStr::to_owned)
+            .map_err(|_| FetchError::Other(libc::EPROTO))
+    }
+
+    /// Lets the call continue (`SECCOMP_USER_NOTIF_FLAG_CONTINUE`). It will see the bytes that
+    /// were fetched; all other memory can still change.
+    ///
+    /// # Errors
+    ///
+    /// `EINPROGRESS` if the call has been answered through another handle. A target that has gone
+    /// needs no answer, so `ENOENT` counts as success.
+    pub fn allow(self) -> io::Result<()> {
+        ManuallyDrop::new(self).answer(0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
+    }
+
+    /// Makes the call fail with `errno`, without running it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`allow`](Self::allow). Also `EINVAL` if `errno` is not in 1..=4095, which the target
+    /// would take for success; the call is then denied with `EPERM`.
+    pub fn deny(self, errno: i32) -> io::Result<()> {
+        if !(1..=MAX_ERRNO).contains(&errno) {
+            return Err(io::Error::from_raw_os_error(libc::EINVAL));
+        }
+        ManuallyDrop::new(self).answer(errno, 0)
+    }
+
+    fn answer(&self, errno: i32, flags: u32) -> io::Result<()> {
+        let response = libc::seccomp_notif_resp {
+            id: self.id,
+            val: 0,
+            error: -errno,
+            flags,
+        };
+        match sys::restarting(|| sys::send(self.listener, &response)) {
+            Err(error) if error.raw_os_error() == Some(libc::ENOENT) => Ok(()),
+            result => result,
+        }
+    }
+}
+
+impl Drop for Notification<'_> {
+    fn drop(&mut self) {
+        // This fails only if the target is no longer waiting for an answer.
+        let _ = self.answer(libc::EPERM, 0);
+    }
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The kernel's interface: one safe function for each system call and ioctl.
+
+use std::io;
+use std::mem;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+
+use libc::{c_int, c_ulong, seccomp_notif, seccomp_notif_resp, sock_filter, Ioctl};
+
+/// The most bytes that one fetch can ask for.
+pub const FETCH_MAX: usize = 131_072;
+
+pub(crate) const FETCH_FLAG_STRING: u32 = 1;
+
+/// `struct seccomp_notif_fetch`.
+#[repr(C)]
+struct Fetch {
+    id: u64,
+    addr: u64,
+    buf: u64,
+    len: u32,
+    flags: u32,
+}
+
+const MAGIC: u32 = b'!' as u32;
+const NOTIF_RECV: Ioctl = libc::_IOWR::<seccomp_notif>(MAGIC, 0);
+const NOTIF_SEND: Ioctl = libc::_IOWR::<seccomp_notif_resp>(MAGIC, 1);
+const NOTIF_SET_FLAGS: Ioctl = libc::_IOW::<u64>(MAGIC, 4);
+const NOTIF_FETCH: Ioctl = libc::_IOW::<Fetch>(MAGIC, 0x46);
+const FD_SYNC_WAKE_UP: c_ulong = 1;
+
+fn check(result: c_int) -> io::Result<usize> {
+    usize::try_from(result).map_err(|_| io::Error::last_os_error())
+}
+
+/// Repeats `call` for as long as signals interrupt it.
+pub(crate) fn restarting<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        match call() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
+
+pub(crate) fn set_no_new_privs() -> io::Result<()> {
+    let (on, unused): (c_ulong, c_ulong) = (1, 0);
+    // SAFETY: This prctl takes no pointer.
+    check(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) }).map(drop)
+}
+
+pub(crate) fn new_listener(filter: &[sock_filter]) -> io::Result<OwnedFd> {
+    let program = libc::sock_fprog {
+        len: u16::try_from(filter.len()).map_err(|_| io::Error::from_raw_os_error(libc::EINVAL))?,
+        filter: filter.as_ptr().cast_mut(),
+    };
+    let mode = c_ulong::from(libc::SECCOMP_SET_MODE_FILTER);
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: `program` describes `filter`. The kernel only reads them, and only during the call.
+    let fd = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } as RawFd;
+    check(fd)?;
+    // SAFETY: The descriptor is new, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+}
+
+pub(crate) fn set_sync_wake_up(fd: BorrowedFd<'_>) -> io::Result<()> {
+    // SAFETY: This ioctl takes its argument by value.
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_SET_FLAGS, FD_SYNC_WAKE_UP) }).map(drop)
+}
+
+pub(crate) fn receive(fd: BorrowedFd<'_>) -> io::Result<seccomp_notif> {
+    // SAFETY: The structure holds only integers. The kernel insists that they be zero.
+    let mut raw: seccomp_notif = unsafe { mem::zeroed() };
+    // SAFETY: The ioctl writes one `seccomp_notif`.
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_RECV, &raw mut raw) })?;
+    Ok(raw)
+}
+
+pub(crate) fn send(fd: BorrowedFd<'_>, response: &seccomp_notif_resp) -> io::Result<()> {
+    // SAFETY: The ioctl reads one `seccomp_notif_resp` and writes nothing.
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_SEND, &raw const *response) }).map(drop)
+}
+
+pub(crate) fn fetch(
+    fd: BorrowedFd<'_>,
+    id: u64,
+    addr: u64,
+    buf: &mut [u8],
+    flags: u32,
+) -> io::Result<usize> {
+    let request = Fetch {
+        id,
+        addr,
+        buf: buf.as_mut_ptr() as u64,
+        len: u32::try_from(buf.len()).map_err(|_| io::Error::from_raw_os_error(libc::E2BIG))?,
+        flags,
+    };
+    // SAFETY: The ioctl reads `request` and, before it returns, writes at most `buf.len()` bytes
+    // to `buf`.
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_FETCH, &raw const request) })
+}
+
+/// Whether every task that used the listener's filter has exited.
+pub(crate) fn hung_up(fd: BorrowedFd<'_>) -> io::Result<bool> {
+    let mut poll = libc::pollfd {
+        fd: fd.as_raw_fd(),
+        events: 0,
+        revents: 0,
+    };
+    // SAFETY: `poll` is an array of one `pollfd`.
+    check(unsafe { libc::poll(&raw mut poll, 1, 0) })?;
+    Ok(poll.revents & libc::POLLHUP != 0)
+}

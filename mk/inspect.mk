@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Argument inspection: the example supervisor, its demonstration and its header.
+
+.PHONY: supervisor demo-inspect test-uapi
+SELFTEST_DEPS += supervisor
+TEST_STEPS += test-uapi
+
+supervisor: setup setup-test-inspect ## build the example supervisor, build/supervise
+	cargo build --quiet --locked --release --target-dir target \
+		--package firstfetch-inspect --example supervise
+	@install -CD target/release/examples/supervise build/supervise
+
+demo-inspect: module supervisor ## show monitors being misled without firstfetch, and not with it
+	@$(MAKE) -s -C selftests inspect-demo
+	@tools/vm --kernel $(KERNEL) --timeout 1200 -- selftests/inspect/demo.sh build/selftests
+
+test-uapi: kernel ## check that the UAPI header agrees with inspect-hooks.patch
+	@inspect/check-uapi $(CACHE)/source/stock $(CACHE)/source/hooked
