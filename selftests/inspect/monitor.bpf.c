@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An ordinary BPF monitor: it knows nothing of firstfetch, and needs no BTF. */
+#include <asm/ptrace.h>
+#include <asm/unistd.h>
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "monitor.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+struct monitor monitor;
+
+static __always_inline bool read_once(bool sleepable)
+{
+	const void *addr = (const void *)monitor.addr;
+	__u64 len = monitor.len;
+
+	if (len > sizeof(monitor.seen))
+		return false;
+	if (sleepable && monitor.helper == COPY_FROM_USER)
+		monitor.result = bpf_copy_from_user(monitor.seen, len, addr);
+	else if (monitor.helper == PROBE_READ_USER_STR)
+		monitor.result = bpf_probe_read_user_str(monitor.seen, len, addr);
+	else
+		monitor.result = bpf_probe_read_user(monitor.seen, len, addr);
+	monitor.failed += monitor.result < 0;
+	return monitor.result >= 0;
+}
+
+static __always_inline int inspect(bool sleepable)
+{
+	char first;
+
+	if (bpf_get_current_pid_tgid() >> 32 != monitor.pid)
+		return 0;
+	monitor.runs++;
+	if (!read_once(sleepable) || !monitor.flip)
+		return 0;
+
+	first = monitor.seen[FLIP_AT];
+	monitor.path[FLIP_AT] ^= FLIP_TO;
+	if (read_once(sleepable))
+		monitor.changed += monitor.seen[FLIP_AT] != first;
+	return 0;
+}
+
+/* @user_regs is a kernel pointer to the registers of a system call. */
+static __always_inline int inspect_openat(__u64 user_regs)
+{
+	struct pt_regs regs;
+
+	if (bpf_probe_read_kernel(&regs, sizeof(regs), (const void *)user_regs) ||
+	    regs.orig_rax != __NR_openat || regs.rsi != monitor.addr)
+		return 0;
+	return inspect(false);
+}
+
+SEC("raw_tp/sys_enter")
+int on_sys_enter(struct bpf_raw_tracepoint_args *ctx)
+{
+	return inspect_openat(ctx->args[0]);
+}
+
+SEC("raw_tp/sys_exit")
+int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
+{
+	return inspect_openat(ctx->args[0]);
+}
+
+SEC("kprobe/__x64_sys_openat")
+int on_kprobe(struct pt_regs *ctx)
+{
+	return inspect_openat(ctx->rdi);
+}
+
+/* Runs in the timer interrupt. Only samples of kernel mode are of interest. */
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *ctx)
+{
+	return ctx->regs.cs & 3 ? 0 : inspect(false);
+}
+
+/* Runs inside bpf(BPF_PROG_TEST_RUN), and may sleep. */
+SEC("syscall")
+int on_request(void *ctx)
+{
+	return inspect(true);
+}

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+/* With tracers=on, BPF reads of user memory share the system call's view. */
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "inspect/monitor.h"
+#include "lib/harness.h"
+
+#define MONITOR_FIXTURE(name, params)					\
+	FIXTURE(name) {							\
+		struct monitor *monitor;				\
+	};								\
+	FIXTURE_SETUP(name)						\
+	{								\
+		ASSERT_EQ(0, ff_reload(params));			\
+		self->monitor = monitor_load();				\
+		self->monitor->flip = true;				\
+	}								\
+	FIXTURE_TEARDOWN_PARENT(name)					\
+	{								\
+		EXPECT_EQ(0, ff_unload());				\
+	}								\
+	FIXTURE_VARIANT(name)
+
+#define OPTIMIZATION "/proc/sys/debug/kprobes-optimization"
+
+/* Returns 0 if the kernel saw FLIP_PATH, and ENOENT if it saw the flip. */
+static int open_watched(struct monitor *monitor)
+{
+	int fd = openat(AT_FDCWD, (const char *)monitor->addr, O_RDONLY);
+
+	return fd < 0 ? errno : close(fd);
+}
+
+static void reset(struct monitor *monitor)
+{
+	monitor->path[FLIP_AT] = '\0';
+	monitor->runs = 0;
+	monitor->failed = 0;
+	monitor->changed = 0;
+}
+
+/* The monitor ran once, read successfully, and saw its own flip or did not. */
+#define EXPECT_READS(monitor, raw)					\
+	do {								\
+		EXPECT_EQ(1, (monitor)->runs);				\
+		EXPECT_EQ(0, (monitor)->failed);			\
+		EXPECT_EQ(raw, (monitor)->changed);			\
+	} while (0)
+
+/* Probes are optimized in the background. */
+static bool kprobe_is_optimized(bool wait)
+{
+	double deadline = ff_now() + (wait ? 10 : 0);
+	char list[FF_PAGE];
+
+	do {
+		if (ff_read_file("/sys/kernel/debug/kprobes/list", list, sizeof(list)) <= 0)
+			ff_die("no kprobe is listed");
+		if (strstr(list, "[OPTIMIZED]"))
+			return true;
+		usleep(10 * 1000);
+	} while (ff_now() < deadline);
+	return false;
+}
+
+MONITOR_FIXTURE(hook, NULL);
+
+FIXTURE_VARIANT(hook) {
+	const char *program;
+	const char *optimize;
+};
+
+FIXTURE_VARIANT_ADD(hook, sys_enter) { "on_sys_enter" };
+FIXTURE_VARIANT_ADD(hook, kprobe_int3) { "on_kprobe", "0" };
+FIXTURE_VARIANT_ADD(hook, kprobe_optimized) { "on_kprobe", "1" };
+
+TEST_F(hook, kernel_sees_what_the_monitor_saw)
+{
+	struct monitor *monitor = self->monitor;
+
+	if (variant->optimize)
+		ASSERT_EQ(0, ff_write_file(OPTIMIZATION, variant->optimize));
+	monitor_attach(variant->program);
+	if (variant->optimize) {
+		bool optimize = *variant->optimize == '1';
+
+		EXPECT_EQ(optimize, kprobe_is_optimized(optimize));
+	}
+
+	for (int helper = PROBE_READ_USER; helper <= PROBE_READ_USER_STR; helper++) {
+		monitor->helper = helper;
+		for (int on = 0; on <= 1; on++) {
+			ASSERT_EQ(0, ff_set("tracers", on ? "on" : "off"));
+			reset(monitor);
+			EXPECT_EQ(on ? 0 : ENOENT, open_watched(monitor));
+			EXPECT_READS(monitor, !on);
+		}
+		EXPECT_STREQ(FLIP_PATH, monitor->seen);
+		EXPECT_EQ(helper == PROBE_READ_USER ? 0 : sizeof(FLIP_PATH), monitor->result);
+	}
+	EXPECT_EQ(0, ff_write_file(OPTIMIZATION, "1"));
+}
+
+MONITOR_FIXTURE(tracers, "tracers=on buffer_size=4096");
+
+TEST_F(tracers, every_helper_replays_only_when_on)
+{
+	struct monitor *monitor = self->monitor;
+
+	for (int helper = PROBE_READ_USER; helper <= COPY_FROM_USER; helper++) {
+		monitor->helper = helper;
+		for (int on = 0; on <= 1; on++) {
+			ASSERT_EQ(0, ff_set("tracers", on ? "on" : "off"));
+			reset(monitor);
+			monitor_run("on_request");
+			EXPECT_READS(monitor, !on);
+		}
+	}
+}
+
+TEST_F(tracers, other_modes_change_and_fail_nothing)
+{
+	static const char * const modes[] = { "off", "detect" };
+	struct monitor *monitor = self->monitor;
+
+	monitor->helper = PROBE_READ_USER;
+	monitor->len = MONITOR_READ_MAX;
+	monitor_attach("on_sys_enter");
+	for (int i = 0; i < ARRAY_SIZE(modes); i++) {
+		ASSERT_EQ(0, ff_set("mode", modes[i]));
+		reset(monitor);
+		EXPECT_EQ(ENOENT, open_watched(monitor));
+		EXPECT_READS(monitor, true);
+	}
+}
+
+TEST_F(tracers, sys_exit_sees_what_the_kernel_saw)
+{
+	monitor_attach("on_sys_exit");
+	EXPECT_EQ(0, open_watched(self->monitor));
+	EXPECT_READS(self->monitor, false);
+}
+
+TEST_F(tracers, truncated_string_is_terminated)
+{
+	struct monitor *monitor = self->monitor;
+
+	monitor->flip = false;
+	monitor->len = sizeof("/dev");
+	monitor_attach("on_sys_enter");
+	/* The NUL that the helper adds must not reach the cache. */
+	EXPECT_EQ(0, open_watched(monitor));
+	EXPECT_EQ(sizeof("/dev"), monitor->result);
+	EXPECT_STREQ("/dev", monitor->seen);
+}
+
+/* The read covers the path, so an extent left behind would fail the call. */
+TEST_F(tracers, read_too_large_to_hold_fails_alone)
+{
+	struct monitor *monitor = self->monitor;
+
+	monitor->helper = PROBE_READ_USER;
+	monitor->len = MONITOR_READ_MAX;
+	monitor_attach("on_sys_enter");
+	EXPECT_EQ(0, open_watched(monitor));
+	EXPECT_EQ(1, monitor->failed);
+	EXPECT_TRUE(ff_all(monitor->seen, 0, MONITOR_READ_MAX));
+	EXPECT_EQ(0, ff_stat("extents"));
+	EXPECT_EQ(0, ff_stat("refused"));
+
+	/* Only the string has to fit, not the buffer that it is read into. */
+	reset(monitor);
+	monitor->helper = PROBE_READ_USER_STR;
+	EXPECT_EQ(0, open_watched(monitor));
+	EXPECT_READS(monitor, false);
+
+	ASSERT_EQ(0, ff_set("buffer_size", "64K"));
+	reset(monitor);
+	monitor->helper = PROBE_READ_USER;
+	EXPECT_EQ(0, open_watched(monitor));
+	EXPECT_READS(monitor, false);
+}
+
+TEST_F(tracers, page_that_is_not_resident)
+{
+	struct monitor *monitor = self->monitor;
+	char *page = mmap(NULL, FF_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	ASSERT_NE(MAP_FAILED, page);
+	strcpy(page, FLIP_PATH);
+	monitor->addr = (uintptr_t)page;
+	monitor_attach("on_sys_enter");
+	for (int helper = PROBE_READ_USER; helper <= PROBE_READ_USER_STR; helper++) {
+		monitor->helper = helper;
+		reset(monitor);
+		ASSERT_EQ(0, madvise(page, FF_PAGE, MADV_DONTNEED));
+		/* The call goes on unseen, which is why a policy must deny here. */
+		EXPECT_EQ(0, open_watched(monitor));
+		EXPECT_EQ(-EFAULT, monitor->result);
+	}
+
+	/* The helper that may sleep faults the page in. */
+	monitor->helper = COPY_FROM_USER;
+	ASSERT_EQ(0, madvise(page, FF_PAGE, MADV_DONTNEED));
+	monitor_run("on_request");
+	EXPECT_EQ(0, monitor->result);
+	EXPECT_STREQ(FLIP_PATH, monitor->seen);
+}
+
+static int first_call_result = -1;
+
+static int make_first_call(void *monitor)
+{
+	first_call_result = open_watched(monitor);
+	return 0;
+}
+
+/* The probe cannot allocate, and this thread has never fetched anything. */
+TEST_F(tracers, first_call_of_a_thread)
+{
+	/* pthread_create() would make calls of its own first. */
+	int flags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK;
+	char *stack = ff_map(FF_BUF_SIZE);
+
+	monitor_attach("on_sys_enter");
+	ASSERT_LT(0, clone(make_first_call, stack + FF_BUF_SIZE, flags, self->monitor));
+	EXPECT_EQ(0, first_call_result);
+	EXPECT_READS(self->monitor, false);
+}
+
+TEST_F(tracers, interrupts_stay_raw)
+{
+	struct monitor *monitor = self->monitor;
+	size_t size = 4 << 20;
+	char *buf = ff_map(size);
+	int zero = open("/dev/zero", O_RDONLY);
+
+	ASSERT_LE(0, zero);
+	monitor_attach_to_timer("on_timer");
+	while (__atomic_load_n(&monitor->runs, __ATOMIC_RELAXED) < 100)
+		ASSERT_EQ(size, read(zero, buf, size));
+	__atomic_store_n(&monitor->pid, -1, __ATOMIC_SEQ_CST);
+
+	EXPECT_EQ(0, monitor->failed);
+	EXPECT_EQ(monitor->runs, monitor->changed);
+}
+
+TEST_F(tracers, monitor_is_no_double_fetch)
+{
+	struct monitor *monitor = self->monitor;
+	int log = ff_log_mark();
+	char *messages;
+
+	monitor_attach("on_sys_enter");
+	ASSERT_EQ(0, ff_set("report", "changed"));
+	EXPECT_EQ(0, open_watched(monitor));
+	EXPECT_READS(monitor, false);
+	EXPECT_EQ(0, ff_stat("changed"));
+	messages = ff_log_since(log);
+	EXPECT_EQ(NULL, strstr(messages, "double-fetch"));
+	free(messages);
+}
+
+TEST_HARNESS_MAIN
