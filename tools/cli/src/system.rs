@@ -148,12 +148,18 @@ impl System {
     }
 }
 
+/// The last valid `firstfetch=` wins, and the kernel judges it by its first letters.
 fn switches_off(cmdline: &str) -> bool {
+    let cmdline = cmdline.to_ascii_lowercase().replace('"', "");
     cmdline
         .split_whitespace()
         .take_while(|&word| word != "--")
-        .filter_map(|word| word.trim_matches('"').strip_prefix("firstfetch="))
-        .any(|value| value.trim_matches('"').eq_ignore_ascii_case("off"))
+        .filter_map(|word| word.strip_prefix("firstfetch="))
+        .fold(false, |off, value| match value.as_bytes() {
+            [b'0' | b'n' | b'f', ..] | [b'o', b'f', ..] => true,
+            [b'1' | b'y' | b't', ..] | [b'o', b'n', ..] => false,
+            _ => off,
+        })
 }
 
 fn read(path: &Path) -> Result<String> {
@@ -190,6 +196,8 @@ mod tests {
     fn only_the_kernels_own_argument_switches_off() {
         assert!(switches_off("ro firstfetch=off quiet\n"));
         assert!(switches_off("firstfetch=\"off\""));
+        assert!(switches_off("firstfetch=0 firstfetch=bogus"));
+        assert!(!switches_off("firstfetch=off firstfetch=on"));
         assert!(!switches_off("ro -- firstfetch=off"));
         assert!(!switches_off("nofirstfetch=off firstfetch.mode=off"));
     }
