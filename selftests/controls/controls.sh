@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Shared by the shell tests of the knobs and the command.
+
+controls=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+# shellcheck source=/dev/null
+source "$controls/../kselftest/ktap_helpers.sh"
+
+export PATH=$controls:$PATH
+readonly knobs=/sys/kernel/firstfetch
+
+mount_debug() {
+	[ -d /sys/kernel/debug/tracing ] || mount -t debugfs none /sys/kernel/debug
+	[ -d /sys/kernel/tracing/events ] || mount -t tracefs none /sys/kernel/tracing
+}
+
+# Usage: contains TEXT REGEX
+contains() {
+	[[ $1 =~ $2 ]] && return
+	printf 'expected /%s/ in:\n%s\n' "$2" "$1"
+	return 1
+}
+
+# Usage: fails_with REGEX COMMAND...
+fails_with() {
+	local output
+
+	if output=$("${@:2}" 2>&1); then
+		echo "succeeded: ${*:2}"
+		return 1
+	fi
+	contains "$output" "$1"
+}
+
+# After the lock: no knob can be written, even with its own value, and the module stays.
+nothing_can_change() {
+	local file before value
+
+	for file in "$knobs"/*; do
+		[[ -f $file && $file != */version ]] || continue
+		before=$(<"$file")
+		value=${before#*[}
+		fails_with "not permitted" write "$file" "${value%]*}"
+	done
+	fails_with "not permitted" write $knobs/lock 0
+	fails_with "not permitted" write $knobs/mode off
+	fails_with . rmmod firstfetch
+	fails_with . rmmod --force firstfetch
+	contains "$(<$knobs/mode)" '\[enforce\]'
+	contains "$(race_once)" same
+}
+
+write() {
+	echo "$2" >"$1"
+}
+
+# Runs each named function as one test, which ends at its first failing command.
+run_tests() {
+	local name status
+
+	ktap_print_header
+	ktap_set_plan $#
+	for name; do
+		(
+			set -eE
+			trap 'echo "failed: $BASH_COMMAND"' ERR
+			"$name"
+		) 2>&1 | sed 's/^/# /'
+		status=${PIPESTATUS[0]}
+		ktap_test_result "$name" [ "$status" -eq 0 ]
+	done
+	ktap_finished
+}
