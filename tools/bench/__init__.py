@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmarks behind `make bench`. docs/performance.md describes the method."""

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh
+#
+# What a row's script can call. Any command that fails, fails the row.
+
+knobs=/sys/kernel/firstfetch
+
+# Run a command once for each of the row's runs.
+repeat() {
+	run=0
+	while [ "$run" -lt "$RUNS" ]; do
+		"$@"
+		run=$((run + 1))
+	done
+}
+
+# expect WHAT EXPECTED ACTUAL
+expect() {
+	[ "$2" = "$3" ] && return
+	echo "$1: expected $2, found $3"
+	return 1
+}
+
+# Set a knob until the row ends.
+set_knob() {
+	read -r old <"$knobs/$1"
+	echo "echo $old >$knobs/$1" >>/tmp/restore.sh
+	echo "$2" >"$knobs/$1"
+}
+
+start_profile() {
+	echo "echo off >$knobs/profile" >>/tmp/restore.sh
+	echo on >$knobs/profile
+}
+
+print_profile() {
+	sed 's/^/profile: /' /sys/kernel/debug/firstfetch/profile
+}
+
+# Wait until a server listens on a TCP port.
+await_port() {
+	tries=0
+	until grep -q "$(printf ':%04X 00000000:0000 0A' "$1")" /proc/net/tcp; do
+		tries=$((tries + 1))
+		if [ "$tries" -gt 200 ]; then
+			echo "nothing listens on port $1"
+			return 1
+		fi
+		sleep 0.1
+	done
+	sleep 0.5
+}

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Saved output of rows, so that a run boots only what has changed.
+
+An instruction count follows from the kernel, the modules, the programs, the script and the
+emulator. The key is a hash of them all. Wall time depends on the moment too, and is never saved.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from lib.paths import kernel_image
+
+from . import image
+from .model import Config, Method, Row
+from .transcript import Block
+
+
+@cache
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class Store:
+    """A directory with a file for each row on each configuration."""
+
+    def __init__(self, directory: Path, emulator: str) -> None:
+        """`emulator` is the version of QEMU."""
+        self._directory = directory
+        self._emulator = emulator
+
+    def _path(self, row: Row, config: Config) -> Path:
+        inputs = [kernel_image(config.kernel), *image.modules(config, [row])]
+        inputs += image.files(row).values()
+        parts = [config, self._emulator, image.row_script(row, Method.INSTRUCTIONS)]
+        key = hashlib.sha256("\0".join([*parts, *map(_digest, inputs)]).encode())
+        return self._directory / f"{key.hexdigest()[:32]}.json"
+
+    def get(self, row: Row, config: Config) -> tuple[Block, Block] | None:
+        """The boot and the row as they were saved, or None."""
+        try:
+            boot, block = json.loads(self._path(row, config).read_text())
+            return Block(**boot), Block(**block)
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+
+    def put(self, row: Row, config: Config, boot: Block, block: Block) -> None:
+        """Save a row that passed its checks."""
+        self._directory.mkdir(parents=True, exist_ok=True)
+        self._path(row, config).write_text(json.dumps([asdict(boot), asdict(block)]))

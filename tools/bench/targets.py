@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The project's targets, and the control that says whether a run can judge them."""
+
+from dataclasses import dataclass
+
+from .model import Config, Method
+from .results import Results
+from .rows.fetch import PATTERNS
+from .stats import mean_overhead
+
+GROUP_SIZES = {"latency": 25, "io": 4}
+SERVERS = ("nginx", "apache", "redis-get", "redis-set")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A target and what was measured. `value` is None unless all of its rows were."""
+
+    name: str
+    value: float | None
+    limit: float
+    #: "%", "±%", "instructions" or "x".
+    unit: str
+    where: str = ""
+
+    @property
+    def met(self) -> bool | None:
+        """Whether the target holds; None if it was not measured."""
+        if self.value is None:
+            return None
+        return (abs(self.value) if self.unit == "±%" else self.value) <= self.limit
+
+
+def ratios(results: Results, row_ids: list[str], config: Config) -> dict[str, float]:
+    """Each row's cost over stock's, or nothing if one is missing."""
+    found = {row_id: ratio for row_id in row_ids if (ratio := results.ratio(row_id, config))}
+    return found if len(found) == len(row_ids) else {}
+
+
+def _whole(results: Results, *groups: str) -> list[str]:
+    row_ids = [row_id for group in groups for row_id in results.group(group)]
+    return row_ids if len(row_ids) == sum(GROUP_SIZES[group] for group in groups) else []
+
+
+def group_mean(results: Results, group: str, config: Config) -> float | None:
+    """The mean overhead of "latency" or "io" in percent, if all of its rows were measured."""
+    found = ratios(results, _whole(results, group), config)
+    return mean_overhead(list(found.values())) if found else None
+
+
+def _worst(name: str, found: dict[str, float], limit: float, unit: str = "%") -> Verdict:
+    if not found:
+        return Verdict(name, None, limit, unit)
+    row_id = max(found, key=lambda key: abs(found[key] - 1) if unit == "±%" else found[key])
+    value = found[row_id] if unit == "x" else (found[row_id] - 1) * 100
+    return Verdict(name, value, limit, unit, row_id)
+
+
+def _added(name: str, results: Results, row_id: str, limit: float) -> Verdict:
+    stock, enforcing = (results.value(row_id, c) for c in (Config.STOCK, Config.ENFORCING))
+    return Verdict(name, enforcing - stock if stock and enforcing else None, limit, "instructions")
+
+
+def _growth(results: Results) -> dict[str, float]:
+    found = {}
+    for pattern in PATTERNS:
+        few, many = (
+            results.value(f"ranges-{pattern}-{count}", Config.ENFORCING)
+            for count in (10_000, 100_000)
+        )
+        if not few or not many:
+            return {}
+        found[pattern] = many / few
+    return found
+
+
+def verdicts(results: Results) -> list[Verdict]:
+    """The targets, then the controls. They are set in instructions, so wall time has none."""
+    if results.method is not Method.INSTRUCTIONS:
+        return []
+    on, control = Config.ENFORCING, Config.CONTROL
+    lmbench = _whole(results, "latency", "io")
+
+    def mean(name: str, group: str, config: Config, limit: float, unit: str = "%") -> Verdict:
+        return Verdict(name, group_mean(results, group, config), limit, unit)
+
+    return [
+        mean("25 latency rows, geometric mean", "latency", on, 4),
+        _worst("Worst LMBench row", ratios(results, lmbench, on), 25),
+        _added("A call that fetches nothing", results, "null", 8),
+        _added("A call with one small fetch", results, "sig-install", 90),
+        mean("4 I/O rows, geometric mean", "io", on, 3),
+        _worst("nginx, Apache, Redis, per request", ratios(results, list(SERVERS), on), 1),
+        mean("Hooked kernel without the module, latency mean", "latency", Config.HOOKED, 1),
+        _worst("Cost per fetch, 100,000 ranges against 10,000", _growth(results), 1.5, "x"),
+        mean("Control: latency mean", "latency", control, 0.3, "±%"),
+        mean("Control: I/O mean", "io", control, 0.3, "±%"),
+        _worst("Control: worst LMBench row", ratios(results, lmbench, control), 2, "±%"),
+        _worst("Control: worst server", ratios(results, list(SERVERS), control), 0.2, "±%"),
+    ]

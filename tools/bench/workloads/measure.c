@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs a command and prints how long it took and how much of that the machine
+ * was idle. When instructions are counted, an idle guest's clock jumps to the
+ * next timer, so a figure is only a count if there was no idle time in it.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "workload.h"
+
+/* /proc/stat counts in hundredths of a second, which is ten million instructions. */
+static uint64_t idle_ns(void)
+{
+	FILE *timers = fopen("/proc/timer_list", "re");
+	uint64_t total = 0, ns;
+	int fields = 0;
+	char line[256];
+
+	check(timers);
+	while (fgets(line, sizeof(line), timers)) {
+		if (sscanf(line, " .idle_sleeptime : %" SCNu64, &ns) == 1 ||
+		    sscanf(line, " .iowait_sleeptime : %" SCNu64, &ns) == 1) {
+			total += ns;
+			fields++;
+		}
+	}
+	fclose(timers);
+	if (!fields)
+		errx(1, "/proc/timer_list shows no idle time");
+	return total;
+}
+
+void run_measure(char **args)
+{
+	uint64_t idle = idle_ns(), start = now_ns(), elapsed;
+	pid_t pid = fork();
+
+	check(pid >= 0);
+	if (!pid) {
+		execvp(args[0], args);
+		err(127, "%s", args[0]);
+	}
+	wait_for_success(pid);
+	elapsed = now_ns() - start;
+	printf("elapsed=%" PRIu64 " idle=%" PRIu64 "\n", elapsed, idle_ns() - idle);
+}
