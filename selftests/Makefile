@@ -7,14 +7,14 @@
 #   last/*_test.{c,sh}     collection firstfetch/last: need a boot each
 #   *.mk                   further rules; they may add to TEST_GEN_FILES and TEST_FILES
 #
-# "make tree" lays them out in $(OUTPUT)/kselftest for run_kselftest.sh.
+# "make tree" lays them out in $(TREE) for run_kselftest.sh.
 
 FIRSTFETCH_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch
 KSRC ?= $(FIRSTFETCH_CACHE)/source/hooked
 OUTPUT ?= $(abspath ../build/selftests)
 
 KSELFTEST := $(KSRC)/tools/testing/selftests
-TREE := $(OUTPUT)/kselftest
+TREE ?= $(OUTPUT)/kselftest
 SUBDIRS := debug last
 
 ifeq ($(wildcard $(KSELFTEST)/lib.mk),)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The racing thread. */
-#include <errno.h>
 #include <sched.h>
 
 #include "lib.h"
@@ -38,9 +37,7 @@ void ff_flipper_start(struct ff_flipper *flipper, void *addr, size_t size,
 		      uint64_t a, uint64_t b)
 {
 	*flipper = (struct ff_flipper){ .addr = addr, .size = size, .values = { a, b } };
-	errno = pthread_create(&flipper->thread, NULL, flip, flipper);
-	if (errno)
-		ff_die("cannot start the flipping thread");
+	flipper->thread = ff_spawn(flip, flipper);
 	while (!__atomic_load_n(&flipper->running, __ATOMIC_ACQUIRE))
 		sched_yield();
 }

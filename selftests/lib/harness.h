@@ -9,6 +9,10 @@
 
 #define FF_BUF_SIZE (16 * FF_PAGE)
 
+/*
+ * Gives each TEST_F(name, ...) a freshly loaded module, an open fixture in
+ * self->fx and FF_BUF_SIZE zeroed bytes at self->buf.
+ */
 #define FF_FIXTURE(name)						\
 	FIXTURE(name) {							\
 		struct ffx fx;						\
@@ -29,19 +33,16 @@
 	{								\
 		EXPECT_EQ(0, ff_unload());				\
 	}								\
-	FIXTURE_VARIANT(name)
+	struct ff_takes_a_semicolon
 
 /*
- * FF_FIXTURE(name), above, gives each TEST_F(name, ...) a freshly loaded
- * module, an open fixture in self->fx and FF_BUF_SIZE zeroed bytes at
- * self->buf.
- *
- * FF_CONTROLLED_FIXTURE(name) runs each test twice: as a control without the
- * module, then with it. variant->loaded tells which.
+ * The same, but each test runs twice: as a control without the module, then
+ * with it. variant->loaded tells which.
  */
 #define FF_CONTROLLED_FIXTURE(name)					\
 	FF_FIXTURE(name);						\
 	FIXTURE_VARIANT_ADD(name, without_module) { .loaded = false };	\
-	FIXTURE_VARIANT_ADD(name, with_module) { .loaded = true }
+	FIXTURE_VARIANT_ADD(name, with_module) { .loaded = true };	\
+	struct ff_takes_a_semicolon
 
 #endif /* FIRSTFETCH_SELFTESTS_HARNESS_H */

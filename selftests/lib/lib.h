@@ -8,6 +8,7 @@
 #ifndef FIRSTFETCH_SELFTESTS_LIB_H
 #define FIRSTFETCH_SELFTESTS_LIB_H
 
+#include <kselftest.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,7 +24,7 @@
 /* util.c */
 
 /* Prints a message with strerror(errno), and fails the test. */
-void ff_die(const char *fmt, ...) __attribute__((noreturn, format(printf, 1, 2)));
+__noreturn __printf(1, 2) void ff_die(const char *fmt, ...);
 /* Reads a file into @buf as a string. Returns its length or a negative errno. */
 ssize_t ff_read_file(const char *path, char *buf, size_t size);
 int ff_write_file(const char *path, const char *text);
@@ -33,6 +34,8 @@ void *ff_map(size_t size);
 bool ff_all(const void *buf, int byte, size_t len);
 /* Monotonic time in seconds. */
 double ff_now(void);
+/* Starts a thread. */
+pthread_t ff_spawn(void *(*fn)(void *), void *arg);
 /* Reaps a child. Returns its exit status, or 128 plus the fatal signal. */
 int ff_wait(pid_t pid);
 /* Waits until thread @tid sleeps in system call @nr; -ETIMEDOUT after 10 s. */
@@ -98,6 +101,8 @@ int ff_stall_init(struct ff_stall *stall, void *addr, size_t size);
 int ff_stall_await(struct ff_stall *stall);
 /* Fills every page with @byte, which lets the task go on. */
 int ff_stall_release(struct ff_stall *stall, int byte);
+/* The same with given contents, as long as the stalled range. */
+int ff_stall_supply(struct ff_stall *stall, const void *contents);
 void ff_stall_destroy(struct ff_stall *stall);
 
 /*

@@ -198,9 +198,7 @@ static void *run_thread(void *arg)
 
 void ffx_start(struct ffx *fx)
 {
-	errno = pthread_create(&fx->thread, NULL, run_thread, fx);
-	if (errno)
-		ff_die("cannot start the script's thread");
+	fx->thread = ff_spawn(run_thread, fx);
 }
 
 int ffx_finish(struct ffx *fx)

@@ -79,9 +79,7 @@ int ffx_shape_race(struct ffx *fx, enum ffx_shape shape)
 	int ret;
 
 	ffx_shape_init(shape, request);
-	errno = pthread_create(&thread, NULL, change_at_pause, &change);
-	if (errno)
-		ff_die("cannot start the racing thread");
+	thread = ff_spawn(change_at_pause, &change);
 	ret = ioctl(fx->fd, FFX_IOC_SHAPE_PAUSED(shape), request);
 	if (ret < 0)
 		ret = -errno;

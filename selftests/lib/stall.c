@@ -42,17 +42,23 @@ int ff_stall_await(struct ff_stall *stall)
 	return msg.event == UFFD_EVENT_PAGEFAULT ? 0 : -EPROTO;
 }
 
-int ff_stall_release(struct ff_stall *stall, int byte)
+int ff_stall_supply(struct ff_stall *stall, const void *contents)
 {
-	void *source = memset(ff_map(stall->size), byte, stall->size);
 	struct uffdio_copy copy = {
 		.dst = (uintptr_t)stall->addr,
-		.src = (uintptr_t)source,
+		.src = (uintptr_t)contents,
 		.len = stall->size,
 	};
-	int err = ioctl(stall->uffd, UFFDIO_COPY, &copy) ? -errno : 0;
 
-	munmap(source, stall->size);
+	return ioctl(stall->uffd, UFFDIO_COPY, &copy) ? -errno : 0;
+}
+
+int ff_stall_release(struct ff_stall *stall, int byte)
+{
+	void *contents = memset(ff_map(stall->size), byte, stall->size);
+	int err = ff_stall_supply(stall, contents);
+
+	munmap(contents, stall->size);
 	return err;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Files, memory, time and children. */
+/* Files, memory, time, threads and children. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -81,6 +81,16 @@ double ff_now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+pthread_t ff_spawn(void *(*fn)(void *), void *arg)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, fn, arg);
+	if (errno)
+		ff_die("cannot start a thread");
+	return thread;
 }
 
 int ff_wait(pid_t pid)

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0
+
+.PHONY: demo
+
+demo: module ## race a double fetch in the VM, without the module and with it
+	@$(MAKE) -s -C selftests KSRC='$(CACHE)/source/hooked' '$(CURDIR)/build/selftests/demo'
+	@tools/vm --kernel $(KERNEL) -- build/selftests/demo

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+
+.PHONY: selftest-deps build-selftests selftests test-debug
+TEST_STEPS += selftests
+
+# A recipe, because files that are read after this one add to SELFTEST_DEPS.
+selftest-deps: setup-test module
+	@$(if $(strip $(SELFTEST_DEPS)),$(MAKE) $(SELFTEST_DEPS))
+
+build-selftests: selftest-deps ## build the selftests, for build/selftests/kselftest/run_kselftest.sh
+	@$(MAKE) -s -j$$(nproc) -C selftests KSRC='$(CACHE)/source/hooked' tree
+
+selftests: selftest-deps ## run the selftests in the VM: all, or TESTS="pairs futex ..."; V=1 shows more
+	@tools/selftests/run --kernel $(KERNEL) $(if $(filter 1,$(V)),--verbose) $(TESTS)
+
+test-debug: ## run the selftests, and those in selftests/debug, on the debug kernel
+	@$(MAKE) selftests KERNEL=debug
