@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The cache across fork, exec and exit. */
+#include <linux/sched.h>
+#include <sys/personality.h>
+#include <sys/syscall.h>
+
+#include "lib/harness.h"
+
+/* Where the stack of a new program ends when addresses are not randomised. */
+#define STACK_TOP	0x7ffffffff000UL
+#define THREADS		32
+/* What unrelated tasks may come to hold while a test runs. */
+#define SLACK		(32 << 10)
+
+FF_CONTROLLED_FIXTURE(lifetime);
+
+/* clone3() has fetched its argument by the time it copies the task. */
+TEST_F(lifetime, child_starts_with_nothing)
+{
+	struct clone_args *args = (struct clone_args *)self->buf;
+	struct ffx_step *first, *second;
+	struct ffx *fx = &self->fx;
+	pid_t child;
+
+	first = ffx_add(fx, FFX_COPY, args, sizeof(*args));
+	ffx_fill(fx, args, 'b', sizeof(*args));
+	second = ffx_add(fx, FFX_COPY, args, sizeof(*args));
+	args->exit_signal = SIGCHLD;
+	child = syscall(SYS_clone3, args, sizeof(*args));
+	if (!child) {
+		memset(args, 'a', sizeof(*args));
+		_exit(!!ffx_run(fx));
+	}
+	ASSERT_EQ(0, ff_wait(child));
+	EXPECT_TRUE(ffx_saw(fx, first, 'a'));
+	EXPECT_TRUE(ffx_saw(fx, second, variant->loaded ? 'a' : 'b'));
+}
+
+/* If the two shared a buffer, the child's fetch would land on the parent's bytes. */
+TEST_F(lifetime, child_has_buffers_of_its_own)
+{
+	struct ffx *fx = &self->fx, other;
+	struct ffx_step *second;
+	pid_t child;
+
+	memset(self->buf, 'a', 256);
+	ffx_add(fx, FFX_COPY, self->buf, 256);
+	ASSERT_EQ(0, ffx_run(fx));
+	ffx_pause(fx);
+	ffx_fill(fx, self->buf, 'b', 256);
+	second = ffx_add(fx, FFX_COPY, self->buf, 256);
+
+	child = fork();
+	if (!child) {
+		int err = ffx_await(fx) ?: ffx_open(&other, 0);
+
+		if (!err) {
+			memset(self->buf, 'c', 256);
+			ffx_add(&other, FFX_COPY, self->buf, 256);
+			err = ffx_run(&other);
+		}
+		_exit(ffx_go(fx) || err);
+	}
+	ASSERT_EQ(0, ffx_run(fx));
+	ASSERT_EQ(0, ff_wait(child));
+	EXPECT_TRUE(ffx_saw(fx, second, variant->loaded ? 'a' : 'b'));
+}
+
+/*
+ * The ELF loader measures the arguments on the new stack. Here execve() has
+ * fetched a long string from those same addresses in the old address space.
+ */
+TEST_F(lifetime, exec_forgets_the_old_address_space)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		char *page = mmap((void *)(STACK_TOP - FF_PAGE), FF_PAGE, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+		const size_t len = 2000;
+		char *envp[2] = {};
+
+		if (page == MAP_FAILED || personality(ADDR_NO_RANDOMIZE) < 0)
+			ff_die("cannot claim the top of the stack");
+		envp[0] = memset(page + FF_PAGE - len - 256, 'x', len);
+		envp[0][1] = '=';
+		execle("/bin/sh", "sh", "-c", "exit 7", NULL, envp);
+		ff_die("cannot run /bin/sh");
+	}
+	EXPECT_EQ(7, ff_wait(child));
+}
+
+static bool held_falls_to(long long bytes)
+{
+	double deadline = ff_now() + 10;
+
+	while (ff_stat("bytes_held") > bytes) {
+		if (ff_now() > deadline)
+			return false;
+		usleep(10000);
+	}
+	return true;
+}
+
+static pthread_barrier_t barrier;
+
+static void *fetch_and_wait(void *unused)
+{
+	access("/", F_OK);
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+	return NULL;
+}
+
+FF_FIXTURE(release);
+
+TEST_F(release, exit_frees_the_kept_buffers)
+{
+	long long floor = ff_stat("bytes_held");
+	pthread_t threads[THREADS];
+
+	pthread_barrier_init(&barrier, NULL, THREADS + 1);
+	for (int i = 0; i < THREADS; i++)
+		threads[i] = ff_spawn(fetch_and_wait, NULL);
+	pthread_barrier_wait(&barrier);
+	EXPECT_GT(ff_stat("bytes_held"), floor + SLACK);
+	pthread_barrier_wait(&barrier);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+	EXPECT_TRUE(held_falls_to(floor + SLACK));
+}
+
+TEST_F(release, kill_during_a_call_frees_its_cache)
+{
+	long long floor = ff_stat("bytes_held");
+	struct ffx *fx = &self->fx;
+	pid_t child;
+
+	ffx_add(fx, FFX_COPY, self->buf, FF_BUF_SIZE);
+	ffx_pause(fx);
+	child = fork();
+	if (!child)
+		_exit(!!ffx_run(fx));
+	ASSERT_EQ(0, ffx_await(fx));
+	EXPECT_GT(ff_stat("bytes_held"), floor + SLACK);
+	ASSERT_EQ(0, kill(child, SIGKILL));
+	ASSERT_EQ(128 + SIGKILL, ff_wait(child));
+	EXPECT_TRUE(held_falls_to(floor + SLACK));
+}
+
+TEST_HARNESS_MAIN

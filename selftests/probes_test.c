@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What ftrace reads of user memory during a system call stays out of its cache. */
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "lib/harness.h"
+
+#define CALLS		100
+#define TRACEFS		"/sys/kernel/tracing"
+#define INSTANCE	"instances/firstfetch_probes"
+#define PROBE		"firstfetch_probes/path"
+
+static void append_dynamic_event(const char *line)
+{
+	FILE *file = fopen(TRACEFS "/dynamic_events", "a");
+
+	if (!file || fputs(line, file) < 0 || fclose(file))
+		ff_die("cannot write \"%s\" to dynamic_events", line);
+}
+
+FIXTURE(probes) {
+	char trace[4 * FF_PAGE];
+};
+
+FIXTURE_SETUP(probes)
+{
+	char pid[16];
+
+	ASSERT_EQ(0, ff_reload(NULL));
+	if (access(TRACEFS "/trace", F_OK))
+		ASSERT_EQ(0, mount("tracefs", TRACEFS, "tracefs", 0, NULL));
+	ASSERT_EQ(0, mkdir(TRACEFS "/" INSTANCE, 0700));
+	append_dynamic_event("e:" PROBE " syscalls.sys_enter_access path=+0($filename):ustring");
+	ASSERT_EQ(0, chdir(TRACEFS "/" INSTANCE));
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	ASSERT_EQ(0, ff_write_file("set_event_pid", pid));
+}
+
+FIXTURE_TEARDOWN_PARENT(probes)
+{
+	EXPECT_EQ(0, rmdir(TRACEFS "/" INSTANCE));
+	append_dynamic_event("-:" PROBE);
+	EXPECT_EQ(0, ff_unload());
+}
+
+/* The probe measures and copies the path before access() fetches it. */
+TEST_F(probes, string_argument)
+{
+	char path[] = "/no/such/file";
+	long long before;
+
+	ASSERT_EQ(0, ff_write_file("events/" PROBE "/enable", "1"));
+	before = ff_stat("double_fetches");
+	for (int i = 0; i < CALLS; i++)
+		ASSERT_EQ(-1, syscall(SYS_access, path, F_OK));
+	EXPECT_GT(before + CALLS, ff_stat("double_fetches"));
+
+	ASSERT_LT(0, ff_read_file("trace", self->trace, sizeof(self->trace)));
+	EXPECT_NE(NULL, strstr(self->trace, "path=\"/no/such/file\""));
+}
+
+TEST_F(probes, user_stack_trace)
+{
+	unsigned long frame[] = { 0, 0x12345678 };
+	long long before;
+
+	ASSERT_EQ(0, ff_write_file("options/userstacktrace", "1"));
+	ASSERT_EQ(0, ff_write_file("events/syscalls/sys_enter_getppid/enable", "1"));
+	before = ff_stat("fetches");
+	for (int i = 0; i < CALLS; i++) {
+		long ret = SYS_getppid;
+
+		asm volatile("xchg %%rbx, %%rbp; syscall; xchg %%rbx, %%rbp"
+			     : "+a"(ret) : "b"(frame) : "rcx", "r11", "memory");
+	}
+	EXPECT_GT(before + CALLS, ff_stat("fetches"));
+
+	ASSERT_LT(0, ff_read_file("trace", self->trace, sizeof(self->trace)));
+	EXPECT_NE(NULL, strstr(self->trace, "12345678>"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens around a system call is outside its scope: signals, rseq, ptrace stops. */
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/rseq.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "lib/harness.h"
+
+/* XSTATE_BV, the bitmap of saved components, in an XSAVE area. */
+#define XFEATURES_OFFSET 512
+
+static void handle(int signo, void (*handler)(int, siginfo_t *, void *), int flags)
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags };
+
+	if (sigaction(signo, &action, NULL))
+		ff_die("sigaction");
+}
+
+FF_CONTROLLED_FIXTURE(around);
+
+static uint64_t xfeatures;
+
+static void note_xfeatures(int signo, siginfo_t *info, void *context)
+{
+	ucontext_t *uc = context;
+
+	memcpy(&xfeatures, (char *)uc->uc_mcontext.fpregs + XFEATURES_OFFSET, sizeof(xfeatures));
+}
+
+/* The kernel reads back part of the frame, on a stack that the call had fetched. */
+TEST_F(around, signal_frame_is_built_from_fresh_bytes)
+{
+	stack_t stack = { .ss_sp = self->buf, .ss_size = FF_BUF_SIZE };
+	struct ffx *fx = &self->fx;
+	pid_t parent = getpid(), child;
+
+	memset(self->buf, 0xff, FF_BUF_SIZE);
+	ASSERT_EQ(0, sigaltstack(&stack, NULL));
+	handle(SIGUSR1, note_xfeatures, SA_ONSTACK);
+	ffx_add(fx, FFX_COPY, self->buf, FF_BUF_SIZE);
+	ffx_pause(fx);
+	child = fork();
+	if (!child)
+		_exit(ffx_await(fx) || kill(parent, SIGUSR1));
+	EXPECT_EQ(-EINTR, ffx_run(fx));
+	ASSERT_EQ(0, ff_wait(child));
+	EXPECT_NE(0, xfeatures);
+	EXPECT_NE(UINT64_MAX, xfeatures);
+}
+
+static struct iovec target;
+static int pipe_fds[2];
+
+static void retarget(int signo, siginfo_t *info, void *context)
+{
+	target.iov_base = (char *)target.iov_base + 1;
+	if (write(pipe_fds[1], "x", 1) != 1)
+		_exit(KSFT_FAIL);
+}
+
+TEST_F(around, restarted_call_is_a_new_call)
+{
+	pid_t parent = getpid(), child;
+
+	ASSERT_EQ(0, pipe(pipe_fds));
+	target = (struct iovec){ self->buf, 1 };
+	handle(SIGUSR1, retarget, SA_RESTART);
+	child = fork();
+	if (!child)
+		_exit(ff_wait_blocked(parent, SYS_readv) || kill(parent, SIGUSR1));
+	ASSERT_EQ(1, readv(pipe_fds[0], &target, 1));
+	ASSERT_EQ(0, ff_wait(child));
+	EXPECT_EQ(0, self->buf[0]);
+	EXPECT_EQ('x', self->buf[1]);
+}
+
+/* Runs the script from within an rseq critical section; returns whether that aborted. */
+static bool run_in_critical_section(struct ffx *fx, struct rseq_cs *cs)
+{
+	long ret = SYS_ioctl;
+	int aborted;
+
+	asm volatile("	lea 1f(%%rip), %%rcx\n"
+		     "	mov %%rcx, %[start]\n"
+		     "	movq $2f - 1f, %[length]\n"
+		     "	lea 3f(%%rip), %%rcx\n"
+		     "	mov %%rcx, %[abort]\n"
+		     "1:	syscall\n"
+		     "	mov $0, %[aborted]\n"
+		     "2:	jmp 4f\n"
+		     "	.long %c[signature]\n"
+		     "3:	mov $1, %[aborted]\n"
+		     "4:\n"
+		     : "+a"(ret), [aborted] "=&r"(aborted), [start] "=m"(cs->start_ip),
+		       [length] "=m"(cs->post_commit_offset), [abort] "=m"(cs->abort_ip)
+		     : "D"(fx->fd), "S"(FFX_IOC_RUN), [signature] "i"(RSEQ_SIG)
+		     : "rcx", "r11", "memory");
+	return !ret && aborted;
+}
+
+/* The call fetches a null rseq_cs, sets it and sleeps. The return to user mode must see it. */
+TEST_F(around, rseq_reads_the_present_descriptor)
+{
+	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
+	struct ffx *fx = &self->fx;
+	struct rseq_cs cs = {};
+	uint64_t pointer = (uintptr_t)&cs;
+
+	ASSERT_NE(0, __rseq_size);
+	ffx_add(fx, FFX_COPY, &area->rseq_cs, sizeof(pointer));
+	ffx_poke(fx, &area->rseq_cs, &pointer, sizeof(pointer));
+	ffx_sleep(fx, 50000);
+	EXPECT_TRUE(run_in_critical_section(fx, &cs));
+}
+
+/* A debugger's poke at the entry stop reaches the call; one during the call does not. */
+TEST_F(around, ptrace_poke_at_the_entry_stop)
+{
+	struct ffx_step *first, *second;
+	struct ffx *fx = &self->fx;
+	int status;
+	pid_t child;
+
+	memset(self->buf, 'a', 8);
+	first = ffx_add(fx, FFX_COPY, self->buf, 8);
+	ffx_fill(fx, self->buf, 'c', 8);
+	second = ffx_add(fx, FFX_COPY, self->buf, 8);
+	child = fork();
+	if (!child) {
+		if (ffx_run(fx) || ptrace(PTRACE_TRACEME, 0, 0, 0) || kill(getpid(), SIGSTOP))
+			_exit(1);
+		_exit(!!ffx_run(fx));
+	}
+	ASSERT_EQ(child, waitpid(child, &status, 0));
+	ASSERT_EQ(0, ptrace(PTRACE_SYSCALL, child, 0, 0));
+	ASSERT_EQ(child, waitpid(child, &status, 0));
+	ASSERT_EQ(0, ff_wait_blocked(child, SYS_ioctl));
+	ASSERT_EQ(0, ptrace(PTRACE_POKEDATA, child, self->buf, 0x0101010101010101 * 'b'));
+	ASSERT_EQ(0, ptrace(PTRACE_DETACH, child, 0, 0));
+	ASSERT_EQ(0, ff_wait(child));
+	EXPECT_TRUE(ffx_saw(fx, first, 'b'));
+	EXPECT_TRUE(ffx_saw(fx, second, variant->loaded ? 'b' : 'c'));
+}
+
+TEST_HARNESS_MAIN
