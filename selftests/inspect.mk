@@ -28,7 +28,7 @@ $(OUTPUT)/inspect_flip $(OUTPUT)/inspect_try: $(OUTPUT)/inspect_%: inspect/%.c \
 $(OUTPUT)/inspect_monitor.bpf.o: inspect/monitor.bpf.c inspect/monitor.h
 	$(call msg,BPF,,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(BPF_CLANG) --target=bpf -O2 -Wall -Werror -D__x86_64__ \
+	$(Q)$(BPF_CLANG) --target=bpf -O2 -g -Wall -Werror -D__x86_64__ \
 		-I/usr/include/x86_64-linux-gnu -c $< -o $@
 
 $(OUTPUT)/inspect_supervise: $(SUPERVISOR)

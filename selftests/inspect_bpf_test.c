@@ -21,7 +21,7 @@
 	{								\
 		EXPECT_EQ(0, ff_unload());				\
 	}								\
-	FIXTURE_VARIANT(name)
+	struct ff_takes_a_semicolon
 
 #define OPTIMIZATION "/proc/sys/debug/kprobes-optimization"
 
@@ -189,7 +189,7 @@ TEST_F(tracers, page_that_is_not_resident)
 	char *page = mmap(NULL, FF_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	ASSERT_NE(MAP_FAILED, page);
-	strcpy(page, FLIP_PATH);
+	memcpy(page, FLIP_PATH, sizeof(FLIP_PATH));
 	monitor->addr = (uintptr_t)page;
 	monitor_attach("on_sys_enter");
 	for (int helper = PROBE_READ_USER; helper <= PROBE_READ_USER_STR; helper++) {
@@ -250,13 +250,15 @@ TEST_F(tracers, interrupts_stay_raw)
 TEST_F(tracers, monitor_is_no_double_fetch)
 {
 	struct monitor *monitor = self->monitor;
+	long long before = ff_stat("double_fetches");
 	int log = ff_log_mark();
 	char *messages;
 
 	monitor_attach("on_sys_enter");
-	ASSERT_EQ(0, ff_set("report", "changed"));
+	ASSERT_EQ(0, ff_set("report", "all"));
 	EXPECT_EQ(0, open_watched(monitor));
 	EXPECT_READS(monitor, false);
+	EXPECT_EQ(before, ff_stat("double_fetches"));
 	EXPECT_EQ(0, ff_stat("changed"));
 	messages = ff_log_since(log);
 	EXPECT_EQ(NULL, strstr(messages, "double-fetch"));

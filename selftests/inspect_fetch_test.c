@@ -72,6 +72,19 @@ TEST_F(fetch, lasts_for_one_call)
 	EXPECT_TRUE(target_wrote(t, 0, 'b', TARGET_LEN));
 }
 
+TEST_F(fetch, is_no_double_fetch)
+{
+	struct target *t = START();
+	long long before = ff_stat("double_fetches");
+
+	ASSERT_EQ(TARGET_LEN, FETCH(t));
+	memset(t->memory, 'b', TARGET_LEN);
+	ASSERT_EQ(TARGET_LEN, FETCH(t));
+	ASSERT_EQ(0, target_finish(t));
+	EXPECT_EQ(before, ff_stat("double_fetches"));
+	EXPECT_EQ(0, ff_stat("changed"));
+}
+
 TEST_F(fetch, string_is_fixed_up_to_its_nul)
 {
 	struct target *t = START();
@@ -110,7 +123,7 @@ TEST_F(fetch, bad_requests_leave_the_call_working)
 {
 	struct target *t = START();
 	char *end = t->memory + TARGET_MEMORY;
-	const char *bad[] = {
+	const void *bad[] = {
 		NULL, end, end - 8,
 		(char *)0x8000000000000000,	/* not canonical */
 		(char *)0xffffffff81000000,	/* kernel text */

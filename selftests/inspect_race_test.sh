@@ -10,20 +10,28 @@ cd "$(dirname "$0")" || exit
 # shellcheck source=inspect/races.sh
 . ./races.sh
 
+# One disagreement proves the race, and a short run usually has many.
+misled_without_firstfetch() {
+	race "$1" without 5000 || race "$1" without 100000
+}
+
+never_misled_with_firstfetch() {
+	race "$1" with 100000
+}
+
 check() {
-	if race "$@" 2>&1 | sed 's/^/# /'; then
-		ktap_test_pass "$1 $2 firstfetch"
+	if "$2" "$1" 2>&1 | sed 's/^/# /'; then
+		ktap_test_pass "$1.$2"
 	else
-		ktap_test_fail "$1 $2 firstfetch"
+		ktap_test_fail "$1.$2"
 	fi
 }
 
 ktap_print_header
 ktap_set_plan 6
 for monitor in bpf supervisor bpftrace; do
-	# One disagreement proves the race, so the control can be shorter.
-	check "$monitor" without 10000
-	check "$monitor" with 100000
+	check "$monitor" misled_without_firstfetch
+	check "$monitor" never_misled_with_firstfetch
 done
 unload
 ktap_finished

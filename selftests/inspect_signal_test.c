@@ -78,7 +78,7 @@ TEST_F(target, signal_storm)
 	unsigned int served = 0, voided = 0;
 	pthread_t thread;
 
-	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_signalling, t));
+	thread = ff_spawn(keep_signalling, t);
 	while (served < 200 || voided < 200) {
 		long ret = FETCH(t);
 
@@ -178,7 +178,7 @@ TEST_F(stall, listener_closed)
 	ASSERT_EQ(-EINTR, pending_finish(&fetch));
 	ASSERT_EQ(0, close(t->listener));
 	ASSERT_EQ(0, ff_stall_release(&t->stall, 's'));
-	EXPECT_EQ(ENOSYS, ff_wait(t->pid));
+	EXPECT_STREQ("ENOSYS", strerrorname_np(ff_wait(t->pid)));
 }
 
 TEST_F(stall, target_killed)

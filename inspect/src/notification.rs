@@ -145,3 +145,60 @@ impl Drop for Notification<'_> {
         let _ = self.answer(libc::EPERM, 0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::os::fd::AsFd;
+
+    use super::*;
+
+    /// Every ioctl on this fails with `ENOTTY`, which shows that a request was sent.
+    fn not_a_listener(file: &File) -> Notification<'_> {
+        Notification {
+            listener: file.as_fd(),
+            id: 0,
+            pid: 0,
+            arch: 0,
+            syscall: 0,
+            args: [0; 6],
+        }
+    }
+
+    #[test]
+    fn a_denial_cannot_look_like_success() {
+        let file = File::open("/dev/null").unwrap();
+        let deny = |errno| {
+            not_a_listener(&file)
+                .deny(errno)
+                .unwrap_err()
+                .raw_os_error()
+        };
+        for errno in [0, -libc::EACCES, MAX_ERRNO + 1, i32::MIN] {
+            assert_eq!(deny(errno), Some(libc::EINVAL));
+        }
+        assert_eq!(deny(libc::EACCES), Some(libc::ENOTTY));
+    }
+
+    #[test]
+    fn lengths_that_the_kernel_would_reject_are_not_sent() {
+        let file = File::open("/dev/null").unwrap();
+        let call = not_a_listener(&file);
+        assert_eq!(call.fetch(0, &mut []), Ok(()));
+        assert_eq!(call.fetch_string(0, 0), Err(FetchError::Unterminated));
+        assert_eq!(call.fetch_string(0, usize::MAX), Err(FetchError::TooLarge));
+        assert_eq!(
+            call.fetch_string(0, FETCH_MAX),
+            Err(FetchError::Other(libc::ENOTTY))
+        );
+    }
+
+    #[test]
+    fn the_limit_is_that_of_the_header() {
+        let header = include_str!("../include/firstfetch/seccomp_fetch.h");
+        let limit = header
+            .lines()
+            .find_map(|line| line.strip_prefix("#define SECCOMP_FETCH_MAX"));
+        assert_eq!(limit.unwrap().trim().parse(), Ok(FETCH_MAX));
+    }
+}

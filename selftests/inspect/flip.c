@@ -68,7 +68,18 @@ static void call_supervised(void)
 	}
 }
 
-static void usage(void)
+static void pin(pthread_t thread, int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	errno = pthread_setaffinity_np(thread, sizeof(set), &set);
+	if (errno)
+		ff_die("the race needs CPU %d", cpu);
+}
+
+static void bad_arguments(void)
 {
 	fputs("usage: inspect_flip bpf|supervised|plain CALLS\n", stderr);
 	exit(2);
@@ -83,10 +94,10 @@ int main(int argc, char **argv)
 	char *end;
 
 	if (argc != 3)
-		usage();
+		bad_arguments();
 	calls = strtol(argv[2], &end, 10);
 	if (calls < 1 || *end)
-		usage();
+		bad_arguments();
 	if (!strcmp(argv[1], "bpf")) {
 		monitor = monitor_load();
 		monitor->addr = (uintptr_t)path;
@@ -94,10 +105,12 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "supervised")) {
 		supervised = true;
 	} else if (strcmp(argv[1], "plain")) {
-		usage();
+		bad_arguments();
 	}
 
 	ff_flipper_start(&flipper, path + FLIP_AT, 1, '\0', FLIP_TO);
+	pin(flipper.thread, 1);
+	pin(pthread_self(), 0);
 	for (long i = 0; i < calls; i++) {
 		if (monitor)
 			call_monitored(monitor);

@@ -21,7 +21,7 @@
 	{								\
 		EXPECT_EQ(0, ff_unload());				\
 	}								\
-	FIXTURE_VARIANT(name)
+	struct ff_takes_a_semicolon
 
 #define START(...) target_start((struct target_options){ __VA_ARGS__ })
 

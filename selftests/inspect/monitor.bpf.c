@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An ordinary BPF monitor: it knows nothing of firstfetch, and needs no BTF. */
+/* An ordinary BPF monitor: it knows nothing of firstfetch, and needs no kernel BTF. */
 #include <asm/ptrace.h>
 #include <asm/unistd.h>
 #include <linux/bpf.h>

@@ -32,7 +32,7 @@ struct monitor *monitor_load(void)
 		       bpf_object__find_map_fd_by_name(object, ".bss"), 0);
 	if (monitor == MAP_FAILED)
 		ff_die("cannot map the monitor's memory");
-	strcpy(monitor->path, FLIP_PATH);
+	memcpy(monitor->path, FLIP_PATH, sizeof(FLIP_PATH));
 	monitor->addr = (uintptr_t)monitor->path;
 	monitor->pid = getpid();
 	monitor->len = 64;

@@ -22,16 +22,18 @@ race_supervisor() {
 	# Only /dev/null~ and the program's libraries are allowed, so no open may succeed.
 	options+=(--allow "open $(ldd ./inspect_flip | awk '$2 == "=>" { printf "%s ", $3 }')")
 	[ "$1" = with ] || options+=(--racy)
-	./inspect_supervise "${options[@]}" ./inspect_flip supervised "$2"
+	# Supervisor and caller take turns, so they share a CPU, away from the flipping thread.
+	taskset -c 0 ./inspect_supervise "${options[@]}" ./inspect_flip supervised "$2"
 }
 
 # Counts calls by the path seen on entry, and by whether the kernel found the file.
-# shellcheck disable=SC2016 # for bpftrace to expand
-ONE_LINER='t:syscalls:sys_enter_openat /pid == cpid/ { @path = str(args->filename) }
-	t:syscalls:sys_exit_openat /pid == cpid/ { @found[@path, args->ret >= 0] = count() }'
+# It uses kprobes because bpftrace needs BTF to decode a tracepoint's arguments.
+ONE_LINER='kprobe:do_sys_openat2 /pid == cpid/ { @path = str(uptr(arg1)) }
+	kretprobe:do_sys_openat2 /pid == cpid/ { @found[@path, (int64)retval >= 0] = count() }'
 
 race_bpftrace() {
-	bpftrace -e "$ONE_LINER" -c "./inspect_flip plain $2" | awk '
+	# Without the function tracer, it warns that no function can be probed.
+	bpftrace --no-warnings -e "$ONE_LINER" -c "./inspect_flip plain $2" | awk '
 		$1 == "@found[/dev/null,"  { plain += $3;   if ($2 == "0]:") disagreed += $3 }
 		$1 == "@found[/dev/null~," { flipped += $3; if ($2 == "1]:") disagreed += $3 }
 		$1 == "@found[,"           { unread += $3 }

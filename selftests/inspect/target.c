@@ -213,9 +213,8 @@ static void *run_pending(void *arg)
 void pending_start(struct pending_fetch *fetch, struct target *t)
 {
 	*fetch = (struct pending_fetch){ .target = t };
-	errno = pthread_create(&fetch->thread, NULL, run_pending, fetch);
-	if (!errno)
-		errno = -ff_stall_await(&t->stall);
+	fetch->thread = ff_spawn(run_pending, fetch);
+	errno = -ff_stall_await(&t->stall);
 	if (!errno)
 		errno = -ff_wait_blocked(__atomic_load_n(&fetch->tid, __ATOMIC_ACQUIRE), SYS_ioctl);
 	if (errno)

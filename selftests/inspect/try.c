@@ -98,7 +98,7 @@ static long try(const char *call, char *arg)
 {
 	unsigned long number = strtoul(arg, NULL, 0);
 	struct clone_args clone_args = { .flags = number, .exit_signal = SIGCHLD };
-	char *argv[] = { arg, "nothing", NULL };
+	char *argv[3] = { arg, "nothing", NULL };
 	struct open_how how = {};
 
 	if (!strcmp(call, "nothing"))
