@@ -2,7 +2,7 @@
 #
 # Benchmarks. `tools/bench/run --help` has the options that BENCH_FLAGS can pass.
 
-.PHONY: bench bench-docs
+.PHONY: bench bench-docs lint-bench
 
 RESULTS ?= build/bench/results.json
 
@@ -12,3 +12,8 @@ bench: setup-bench module ## measure the overhead; ROWS="null io" and KERNELS=st
 
 bench-docs: setup-bench ## regenerate docs/performance.md and its chart from RESULTS=FILE
 	@tools/bench/run --docs '$(RESULTS)'
+
+# `make lint` leaves this crate out, to spare every run the time that criterion takes to compile.
+lint-bench: setup ## run clippy on the criterion benchmarks
+	cargo clippy --quiet --manifest-path rust/benches/Cargo.toml --target-dir build/bench/target \
+		--all-targets --locked -- -D warnings

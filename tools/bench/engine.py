@@ -31,7 +31,9 @@ def measure() -> dict[str, float]:
         "CRITERION_HOME": str(home),
         "CARGO_TARGET_DIR": str(paths.OUTPUT / "target"),
     }
-    host.run(["cargo", "bench", "--locked", "--", "--quiet"], environment, paths.ENGINE)
+    host.say("timing the engine on the host")
+    command = ["cargo", "bench", "--locked", "--", "--output-format=bencher"]
+    host.run(command, environment, paths.ENGINE)
     estimates = read_estimates(home)
     if not estimates:
         raise host.Error("criterion measured nothing")
