@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! User addresses.
+
+/// The unit in which memory faults, and in which it is pinned.
+pub const PAGE_SIZE: usize = 4096;
+
+/// An untagged user address. The engine never dereferences one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
+pub struct UserAddr(pub usize);
+
+impl UserAddr {
+    pub(super) const MIN: Self = Self(0);
+    /// No range includes this address, so that every range has an end.
+    pub(super) const MAX: Self = Self(usize::MAX);
+
+    /// The address `len` bytes on. Callers know that there is one.
+    pub(super) fn plus(self, len: usize) -> Self {
+        Self(self.0.wrapping_add(len))
+    }
+
+    /// The address `len` bytes on, if there is one.
+    pub(super) fn checked_plus(self, len: usize) -> Option<Self> {
+        self.0.checked_add(len).map(Self)
+    }
+
+    /// The number of bytes from here to `end`, which is not lower.
+    pub(super) fn distance_to(self, end: Self) -> usize {
+        end.0.wrapping_sub(self.0)
+    }
+
+    /// The number of bytes from here to the end of the page.
+    pub(super) fn left_in_page(self) -> usize {
+        PAGE_SIZE.wrapping_sub(self.0 % PAGE_SIZE)
+    }
+}
