@@ -62,14 +62,14 @@ impl Cache {
         buffer_size: usize,
         limits: Limits,
     ) -> Self {
-        let sentinels = metadata.cast::<u8>();
+        let sentinels = metadata.as_ptr().cast::<u8>();
         let rest = metadata.len().wrapping_sub(Index::SENTINELS_SIZE);
         // SAFETY: The buffers are ours, and the sentinels fit the first.
         unsafe {
-            let ranges = NonNull::slice_from_raw_parts(sentinels.add(Index::SENTINELS_SIZE), rest);
+            let ranges = NonNull::new_unchecked(sentinels.add(Index::SENTINELS_SIZE));
             Self {
-                index: Index::new(sentinels.as_ptr(), limits.tree_threshold),
-                metadata: Region::new(ranges),
+                index: Index::new(sentinels, limits.tree_threshold),
+                metadata: Region::new(NonNull::slice_from_raw_parts(ranges, rest)),
                 data: Region::new(data),
                 pins: Pins::default(),
                 limits,

@@ -144,7 +144,7 @@ impl RangeRef {
             links: Cell::new(MaybeUninit::uninit()),
         };
         // SAFETY: As above.
-        unsafe { this.0.write(range) };
+        unsafe { this.0.as_ptr().write(range) };
         this
     }
 }

@@ -98,7 +98,7 @@ impl Region {
             return false;
         };
         // SAFETY: The buffer is ours, aligned, and larger than a link.
-        unsafe { buffer.cast::<Link>().write(self.extra) };
+        unsafe { buffer.as_ptr().cast::<Link>().write(self.extra) };
         self.extra = Some(buffer);
         self.extra_bytes = self.extra_bytes.wrapping_add(size);
         self.cursor = buffer.as_ptr().wrapping_add(size_of::<Link>());
@@ -129,7 +129,7 @@ impl Region {
         while let Some(buffer) = self.extra {
             // SAFETY: Each extra buffer starts with a link, and came from `alloc`.
             unsafe {
-                self.extra = buffer.cast::<Link>().read();
+                self.extra = buffer.as_ptr().cast::<Link>().read();
                 memory.free(kind, buffer, size);
             }
         }
