@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM firstfetch
+
+#if !defined(FIRSTFETCH_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define FIRSTFETCH_TRACE_H
+
+#include <linux/tracepoint.h>
+
+int ff_tracepoint_enable(void);
+void ff_tracepoint_disable(void);
+
+TRACE_EVENT_FN(double_fetch,
+	TP_PROTO(const char *syscall, unsigned long addr, size_t len, bool changed,
+		 unsigned long first, unsigned long second),
+
+	TP_ARGS(syscall, addr, len, changed, first, second),
+
+	TP_STRUCT__entry(
+		__field(unsigned long, addr)
+		__field(size_t, len)
+		__field(unsigned long, first)
+		__field(unsigned long, second)
+		__field(bool, changed)
+		__string(syscall, syscall)
+	),
+
+	TP_fast_assign(
+		__entry->addr = addr;
+		__entry->len = len;
+		__entry->first = first;
+		__entry->second = second;
+		__entry->changed = changed;
+		__assign_str(syscall);
+	),
+
+	TP_printk("syscall=%s addr=0x%lx len=%zu changed=%d first=%pS second=%pS",
+		  __get_str(syscall), __entry->addr, __entry->len, __entry->changed,
+		  (void *)__entry->first, (void *)__entry->second),
+
+	ff_tracepoint_enable, ff_tracepoint_disable
+);
+
+#endif /* FIRSTFETCH_TRACE_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#undef TRACE_INCLUDE_FILE
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>
