@@ -14,7 +14,7 @@ TOOLS = Path(__file__).resolve().parents[1]
 TOY_MAKEFILE = """\
 VERSION = 6
 PATCHLEVEL = 12
-allnoconfig:
+allnoconfig alldefconfig:
 \tgrep -v UNKNOWN $(KCONFIG_ALLCONFIG) >$(O)/.config
 bzImage: $(O)/a.o $(O)/b.o
 \t@mkdir -p $(O)/arch/x86/boot; cat $^ >$(O)/arch/x86/boot/bzImage; echo make >>$(O)/history

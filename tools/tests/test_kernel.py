@@ -78,3 +78,13 @@ def test_no_kernel_build_touches_nothing(project):
     project.set_patch("a.c", "a", "changed")
     project.ok("kernel", FIRSTFETCH_NO_KERNEL_BUILD="1")
     assert project.image() == ["hooked", "b"]
+
+
+def test_the_users_configuration_gains_the_hooks(project):
+    assert "needs FIRSTFETCH_CONFIG" in project.error("kernel", "own")
+    own = project.write("own.config", 'CONFIG_LOCALVERSION="-x"\n# CONFIG_RUST is not set\n')
+    project.ok("kernel", "own", FIRSTFETCH_CONFIG=str(own))
+    config = (project.cache / "kernel/own/.config").read_text().splitlines()
+    assert {'CONFIG_LOCALVERSION="-x-firstfetch"', "CONFIG_RUST=y", "CONFIG_FIRSTFETCH=y"} <= set(
+        config
+    )
