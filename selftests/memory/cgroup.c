@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A memory cgroup for a test's children. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "memory.h"
+
+static void write_control(const char *dir, const char *file, const char *text)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, file);
+	errno = -ff_write_file(path, text);
+	if (errno)
+		ff_die("cannot write %s to %s", text, path);
+}
+
+void cgroup_create(struct cgroup *cgroup)
+{
+	*cgroup = (struct cgroup){ .root = "/tmp/firstfetch-cgroup.XXXXXX" };
+	if (!mkdtemp(cgroup->root) || mount("cgroup2", cgroup->root, "cgroup2", 0, NULL))
+		ff_die("cannot mount cgroup2");
+	write_control(cgroup->root, "cgroup.subtree_control", "+memory");
+	snprintf(cgroup->path, sizeof(cgroup->path), "%.31s/firstfetch-%d", cgroup->root, getpid());
+	if (mkdir(cgroup->path, 0700))
+		ff_die("cannot create %s", cgroup->path);
+}
+
+void cgroup_destroy(struct cgroup *cgroup)
+{
+	if (rmdir(cgroup->path) || umount(cgroup->root) || rmdir(cgroup->root))
+		ff_die("cannot remove %s", cgroup->path);
+}
+
+void cgroup_set(const struct cgroup *cgroup, const char *file, long long value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%lld", value);
+	write_control(cgroup->path, file, text);
+}
+
+long long cgroup_get(const struct cgroup *cgroup, const char *file, const char *key)
+{
+	char path[PATH_MAX], text[2 * FF_PAGE] = "\n", name[64] = "\n";
+	const char *line;
+
+	snprintf(path, sizeof(path), "%s/%s", cgroup->path, file);
+	if (ff_read_file(path, text + 1, sizeof(text) - 1) < 0)
+		ff_die("cannot read %s", path);
+	if (key)
+		snprintf(name, sizeof(name), "\n%s ", key);
+	line = strstr(text, name);
+	if (!line) {
+		errno = ENOENT;
+		ff_die("%s has no key%s", path, name);
+	}
+	return atoll(line + strlen(name));
+}
+
+pid_t cgroup_fork(const struct cgroup *cgroup)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		ff_die("cannot fork");
+	if (!pid)
+		cgroup_set(cgroup, "cgroup.procs", 0);
+	return pid;
+}
+
+long long cgroup_await_kernel(const struct cgroup *cgroup, long long min, long long max)
+{
+	double deadline = ff_now() + 15;
+
+	for (;;) {
+		long long bytes = cgroup_get(cgroup, "memory.stat", "kernel") -
+				  cgroup_get(cgroup, "memory.stat", "slab_reclaimable");
+
+		if ((bytes >= min && bytes <= max) || ff_now() > deadline)
+			return bytes;
+		usleep(50000);
+	}
+}

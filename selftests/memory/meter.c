@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Measuring what the cache holds during a call. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "memory.h"
+
+#define DEBUGFS	"/sys/kernel/debug"
+#define PROFILE	DEBUGFS "/firstfetch/profile"
+
+static void *sample(void *arg)
+{
+	struct meter *meter = arg;
+
+	meter->floor = ff_stat("bytes_held");
+	meter->peak = meter->floor;
+	pthread_barrier_wait(&meter->started);
+	while (!__atomic_load_n(&meter->stop, __ATOMIC_RELAXED)) {
+		long long held = ff_stat("bytes_held");
+
+		meter->peak = MAX(meter->peak, held);
+		usleep(10000);
+	}
+	return NULL;
+}
+
+void meter_start(struct meter *meter)
+{
+	*meter = (struct meter){};
+	if (access(PROFILE, F_OK) && mount("debugfs", DEBUGFS, "debugfs", 0, NULL))
+		ff_die("cannot find " PROFILE);
+	errno = -(ff_set("profile", "off") ?: ff_set("profile", "on"));
+	if (errno)
+		ff_die("cannot start the profile");
+	pthread_barrier_init(&meter->started, NULL, 2);
+	errno = pthread_create(&meter->thread, NULL, sample, meter);
+	if (errno)
+		ff_die("cannot start the sampling thread");
+	pthread_barrier_wait(&meter->started);
+}
+
+static long long profiled_peak(long nr)
+{
+	static const char key[] = " peak_memory=";
+	static char text[64 * KIB];
+	const char *field;
+	char name[32];
+
+	snprintf(name, sizeof(name), "\nx86_64:%ld ", nr);
+	if (ff_read_file(PROFILE, text, sizeof(text)) < 0)
+		ff_die("cannot read " PROFILE);
+	field = strstr(strstr(text, name) ?: "", key);
+	if (!field) {
+		errno = ENOENT;
+		ff_die("the profile has no peak for system call %ld", nr);
+	}
+	return atoll(field + strlen(key));
+}
+
+long long meter_stop(struct meter *meter, long nr)
+{
+	long long profiled = profiled_peak(nr), sampled;
+
+	__atomic_store_n(&meter->stop, true, __ATOMIC_RELAXED);
+	pthread_join(meter->thread, NULL);
+	sampled = meter->peak - meter->floor;
+	printf("# peak: %lld bytes profiled, %lld sampled\n", profiled, sampled);
+	fflush(stdout);
+	return MAX(profiled, sampled);
+}

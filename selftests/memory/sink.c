@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Destinations for payload, and a source. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <pty.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "memory.h"
+
+/* A prime number of pages, so that no power-of-two slip goes unseen. */
+#define PATTERN_PERIOD (257 * FF_PAGE)
+
+char *pattern_map(size_t size)
+{
+	uint64_t *words = ff_map(PATTERN_PERIOD);
+	int fd = memfd_create("pattern", MFD_CLOEXEC);
+	char *map = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (size_t i = 0; i < PATTERN_PERIOD / sizeof(*words); i++)
+		words[i] = (i + 1) * 0x9e3779b97f4a7c15ULL;
+	if (map == MAP_FAILED || write(fd, words, PATTERN_PERIOD) != PATTERN_PERIOD)
+		ff_die("cannot make a pattern of %zu bytes", size);
+	for (size_t at = 0; at < size; at += PATTERN_PERIOD)
+		if (mmap(map + at, MIN(size - at, PATTERN_PERIOD), PROT_READ,
+			 MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED)
+			ff_die("cannot map the pattern");
+	munmap(words, PATTERN_PERIOD);
+	close(fd);
+	return map;
+}
+
+void sink_receive(struct sink *sink, const char *bytes, size_t len)
+{
+	while (len) {
+		size_t at = sink->received % sink->period;
+		size_t part = MIN(len, sink->period - at);
+
+		if (memcmp(bytes, sink->expected + at, part))
+			sink->mismatch = true;
+		sink->received += part;
+		bytes += part;
+		len -= part;
+	}
+}
+
+static void receive_all(struct sink *sink, int fd)
+{
+	char buf[64 * KIB];
+	ssize_t len;
+
+	while ((len = read(fd, buf, sizeof(buf))) > 0)
+		sink_receive(sink, buf, len);
+}
+
+static void *drain(void *arg)
+{
+	struct sink *sink = arg;
+
+	receive_all(sink, sink->peer);
+	return NULL;
+}
+
+static int tcp_pair(int fds[2])
+{
+	struct sockaddr_in addr = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t len = sizeof(addr);
+
+	fds[1] = socket(AF_INET, SOCK_STREAM, 0);
+	if (ioctl(listener, SIOCSIFFLAGS, &loopback) ||
+	    bind(listener, (struct sockaddr *)&addr, len) || listen(listener, 1) ||
+	    getsockname(listener, (struct sockaddr *)&addr, &len) ||
+	    connect(fds[1], (struct sockaddr *)&addr, len))
+		return -1;
+	fds[0] = accept(listener, NULL, NULL);
+	return fds[0] < 0 ? -1 : close(listener);
+}
+
+static int stream_pair(enum sink_kind kind, int fds[2])
+{
+	struct termios raw = {};
+
+	switch (kind) {
+	case SINK_PIPE:
+		return pipe(fds);
+	case SINK_UNIX:
+		return socketpair(AF_UNIX, SOCK_STREAM, 0, fds);
+	case SINK_TCP:
+		return tcp_pair(fds);
+	default:
+		cfmakeraw(&raw);
+		return openpty(&fds[0], &fds[1], NULL, &raw, NULL);
+	}
+}
+
+static int open_9p(void)
+{
+	const char *dir = getenv("FIRSTFETCH_9P_DIR");
+	struct statfs fs;
+
+	errno = EINVAL;
+	if (!dir || statfs(dir, &fs) || fs.f_type != V9FS_MAGIC)
+		ff_die("$FIRSTFETCH_9P_DIR must name a writable directory on 9p");
+	return openat(open(dir, O_PATH), "payload", O_RDWR | O_CREAT | O_TRUNC, 0600);
+}
+
+void sink_open(struct sink *sink, enum sink_kind kind, const void *expected, size_t period)
+{
+	int fds[2];
+
+	*sink = (struct sink){ .kind = kind, .peer = -1, .expected = expected, .period = period };
+	switch (kind) {
+	case SINK_FUSE:
+		fuse_sink_open(sink);
+		break;
+	case SINK_TMPFS:
+		sink->fd = memfd_create("sink", 0);
+		break;
+	case SINK_9P:
+		sink->fd = open_9p();
+		break;
+	default:
+		if (stream_pair(kind, fds))
+			ff_die("cannot connect a sink of kind %d", kind);
+		sink->peer = fds[0];
+		sink->fd = fds[1];
+		errno = pthread_create(&sink->thread, NULL, drain, sink);
+		if (errno)
+			ff_die("cannot start the sink's reader");
+	}
+	if (sink->fd < 0)
+		ff_die("cannot open a sink of kind %d", kind);
+}
+
+ssize_t sink_close(struct sink *sink)
+{
+	if (sink->peer < 0) {
+		lseek(sink->fd, 0, SEEK_SET);
+		receive_all(sink, sink->fd);
+	}
+	close(sink->fd);
+	if (sink->peer >= 0) {
+		pthread_join(sink->thread, NULL);
+		close(sink->peer);
+	}
+	return sink->mismatch ? -EBADMSG : sink->received;
+}
