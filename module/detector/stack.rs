@@ -17,9 +17,11 @@ use crate::text::Escaped;
 /// underscores. A trailing `*` stands for any ending.
 const ACCESSORS: &[&str] = &[
     "check_zeroed_user",
+    "copy_compat_iovec_from_user",
     "copy_from_iter*",
     "copy_from_sockptr*",
     "copy_from_user*",
+    "copy_iovec_from_user",
     "copy_page_from_iter*",
     "copy_struct_from_user",
     "copy_user_flushcache",
@@ -29,7 +31,9 @@ const ACCESSORS: &[&str] = &[
     "firstfetch_read*",
     "firstfetch_strn*",
     "firstfetch_word",
+    "import_iovec",
     "inline_copy_from_user",
+    "iovec_from_user",
     "memdup_user*",
     "rust_helper_copy_from_user",
     "strncpy_from_user",
