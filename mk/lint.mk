@@ -6,5 +6,5 @@ TEST_STEPS += test-tools
 lint: setup-test ## run every linter, or only LINTERS="checkpatch ruff ..."
 	@tools/lint $(LINTERS)
 
-test-tools: setup-test ## run the tests of the Python tools
+test-tools: setup-test kernel ## run the tests of the Python tools
 	$(VENV)/bin/pytest -q

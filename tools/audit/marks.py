@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The size of a patch, and the sites that it marks as exceptions."""
+
+import re
+from collections.abc import Iterator
+
+MAX_ADDED_LINES = 900
+
+_MARK = re.compile(
+    r"\b(firstfetch_(fresh|request|payload\w*)|\w+_user_raw)\(|guard\(firstfetch_fresh\)"
+)
+_DEFINITION_OR_COMMENT = re.compile(r"\s*(#|/\*|\*\s|//)")
+# These implement the marks.
+_OWN_FILE = re.compile(r"(.*/)?firstfetch\w*\.[ch]")
+
+
+def added_lines(patch: str) -> Iterator[tuple[str, str]]:
+    """Each line that a patch adds, with its file."""
+    file, remaining = "", 0
+    for line in patch.split("\n"):
+        if remaining:
+            if line.startswith("+"):
+                yield file, line[1:]
+            remaining -= not line.startswith(("-", "\\"))
+        elif line.startswith("+++ b/"):
+            file = line.split()[1].removeprefix("b/")
+        elif hunk := re.match(r"@@ -\S+ \+\d+(?:,(\d+))? @@", line):
+            remaining = int(hunk[1] or 1)
+
+
+def marked_files(patch: str) -> set[str]:
+    return {
+        file
+        for file, line in added_lines(patch)
+        if _MARK.search(line)
+        and not _DEFINITION_OR_COMMENT.match(line)
+        and not _OWN_FILE.fullmatch(file)
+    }
+
+
+def documented_files(page: str) -> set[str]:
+    """The kernel files that a page's tables name in backticks."""
+    rows = "\n".join(line for line in page.splitlines() if line.startswith("|"))
+    return set(re.findall(r"`((?:[\w.-]+/)+[\w.-]+\.[chS])`", rows))
+
+
+def problems(patch: str, page: str) -> list[str]:
+    marked, documented = marked_files(patch), documented_files(page)
+    found = [f"marked, but not documented: {file}" for file in sorted(marked - documented)]
+    found += [f"documented, but not marked: {file}" for file in sorted(documented - marked)]
+    if (added := len(list(added_lines(patch)))) > MAX_ADDED_LINES:
+        found.append(f"the patch adds {added} lines; the limit is {MAX_ADDED_LINES}")
+    return found
