@@ -259,7 +259,8 @@ TEST_F(tracers, monitor_is_no_double_fetch)
 	EXPECT_EQ(0, open_watched(monitor));
 	EXPECT_READS(monitor, false);
 	EXPECT_EQ(before, ff_stat("double_fetches"));
-	EXPECT_EQ(0, ff_stat("changed"));
+	/* The change that was hidden from the call is counted all the same. */
+	EXPECT_LT(0, ff_stat("changed"));
 	messages = ff_log_since(log);
 	EXPECT_EQ(NULL, strstr(messages, "double-fetch"));
 	free(messages);

@@ -82,7 +82,8 @@ TEST_F(fetch, is_no_double_fetch)
 	ASSERT_EQ(TARGET_LEN, FETCH(t));
 	ASSERT_EQ(0, target_finish(t));
 	EXPECT_EQ(before, ff_stat("double_fetches"));
-	EXPECT_EQ(0, ff_stat("changed"));
+	/* The change that was hidden from the call is counted all the same. */
+	EXPECT_LT(0, ff_stat("changed"));
 }
 
 TEST_F(fetch, string_is_fixed_up_to_its_nul)

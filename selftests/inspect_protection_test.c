@@ -79,10 +79,12 @@ TARGET_FIXTURE(unload);
 
 FIXTURE_VARIANT(unload) {
 	bool reload;
+	/* Of a later fetch. A new module is there, but holds nothing for an old call. */
+	int error;
 };
 
-FIXTURE_VARIANT_ADD(unload, for_good) { .reload = false };
-FIXTURE_VARIANT_ADD(unload, and_reload) { .reload = true };
+FIXTURE_VARIANT_ADD(unload, for_good) { .reload = false, .error = EOPNOTSUPP };
+FIXTURE_VARIANT_ADD(unload, and_reload) { .reload = true, .error = ENOMEM };
 
 #define UNLOAD() ASSERT_EQ(0, variant->reload ? ff_reload(NULL) : ff_unload())
 
@@ -95,7 +97,7 @@ TEST_F(unload, fails_an_inspected_call)
 	UNLOAD();
 	memset(small->memory, 'b', TARGET_LEN);
 	memset(payload->memory, 'b', TARGET_LEN);
-	EXPECT_EQ(-EOPNOTSUPP, FETCH(small));
+	EXPECT_EQ(-variant->error, FETCH(small));
 
 	EXPECT_EQ(EFAULT, target_finish(small));
 	EXPECT_EQ(EFAULT, target_finish(payload));
@@ -125,7 +127,7 @@ TEST_F(unload, fails_a_stalled_fetch)
 	pending_start(&fetch, t);
 	UNLOAD();
 	ASSERT_EQ(0, ff_stall_release(&t->stall, 's'));
-	EXPECT_EQ(-EOPNOTSUPP, pending_finish(&fetch));
+	EXPECT_EQ(-variant->error, pending_finish(&fetch));
 	EXPECT_TRUE(ff_all(fetch.buf, 0, TARGET_LEN));
 	ASSERT_EQ(0, target_answer(t, EACCES));
 	EXPECT_EQ(EACCES, ff_wait(t->pid));

@@ -30,7 +30,8 @@ pub enum FetchError {
     Unterminated,
     /// `E2BIG`: the length exceeds [`FETCH_MAX`](crate::FETCH_MAX).
     TooLarge,
-    /// `ENOMEM`: the call's cache cannot hold a copy of the bytes.
+    /// `ENOMEM`: the call's cache cannot hold a copy of the bytes, or was lost when the module was
+    /// reloaded.
     NotHeld,
     /// `EINTR`: the caller was signalled or stopped, whatever its `SA_RESTART`. This is the way
     /// out of a fetch that the target stalls. The notification can still be answered; another
