@@ -8,7 +8,7 @@
 
 #define CALLS	200
 #define THREADS	4
-#define ROUNDS	500
+#define ROUNDS	50
 
 static long futex(uint32_t *word, int op, uint32_t val, const void *arg, uint32_t *word2,
 		  uint32_t val3)

@@ -17,6 +17,8 @@
 
 #define PORT		0x10
 #define CR0_PAGING	0x80000011
+#define CR4_PAE		0x20
+#define CALLS		100
 
 struct guest {
 	char *memory;
@@ -138,6 +140,39 @@ TEST_F(kvm, steal_time_keeps_counting)
 	ASSERT_EQ(0, ioctl(guest.vcpu, KVM_RUN, 0));
 	ASSERT_EQ(KVM_EXIT_HLT, guest.run->exit_reason);
 	EXPECT_LE(6, record->version);
+}
+
+/* Other ioctls read guest memory too. Each must fetch only its own argument. */
+FF_FIXTURE(outside_run);
+
+TEST_F(outside_run, page_walk_is_fresh)
+{
+	struct kvm_translation translation = { .linear_address = FLAG };
+	struct guest guest;
+	long long before;
+
+	create_guest(&guest, self->buf, polling_guest);
+	before = ff_stat("fetches");
+	for (int i = 0; i < CALLS; i++)
+		KVM(guest.vcpu, KVM_TRANSLATE, &translation);
+	EXPECT_EQ(1, (ff_stat("fetches") - before) / CALLS);
+	EXPECT_EQ(FLAG, translation.physical_address);
+}
+
+/* With PAE, setting the registers loads the top level of the page table. */
+TEST_F(outside_run, guest_page_is_fresh)
+{
+	struct kvm_sregs sregs;
+	struct guest guest;
+	long long before;
+
+	create_guest(&guest, self->buf, polling_guest);
+	KVM(guest.vcpu, KVM_GET_SREGS, &sregs);
+	sregs.cr4 |= CR4_PAE;
+	before = ff_stat("fetches");
+	for (int i = 0; i < CALLS; i++)
+		KVM(guest.vcpu, KVM_SET_SREGS, &sregs);
+	EXPECT_EQ(1, (ff_stat("fetches") - before) / CALLS);
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cache across fork, exec and exit. */
+#include <linux/futex.h>
 #include <linux/sched.h>
 #include <sys/personality.h>
 #include <sys/syscall.h>
@@ -9,6 +10,7 @@
 /* Where the stack of a new program ends when addresses are not randomised. */
 #define STACK_TOP	0x7ffffffff000UL
 #define THREADS		32
+#define LOCKS		1000
 /* What unrelated tasks may come to hold while a test runs. */
 #define SLACK		(32 << 10)
 
@@ -146,6 +148,37 @@ TEST_F(release, kill_during_a_call_frees_its_cache)
 	ASSERT_EQ(0, kill(child, SIGKILL));
 	ASSERT_EQ(128 + SIGKILL, ff_wait(child));
 	EXPECT_TRUE(held_falls_to(floor + SLACK));
+}
+
+struct lock {
+	struct robust_list link;
+	uint32_t word;
+};
+
+/* The walk of the robust list retries until a futex word holds still, so it must be fresh. */
+TEST_F(release, exit_ends_the_scope_first)
+{
+	struct lock *locks = mmap(NULL, LOCKS * sizeof(*locks), PROT_READ | PROT_WRITE,
+				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct robust_list_head head = { .futex_offset = offsetof(struct lock, word) };
+	long long before = ff_stat("fetches");
+	pid_t child;
+
+	ASSERT_NE(MAP_FAILED, locks);
+	child = fork();
+	if (!child) {
+		pid_t tid = gettid();
+
+		head.list.next = &head.list;
+		for (int i = 0; i < LOCKS; i++) {
+			locks[i] = (struct lock){ head.list, tid };
+			head.list.next = &locks[i].link;
+		}
+		_exit(!!syscall(SYS_set_robust_list, &head, sizeof(head)));
+	}
+	ASSERT_EQ(0, ff_wait(child));
+	EXPECT_EQ(FUTEX_OWNER_DIED, locks[0].word);
+	EXPECT_GT(before + LOCKS, ff_stat("fetches"));
 }
 
 TEST_HARNESS_MAIN

@@ -10,14 +10,7 @@
 #define TRACEFS		"/sys/kernel/tracing"
 #define INSTANCE	"instances/firstfetch_probes"
 #define PROBE		"firstfetch_probes/path"
-
-static void append_dynamic_event(const char *line)
-{
-	FILE *file = fopen(TRACEFS "/dynamic_events", "a");
-
-	if (!file || fputs(line, file) < 0 || fclose(file))
-		ff_die("cannot write \"%s\" to dynamic_events", line);
-}
+#define DEFINITION	"e:" PROBE " syscalls.sys_enter_access path=+0($filename):ustring"
 
 FIXTURE(probes) {
 	char trace[4 * FF_PAGE];
@@ -31,7 +24,7 @@ FIXTURE_SETUP(probes)
 	if (access(TRACEFS "/trace", F_OK))
 		ASSERT_EQ(0, mount("tracefs", TRACEFS, "tracefs", 0, NULL));
 	ASSERT_EQ(0, mkdir(TRACEFS "/" INSTANCE, 0700));
-	append_dynamic_event("e:" PROBE " syscalls.sys_enter_access path=+0($filename):ustring");
+	ASSERT_EQ(0, ff_write_file(TRACEFS "/dynamic_events", DEFINITION));
 	ASSERT_EQ(0, chdir(TRACEFS "/" INSTANCE));
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	ASSERT_EQ(0, ff_write_file("set_event_pid", pid));
@@ -40,7 +33,7 @@ FIXTURE_SETUP(probes)
 FIXTURE_TEARDOWN_PARENT(probes)
 {
 	EXPECT_EQ(0, rmdir(TRACEFS "/" INSTANCE));
-	append_dynamic_event("-:" PROBE);
+	EXPECT_EQ(0, ff_write_file(TRACEFS "/dynamic_events", "-:" PROBE));
 	EXPECT_EQ(0, ff_unload());
 }
 

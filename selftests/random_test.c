@@ -48,10 +48,12 @@ static size_t below(uint64_t *state, size_t bound)
 	return (*state >> 33) % bound;
 }
 
-/* From 1 to 2^@bits, with each order of magnitude as likely as another. */
-static size_t any_size(uint64_t *state, unsigned int bits)
+/* From 1 to @max, with each order of magnitude about as likely as another. */
+static size_t any_size(uint64_t *state, size_t max)
 {
-	return 1 + below(state, 1UL << below(state, bits + 1));
+	size_t bound = 1UL << below(state, 65 - __builtin_clzl(max));
+
+	return 1 + below(state, bound);
 }
 
 #define PICK(state, ...) ({					\
@@ -156,13 +158,13 @@ static void add_step(struct ffx *fx, uint64_t *rng)
 {
 	enum ffx_op op = below(rng, 5) ? below(rng, FFX_IRQ + 1) : FFX_POKE;
 	size_t at = window_start + below(rng, window_size);
-	size_t len = MIN(any_size(rng, 15), 2 * window_size);
+	size_t len = any_size(rng, MIN(MAX_LEN, 2 * window_size));
 	size_t count, stride;
 
 	if (op == FFX_GET || op == FFX_GET_NOCHECK || op == FFX_GET_UNSAFE || op == FFX_FRESH_GET)
 		len = 1 << below(rng, 4);
 	if (op == FFX_IOVEC) {
-		len = 16 * any_size(rng, 5);
+		len = 16 * any_size(rng, 32);
 		at &= below(rng, 4) ? ~7UL : ~0UL;
 	}
 	at = MIN(at, ARENA_SIZE - len);
@@ -170,9 +172,9 @@ static void add_step(struct ffx *fx, uint64_t *rng)
 	if (op == FFX_POKE) {
 		ffx_poke(fx, arena + at, &images[below(rng, IMAGES)][at], len);
 	} else if (op == FFX_SCATTER) {
-		len = MIN(len, any_size(rng, 6));
-		stride = any_size(rng, 7);
-		count = MIN(any_size(rng, 8), 1 + (ARENA_SIZE - at - len) / stride);
+		len = any_size(rng, MIN(len, 64));
+		stride = any_size(rng, 128);
+		count = any_size(rng, MIN(256, 1 + (ARENA_SIZE - at - len) / stride));
 		if (below(rng, 2))
 			ffx_scatter(fx, arena + at, len, count, stride);
 		else
@@ -184,7 +186,7 @@ static void add_step(struct ffx *fx, uint64_t *rng)
 
 static void make_script(struct ffx *fx, uint64_t *rng)
 {
-	size_t size = MIN(32 * any_size(rng, 13), ARENA_SIZE);
+	size_t size = 32 * any_size(rng, ARENA_SIZE / 32);
 	/* Half of the windows lie across a page boundary, where holes begin. */
 	size_t start = below(rng, 2) ? below(rng, ARENA_SIZE) :
 				       (1 + below(rng, ARENA_PAGES)) * FF_PAGE - size / 2;

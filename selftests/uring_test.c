@@ -3,6 +3,7 @@
 #include <liburing.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 
 #include "lib/harness.h"
 
@@ -10,15 +11,17 @@
 #define SECOND	(variant->loaded ? 'a' : 'b')
 
 /* Who issues the request. */
+enum { INLINE, DEFERRED, WORKER, SQPOLL };
+
 static const struct mode {
 	const char *name;
 	unsigned int setup_flags;
 	unsigned int sqe_flags;
 } modes[] = {
-	{ "inline" },
-	{ "deferred task work", IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN },
-	{ "worker", 0, IOSQE_ASYNC },
-	{ "SQPOLL", IORING_SETUP_SQPOLL },
+	[INLINE] = { "inline" },
+	[DEFERRED] = { "deferred", IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN },
+	[WORKER] = { "worker", 0, IOSQE_ASYNC },
+	[SQPOLL] = { "SQPOLL", IORING_SETUP_SQPOLL },
 };
 
 #define for_each_mode(mode) \
@@ -121,13 +124,54 @@ TEST_F(uring, each_prep_is_fresh)
 
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
 	ffx_poke(&self->fx, &iov, &other, sizeof(iov));
-	open_ring(&ring, &modes[0]);
+	open_ring(&ring, &modes[INLINE]);
 	add(&ring, IORING_OP_WRITEV, fds[0], &iov, 1, 0);
 	add(&ring, IORING_OP_URING_CMD, self->fx.fd, NULL, 0, 0);
 	add(&ring, IORING_OP_WRITEV, fds[0], &iov, 1, 0);
 	ASSERT_EQ(0, run_and_close(&ring));
 	ASSERT_EQ(2, read(fds[1], received, 2));
 	EXPECT_STREQ("ab", received);
+}
+
+/* Submits what is queued, and waits with an extended argument for two completions. */
+static long enter_and_wait(struct io_uring *ring, struct io_uring_getevents_arg *arg)
+{
+	unsigned int count = io_uring_sq_ready(ring);
+
+	io_uring_smp_store_release(ring->sq.ktail, count);
+	return syscall(SYS_io_uring_enter, ring->ring_fd, count, 2,
+		       IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, arg, sizeof(*arg));
+}
+
+static void add_task_work(struct io_uring *ring, struct ffx *fx)
+{
+	add(ring, IORING_OP_URING_CMD, fx->fd, NULL, 0, 0)->cmd_op = FFX_URING_RUN_TASK_WORK;
+}
+
+/* The work runs while io_uring_enter() waits, and rewrites the argument that it has fetched. */
+TEST_F(uring, task_work_is_outside_the_scope)
+{
+	const struct itimerspec delay = { .it_value.tv_nsec = 50000000 };
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	struct io_uring_getevents_arg arg = {};
+	struct ffx *fx = &self->fx;
+	struct ffx_step *in_work;
+	struct io_uring ring;
+
+	ffx_fill(fx, &arg.sigmask_sz, 'b', sizeof(arg.sigmask_sz));
+	in_work = ffx_add(fx, FFX_COPY, &arg.sigmask_sz, sizeof(arg.sigmask_sz));
+	for (const struct mode *mode = &modes[INLINE]; mode <= &modes[DEFERRED]; mode++) {
+		arg.sigmask_sz = 0;
+		in_work->got = 0;
+		open_ring(&ring, mode);
+		add(&ring, IORING_OP_READ, timer, self->buf, sizeof(uint64_t), IOSQE_IO_LINK);
+		add_task_work(&ring, fx);
+		ASSERT_EQ(0, timerfd_settime(timer, 0, &delay, NULL));
+		ASSERT_EQ(2, enter_and_wait(&ring, &arg));
+		EXPECT_TRUE(ffx_saw(fx, in_work, 'b'))
+			TH_LOG("%s", mode->name);
+		io_uring_queue_exit(&ring);
+	}
 }
 
 static _Atomic bool signalled;
@@ -140,48 +184,33 @@ static void note_signal(int signo)
 /*
  * io_uring_enter() fetches its extended argument, runs task work, and then
  * fetches a signal mask. Here the mask is the argument's ->ts, whose low bits
- * are clear, and the task work sets all its bits. The work must see its own
- * store, and the system call the value that it fetched first.
+ * are clear, and the work sets all its bits. Only the first value lets the
+ * pending signal through.
  */
-TEST_F(uring, task_work_suspends_the_scope)
+TEST_F(uring, call_keeps_its_cache_over_task_work)
 {
 	struct __kernel_timespec *timeout = (struct __kernel_timespec *)self->buf;
-	struct io_uring_getevents_arg arg;
-	struct ffx *fx = &self->fx;
-	struct ffx_step *in_work;
+	struct io_uring_getevents_arg arg = {
+		.sigmask = (uintptr_t)&arg.ts,
+		.sigmask_sz = sizeof(arg.ts),
+		.ts = (uintptr_t)timeout,
+	};
 	struct io_uring ring;
 	sigset_t blocked;
 
 	timeout->tv_nsec = 1000000;
-	ffx_fill(fx, &arg.ts, 0xff, sizeof(arg.ts));
-	in_work = ffx_add(fx, FFX_COPY, &arg.ts, sizeof(arg.ts));
+	ffx_fill(&self->fx, &arg.ts, 0xff, sizeof(arg.ts));
 	signal(SIGUSR1, note_signal);
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGUSR1);
 	ASSERT_EQ(0, sigprocmask(SIG_BLOCK, &blocked, NULL));
+	ASSERT_EQ(0, raise(SIGUSR1));
 
-	for (const struct mode *mode = modes; mode < modes + 2; mode++) {
-		arg = (struct io_uring_getevents_arg){
-			.sigmask = (uintptr_t)&arg.ts,
-			.sigmask_sz = sizeof(arg.ts),
-			.ts = (uintptr_t)timeout,
-		};
-		signalled = false;
-		in_work->got = 0;
-		ASSERT_EQ(0, raise(SIGUSR1));
-		open_ring(&ring, mode);
-		add(&ring, IORING_OP_URING_CMD, fx->fd, NULL, 0, 0)->cmd_op =
-			FFX_URING_RUN_TASK_WORK;
-		io_uring_smp_store_release(ring.sq.ktail, 1);
-		ASSERT_EQ(1, syscall(SYS_io_uring_enter, ring.ring_fd, 1, 2,
-				     IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG,
-				     &arg, sizeof(arg)));
-		EXPECT_TRUE(ffx_saw(fx, in_work, 0xff))
-			TH_LOG("%s: the work saw the system call's cache", mode->name);
-		EXPECT_EQ(variant->loaded, !!signalled)
-			TH_LOG("%s", mode->name);
-		io_uring_queue_exit(&ring);
-	}
+	open_ring(&ring, &modes[INLINE]);
+	add_task_work(&ring, &self->fx);
+	ASSERT_EQ(1, enter_and_wait(&ring, &arg));
+	ASSERT_EQ(UINT64_MAX, arg.ts);
+	EXPECT_EQ(variant->loaded, !!signalled);
 }
 
 TEST_HARNESS_MAIN
