@@ -4,6 +4,7 @@
 
 use core::ffi::{c_int, c_void};
 
+use crate::engine::UserAddr;
 use crate::scope::Ticket;
 
 /// `struct firstfetch_task`. A hook has it to itself, but for the gate, which
@@ -16,6 +17,14 @@ pub(crate) struct Task {
     /// The innermost `Context`, or null.
     pub(crate) cache: *mut c_void,
     pub(crate) nr: c_int,
+    pub(crate) stream: Stream,
+}
+
+/// `struct firstfetch_stream`: payload that the kernel copies without a hook.
+#[repr(C)]
+pub(crate) struct Stream {
+    pub(crate) next: UserAddr,
+    pub(crate) end: UserAddr,
 }
 
 /// What the call site has declared about the copy in progress.
@@ -60,16 +69,20 @@ pub(crate) mod event {
 
 /// `enum firstfetch_status`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u32)]
+#[repr(u64)]
 pub(crate) enum ReadStatus {
     Done,
     Found,
     Fault,
     Refused,
     Bypass,
+    Stream,
 }
 
-/// `struct firstfetch_result`.
+/// `struct firstfetch_result` as the kernel sees it, and `struct ff_result`.
+///
+/// Here and in [`Word`] the second member fills its register, of which the kernel
+/// reads the low half. With padding, the compiler would not make tail calls.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct ReadResult {
@@ -87,5 +100,5 @@ impl From<ReadStatus> for ReadResult {
 #[repr(C)]
 pub(crate) struct Word {
     pub(crate) value: u64,
-    pub(crate) error: c_int,
+    pub(crate) error: i64,
 }

@@ -10,7 +10,12 @@ use crate::{glue, profile};
 
 /// Scopes with any of these need every fetch to take the slow path.
 const SLOW: Ticket = Ticket(
-    Ticket::DETECT.0 | Ticket::WATCH.0 | Ticket::PROFILE.0 | Ticket::STARVED.0 | Ticket::REFUSED.0,
+    Ticket::DETECT.0
+        | Ticket::WATCH.0
+        | Ticket::PROFILE.0
+        | Ticket::STARVED.0
+        | Ticket::REFUSED.0
+        | Ticket::VOUCHED.0,
 );
 
 /// Why a fetch does not get to the cache.
@@ -28,8 +33,9 @@ impl Task {
     /// Sees to it that the scope has started, and has a context.
     #[inline(always)]
     pub(crate) fn admit(&mut self, memory: &mut KernelMemory, monitor: bool) -> Result<(), Denied> {
-        let settled = self.ticket.has(Ticket::STARTED) && !self.ticket.has(Ticket::REFUSED);
-        if settled && self.context().is_some() {
+        let started = self.ticket.has(Ticket::STARTED) && !self.ticket.has(Ticket::REFUSED);
+        if started && self.context().is_some() {
+            self.settle();
             return Ok(());
         }
         self.start(memory, monitor)
@@ -52,7 +58,8 @@ impl Task {
 
         let sizes = snapshot.sizes();
         self.provide_context(memory, &sizes);
-        let mut ticket = self.ticket;
+        // These two can be left from before the module was last unloaded.
+        let mut ticket = self.ticket.without(Ticket::DEFERRED | Ticket::STREAMED);
         let context = self.context().ok_or(Denied::NoMemory)?;
         context.cache.begin(memory, sizes.limits);
         context.bulk_size = sizes.bulk_size;
@@ -111,8 +118,11 @@ impl Task {
     }
 
     pub(crate) fn unstage(&mut self, page: *const u8) {
-        let started = self.ticket.has(Ticket::STARTED);
-        if let Some(context) = self.context().filter(|_| started) {
+        if !self.ticket.has(Ticket::STARTED) || self.context().is_none() {
+            return;
+        }
+        self.settle();
+        if let Some(context) = self.innermost() {
             context.cache.unstage(page);
         }
     }

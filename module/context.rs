@@ -6,7 +6,7 @@ use core::mem::size_of;
 use core::ptr::{self, NonNull};
 
 use crate::abi::Task;
-use crate::engine::{Cache, Memory, RegionKind};
+use crate::engine::{Cache, Memory, Purpose, RegionKind, UserAddr};
 use crate::memory::KernelMemory;
 use crate::scope::Ticket;
 use crate::settings::{Sizes, MIN_BUFFER_SIZE};
@@ -22,12 +22,14 @@ use crate::sync::{Lock, Locked};
 /// to the others. Only that task's hooks use them, but for `links`.
 #[repr(C)]
 pub(crate) struct Context {
-    /// A scope with this ticket can begin with [`Cache::claim_first`].
+    /// A scope with this ticket can begin by a shortcut.
     pub(crate) first_ticket: Ticket,
     /// A scope with this ticket has begun, and can go on with claims.
     pub(crate) next_ticket: Ticket,
     /// Payload of this size or more is not copied.
     pub(crate) bulk_size: u64,
+    /// Valid with [`Ticket::DEFERRED`].
+    pub(crate) first: FirstFetch,
     pub(crate) cache: Cache,
     /// In the current scope, if it is being profiled.
     pub(crate) double_fetches: u64,
@@ -35,6 +37,13 @@ pub(crate) struct Context {
     buffer_size: usize,
     data: Option<NonNull<u8>>,
     outer: *mut Context,
+}
+
+/// A fetch whose bytes are in [`Cache::first_slot`].
+pub(crate) struct FirstFetch {
+    pub(crate) addr: UserAddr,
+    pub(crate) len: usize,
+    pub(crate) purpose: Purpose,
 }
 
 /// A context, in the list of all of them: an unload has to free those of tasks
@@ -124,6 +133,11 @@ impl Context {
                 first_ticket: Ticket::NEVER,
                 next_ticket: Ticket::NEVER,
                 bulk_size: sizes.bulk_size,
+                first: FirstFetch {
+                    addr: UserAddr(0),
+                    len: 0,
+                    purpose: Purpose::Argument,
+                },
                 cache: Cache::new(metadata, data_head, size, sizes.limits),
                 double_fetches: 0,
                 depth,

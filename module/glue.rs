@@ -69,13 +69,6 @@ extern "C" {
 
     /// Returns how many bytes were resident and read.
     pub(crate) fn ff_read(dst: *mut u8, src: usize, len: usize) -> usize;
-    /// Reads a claimed extent. A short read ends in `firstfetch_on_fault`.
-    pub(crate) fn ff_read_payload(
-        dst: *mut u8,
-        src: usize,
-        len: usize,
-        task: *mut Task,
-    ) -> ReadResult;
     /// Reads each byte once, into a claimed `slot` and into `dst`. A short read
     /// ends in `firstfetch_on_fault`.
     pub(crate) fn ff_read_twice(
@@ -85,11 +78,12 @@ extern "C" {
         task: *mut Task,
         slot: *mut u8,
     ) -> ReadResult;
-    /// The same up to a NUL, but leaves it to the caller to retract the rest.
+    /// The same up to a NUL, but it only stores the length read in `recorded`.
     pub(crate) fn ff_read_string_twice(
         dst: *mut u8,
         src: usize,
         len: usize,
         slot: *mut u8,
+        recorded: &mut usize,
     ) -> ReadResult;
 }

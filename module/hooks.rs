@@ -1,68 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The hooks, with their fast paths: a miss, in a scope that only enforces.
+//! The hooks: each tries the shortcuts, cheapest first, and then the slow path.
 //!
 //! The kernel calls a hook in the task that owns `task`, never re-enters one,
 //! and has checked that `src` is a user address. `dst` is null or has room for
 //! `len` bytes. That is the safety condition of every hook here.
+//!
+//! Each step is a function of its own that takes the hook's arguments in the
+//! same registers and ends in a jump, so that a cheap step saves no registers
+//! for the sake of a dearer one.
 
 use core::ffi::{c_int, c_void};
 use core::ptr::NonNull;
 
 use crate::abi::{event, flags, ReadResult, ReadStatus, Task, Word};
-use crate::engine::{Purpose, UserAddr};
-use crate::scope::Ticket;
+use crate::engine::{Purpose, Staged, UserAddr};
+use crate::glue;
 use crate::serve::{self, Request, Source};
-use crate::{glue, stats};
-
-impl Task {
-    /// Claims `len` bytes at `addr`, if the scope allows shortcuts.
-    ///
-    /// # Safety
-    ///
-    /// The slot is filled or retracted before the hook returns.
-    #[inline(always)]
-    unsafe fn claim(&mut self, addr: usize, len: usize, purpose: Purpose) -> Option<*mut u8> {
-        let ticket = self.ticket;
-        let context = self.innermost()?;
-        let slot = if ticket == context.first_ticket {
-            // SAFETY: By the caller's promise. `first_ticket` is only set for a
-            // threshold above 0, and the last scope's end stopped any borrowing.
-            let slot = unsafe { context.cache.claim_first(UserAddr(addr), len, purpose)? };
-            self.ticket = ticket | Ticket::STARTED;
-            slot
-        } else if ticket == context.next_ticket {
-            // SAFETY: By the caller's promise.
-            unsafe { context.cache.claim(UserAddr(addr), len, purpose)? }
-        } else {
-            return None;
-        };
-        stats::count_fetch();
-        Some(slot)
-    }
-
-    /// The most bytes at `addr` that [`claim`](Self::claim) might take.
-    #[inline(always)]
-    fn room_at(&mut self, addr: usize) -> usize {
-        let ticket = self.ticket;
-        match self.innermost() {
-            Some(context) if ticket == context.first_ticket => context.cache.first_room(),
-            Some(context) if ticket == context.next_ticket => context.cache.room_at(UserAddr(addr)),
-            _ => 0,
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The hook in progress has just claimed `len` bytes or more.
-    #[inline(always)]
-    unsafe fn retract(&mut self, len: usize) {
-        if let Some(context) = self.innermost() {
-            // SAFETY: By the caller's promise.
-            unsafe { context.cache.retract(len) };
-        }
-    }
-}
 
 /// # Safety
 ///
@@ -74,12 +28,62 @@ unsafe extern "C" fn firstfetch_on_copy(
     len: usize,
     task: &mut Task,
 ) -> ReadResult {
+    let payload = task.payload;
+    // SAFETY: Each of these is the same hook.
+    unsafe {
+        if !payload.is_declared() {
+            copy::<false>(dst, src, len, task)
+        } else if task
+            .innermost()
+            .is_some_and(|context| payload.size() < context.bulk_size)
+        {
+            copy::<true>(dst, src, len, task)
+        } else {
+            copy_bulk(dst, src, len, task)
+        }
+    }
+}
+
+const fn purpose(payload: bool) -> Purpose {
+    if payload {
+        Purpose::Payload
+    } else {
+        Purpose::Argument
+    }
+}
+
+/// # Safety
+///
+/// That of the hooks.
+#[inline(always)]
+unsafe fn copy<const PAYLOAD: bool>(
+    dst: *mut u8,
+    src: usize,
+    len: usize,
+    task: &mut Task,
+) -> ReadResult {
     // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
     unsafe {
-        if task.payload.is_declared() {
-            return copy_payload(dst, src, len, task);
+        match task.defer(UserAddr(src), len, purpose(PAYLOAD)) {
+            Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
+            None => copy_more::<PAYLOAD>(dst, src, len, task),
         }
-        match task.claim(src, len, Purpose::Argument) {
+    }
+}
+
+/// # Safety
+///
+/// That of the hooks.
+#[inline(never)]
+unsafe extern "C" fn copy_more<const PAYLOAD: bool>(
+    dst: *mut u8,
+    src: usize,
+    len: usize,
+    task: &mut Task,
+) -> ReadResult {
+    // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
+    unsafe {
+        match task.claim(UserAddr(src), len, purpose(PAYLOAD)) {
             Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
             None => read(dst, src, len, task, 0),
         }
@@ -90,32 +94,29 @@ unsafe extern "C" fn firstfetch_on_copy(
 ///
 /// That of the hooks.
 #[inline(never)]
-unsafe extern "C" fn copy_payload(
+unsafe extern "C" fn copy_bulk(
     dst: *mut u8,
     src: usize,
     len: usize,
     task: &mut Task,
 ) -> ReadResult {
-    let (ticket, payload) = (task.ticket, task.payload);
-    // SAFETY: By the hooks' condition. Both reads fill or retract what was claimed.
+    // SAFETY: By the hooks' condition. What is claimed and not read is retracted.
     unsafe {
-        match task.innermost() {
-            Some(context) if payload.size() >= context.bulk_size => {
-                let stable = payload.is_stable().then_some(dst.cast_const());
-                if ticket == context.next_ticket
-                    && context.cache.claim_payload(UserAddr(src), len, stable)
-                {
-                    stats::count_fetch();
-                    return glue::ff_read_payload(dst, src, len, task);
-                }
-            }
-            _ => {
-                if let Some(slot) = task.claim(src, len, Purpose::Payload) {
-                    return glue::ff_read_twice(dst, src, len, task, slot);
-                }
-            }
+        let Some(staged) = task.claim_payload(dst, UserAddr(src), len) else {
+            return read(dst, src, len, task, 0);
+        };
+        let done = glue::ff_read(dst, src, len);
+        if done != len {
+            return firstfetch_on_fault(task, done, len);
         }
-        read(dst, src, len, task, 0)
+        let streams =
+            staged != Staged::Pinned && task.start_stream(UserAddr(src.wrapping_add(len)));
+        let status = if streams {
+            ReadStatus::Stream
+        } else {
+            ReadStatus::Done
+        };
+        ReadResult { len, status }
     }
 }
 
@@ -125,6 +126,7 @@ unsafe extern "C" fn copy_payload(
 ///
 /// The hook in progress made that claim, and has not used the cache since.
 #[no_mangle]
+#[cold]
 unsafe extern "C" fn firstfetch_on_fault(task: &mut Task, done: usize, len: usize) -> ReadResult {
     // SAFETY: By the caller's promise.
     unsafe { task.retract(len.wrapping_sub(done)) };
@@ -145,59 +147,74 @@ unsafe extern "C" fn firstfetch_on_read(
     task: &mut Task,
     how: u32,
 ) -> ReadResult {
-    let room = if how == flags::STRING {
-        task.room_at(src).min(len)
-    } else {
-        0
-    };
-    // SAFETY: By the hooks' condition. What is claimed and not read is retracted.
+    // SAFETY: By the hooks' condition. The read cuts the first fetch to what it filled.
     unsafe {
-        let Some(slot) = (room != 0)
-            .then(|| task.claim(src, room, Purpose::Argument))
-            .flatten()
-        else {
+        if how != flags::STRING {
             return read(dst, src, len, task, how);
-        };
-        let mut result =
-            glue::ff_read_string_twice(if dst.is_null() { slot } else { dst }, src, room, slot);
-        task.retract(room.wrapping_sub(result.len));
-        if result.status == ReadStatus::Done && room < len {
-            result = read_rest(dst, src, len, task, room);
         }
-        result
+        match (
+            task.defer(UserAddr(src), len, Purpose::Argument),
+            task.innermost(),
+        ) {
+            (Some(slot), Some(context)) => glue::ff_read_string_twice(
+                or_slot(dst, slot),
+                src,
+                len,
+                slot,
+                &mut context.first.len,
+            ),
+            _ => string_more(dst, src, len, task),
+        }
     }
 }
 
-/// Finishes a string of which `done` bytes fitted a claim.
-///
+/// A string that is only measured goes to its slot twice.
+fn or_slot(dst: *mut u8, slot: *mut u8) -> *mut u8 {
+    if dst.is_null() {
+        slot
+    } else {
+        dst
+    }
+}
+
 /// # Safety
 ///
-/// That of the hooks, and `done` is less than `len`.
-#[cold]
-unsafe fn read_rest(
+/// That of the hooks.
+#[inline(never)]
+unsafe extern "C" fn string_more(
     dst: *mut u8,
     src: usize,
     len: usize,
     task: &mut Task,
-    done: usize,
 ) -> ReadResult {
-    let dst = if dst.is_null() {
-        dst
-    } else {
-        dst.wrapping_add(done)
-    };
-    // SAFETY: This is what is left of the caller's read.
-    let mut result = unsafe {
-        read(
-            dst,
+    let addr = UserAddr(src);
+    let room = task
+        .claimable()
+        .map_or(0, |context| context.cache.room_at(addr).min(len));
+    let mut done = 0;
+    // SAFETY: By the hooks' condition. What is claimed and not read is retracted.
+    unsafe {
+        if let Some(slot) = (room != 0)
+            .then(|| task.claim(addr, room, Purpose::Argument))
+            .flatten()
+        {
+            let result = glue::ff_read_string_twice(or_slot(dst, slot), src, room, slot, &mut done);
+            task.retract(room.wrapping_sub(done));
+            if result.status != ReadStatus::Done {
+                return result;
+            }
+        }
+        let rest = if dst.is_null() { dst } else { dst.add(done) };
+        let mut result = read(
+            rest,
             src.wrapping_add(done),
             len.wrapping_sub(done),
             task,
             flags::STRING,
-        )
-    };
-    result.len = result.len.wrapping_add(done);
-    result
+        );
+        result.len = result.len.wrapping_add(done);
+        result
+    }
 }
 
 /// The slow path. It takes the hooks' arguments in their registers.
@@ -234,16 +251,31 @@ unsafe extern "C" fn firstfetch_on_word(
     len: usize,
     task: &mut Task,
 ) -> Word {
+    // SAFETY: The first slot is a whole buffer, so it takes any word, and `len` bytes of it are filled.
+    unsafe {
+        let Some(slot) = task.defer(UserAddr(src), len, Purpose::Argument) else {
+            return word_more(src, value, len, task);
+        };
+        slot.cast::<u64>().write(value);
+    }
+    Word { value, error: 0 }
+}
+
+/// # Safety
+///
+/// That of the hooks.
+#[inline(never)]
+unsafe extern "C" fn word_more(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
     // SAFETY: The slot has room for `len` bytes, which is 1, 2, 4 or 8, and is filled.
     unsafe {
-        let Some(slot) = task.claim(src, len, Purpose::Argument) else {
-            return settle_word(src, value, len, task);
+        let Some(slot) = task.claim(UserAddr(src), len, Purpose::Argument) else {
+            return read_word(src, value, len, task);
         };
-        if len == 8 {
+        if len & 8 != 0 {
             slot.cast::<u64>().write_unaligned(value);
-        } else if len == 4 {
+        } else if len & 4 != 0 {
             slot.cast::<u32>().write_unaligned(value as u32);
-        } else if len == 2 {
+        } else if len & 2 != 0 {
             slot.cast::<u16>().write_unaligned(value as u16);
         } else {
             slot.write(value as u8);
@@ -254,7 +286,7 @@ unsafe extern "C" fn firstfetch_on_word(
 
 /// The slow path of a word.
 #[inline(never)]
-extern "C" fn settle_word(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
+extern "C" fn read_word(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
     let mut settled = [0; 8];
     let request = Request {
         dst: NonNull::new(settled.as_mut_ptr()),
@@ -267,7 +299,7 @@ extern "C" fn settle_word(src: usize, value: u64, len: usize, task: &mut Task) -
     let (value, error) = match unsafe { serve::read(task, request) }.status {
         ReadStatus::Done => (u64::from_le_bytes(settled), 0),
         ReadStatus::Bypass => (value, 0),
-        _ => (0, serve::REFUSAL),
+        _ => (0, serve::REFUSAL.into()),
     };
     Word { value, error }
 }
@@ -277,13 +309,7 @@ extern "C" fn settle_word(src: usize, value: u64, len: usize, task: &mut Task) -
 /// That of the hooks.
 #[no_mangle]
 unsafe extern "C" fn firstfetch_on_event(task: &mut Task, what: u32, page: *mut c_void) -> c_int {
-    let ticket = task.ticket;
-    let reserved = what == event::RESERVE
-        && task.innermost().is_some_and(|context| {
-            ticket == context.first_ticket
-                || ticket == context.next_ticket && context.cache.has_reserve()
-        });
-    if reserved {
+    if what == event::RESERVE && task.has_reserve() {
         return 0;
     }
     // SAFETY: By the hooks' condition.

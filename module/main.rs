@@ -2,8 +2,8 @@
 
 //! Double-fetch protection: binds the engine to a kernel with `CONFIG_FIRSTFETCH`.
 //!
-//! A fetch enters through `hooks`, which serves the common ones itself and
-//! leaves the rest to `serve`. docs/architecture.md has the whole picture.
+//! A fetch enters through `hooks`, and takes a `shortcut` or is left to
+//! `serve`. docs/architecture.md has the whole picture.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -30,6 +30,7 @@ mod profile;
 mod scope;
 mod serve;
 mod settings;
+mod shortcut;
 mod stats;
 mod sync;
 mod syntax;

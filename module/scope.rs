@@ -36,13 +36,17 @@ impl Ticket {
     pub(crate) const REPORT_CHANGED: Self = Self(0x400);
     pub(crate) const REPORT_ALL: Self = Self(0x800);
     pub(crate) const PROFILE: Self = Self(0x1000);
-    const GENERATION_SHIFT: u32 = 16;
+    const GENERATION_SHIFT: u32 = 18;
 
     // What has become of the scope.
     pub(crate) const EXEMPT: Self = Self(0x2000);
     /// An atomic fetch came up short of memory, and nothing has been reserved since.
     pub(crate) const STARVED: Self = Self(0x4000);
     pub(crate) const REFUSED: Self = Self(0x8000);
+    /// The one fetch so far is in the context's `first`, and not yet in its cache.
+    pub(crate) const DEFERRED: Self = Self(0x1_0000);
+    /// The kernel may have read on from the last extent, to `stream.next`.
+    pub(crate) const STREAMED: Self = Self(0x2_0000);
 
     /// No scope has this ticket.
     pub(crate) const NEVER: Self = Self(u32::MAX);

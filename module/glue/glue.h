@@ -40,6 +40,12 @@ enum ff_counter {
 	FF_NR_COUNTERS
 };
 
+/* struct firstfetch_result without its padding: see abi::ReadResult. */
+struct ff_result {
+	size_t len;
+	u64 status;
+};
+
 /* files.c */
 int ff_apply_parameters(void);
 int ff_create_files(void);
@@ -78,11 +84,10 @@ void ff_trace_double_fetch(const char *syscall, unsigned long addr, size_t len, 
 
 /* uaccess.c */
 size_t ff_read(void *dst, unsigned long src, size_t n);
-struct firstfetch_result ff_read_payload(void *dst, unsigned long src, size_t n,
-					 struct firstfetch_task *t);
-struct firstfetch_result ff_read_twice(void *dst, unsigned long src, size_t n,
-				       struct firstfetch_task *t, void *slot);
-struct firstfetch_result ff_read_string_twice(void *dst, unsigned long src, size_t n, void *slot);
+struct ff_result ff_read_twice(void *dst, unsigned long src, size_t n,
+			       struct firstfetch_task *t, void *slot);
+struct ff_result ff_read_string_twice(void *dst, unsigned long src, size_t n, void *slot,
+				      size_t *recorded);
 
 /* Rust */
 struct firstfetch_result firstfetch_on_read(void *dst, unsigned long src, size_t n,
@@ -92,7 +97,7 @@ struct firstfetch_result firstfetch_on_copy(void *dst, unsigned long src, size_t
 struct firstfetch_word firstfetch_on_word(unsigned long src, u64 val, size_t n,
 					  struct firstfetch_task *t);
 int firstfetch_on_event(struct firstfetch_task *t, enum firstfetch_event what, struct page *page);
-struct firstfetch_result firstfetch_on_fault(struct firstfetch_task *t, size_t done, size_t n);
+struct ff_result firstfetch_on_fault(struct firstfetch_task *t, size_t done, size_t n);
 int firstfetch_on_tracepoint(bool enabled);
 int firstfetch_set_parameter(const char *name, const char *text);
 int firstfetch_store_knob(const char *name, const char *text, size_t len);

@@ -9,22 +9,23 @@
 
 #include "glue.h"
 
-/* scope.rs and hooks.rs mirror these. */
-static_assert(sizeof(struct firstfetch_task) == 32);
+/* abi.rs and scope.rs mirror these. */
+static_assert(sizeof(struct firstfetch_task) == 48);
 static_assert(offsetof(struct firstfetch_task, scope.ticket) == 0);
 static_assert(offsetof(struct firstfetch_task, payload) == 8);
 static_assert(offsetof(struct firstfetch_task, cache) == 16);
 static_assert(offsetof(struct firstfetch_task, nr) == 24);
+static_assert(offsetof(struct firstfetch_task, stream.end) == 40);
 static_assert(FIRSTFETCH_DEPTH == 0x0f && FIRSTFETCH_STARTED == 0x10 &&
 	      FIRSTFETCH_CLEANUP == 0x20 && FIRSTFETCH_STABLE == BIT_ULL(63));
 static_assert(FIRSTFETCH_STRING == 0x1 && FIRSTFETCH_ZEROES == 0x2);
-static_assert(FIRSTFETCH_BYPASS == 4 && FIRSTFETCH_EXIT == 3);
+static_assert(FIRSTFETCH_STREAM == 5 && FIRSTFETCH_EXIT == 3);
 #ifdef CONFIG_FIRSTFETCH_INSPECT
 static_assert(FIRSTFETCH_TRACED == 0x40 && FIRSTFETCH_VOUCHED == 0x80);
 static_assert(FIRSTFETCH_TRACER == 0x4 && FIRSTFETCH_SUPERVISOR == 0x8 && FIRSTFETCH_PREPARE == 4);
 #endif
 
-/* In the order of sync::SpinLockId and log::Limit. */
+/* In the order of sync::Lock and text::Limit. */
 static DEFINE_RAW_SPINLOCK(contexts_lock);
 static DEFINE_RAW_SPINLOCK(pairs_lock);
 static raw_spinlock_t *const spinlocks[] = { &contexts_lock, &pairs_lock };

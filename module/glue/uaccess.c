@@ -4,16 +4,15 @@
  * checked the addresses. None takes a page fault: the kernel does that once
  * the module is off the stack.
  */
-#include <linux/string.h>
 #include <linux/uaccess.h>
 #include <asm/word-at-a-time.h>
 
 #include "glue.h"
 
-/* From this size on, two block copies beat a loop that stores twice. */
+/* From this size on, two block copies beat storing each word twice. */
 #define BLOCK_COPY_MIN 64
 
-#define result(n, how) ((struct firstfetch_result){ .len = (n), .status = FIRSTFETCH_##how })
+#define result(n, how) ((struct ff_result){ .len = (n), .status = FIRSTFETCH_##how })
 
 /* Read one @type at offset @at into a register, and store it in both places. */
 #define read_twice(type, at, fault) do {				\
@@ -39,25 +38,18 @@ size_t ff_read(void *dst, unsigned long src, size_t n)
 	return read_block(dst, src, n);
 }
 
-struct firstfetch_result ff_read_payload(void *dst, unsigned long src, size_t n,
-					 struct firstfetch_task *t)
-{
-	size_t done = read_block(dst, src, n);
-
-	return likely(done == n) ? result(n, DONE) : firstfetch_on_fault(t, done, n);
-}
-
-static noinline struct firstfetch_result
+static noinline struct ff_result
 read_block_twice(void *dst, unsigned long src, size_t n, struct firstfetch_task *t, void *slot)
 {
 	size_t done = read_block(slot, src, n);
 
-	memcpy(dst, slot, done);
+	/* memcpy() has no string instruction on a CPU without FSRM. This has. */
+	done -= copy_user_generic(dst, slot, done);
 	return likely(done == n) ? result(n, DONE) : firstfetch_on_fault(t, done, n);
 }
 
-struct firstfetch_result ff_read_twice(void *dst, unsigned long src, size_t n,
-				       struct firstfetch_task *t, void *slot)
+struct ff_result ff_read_twice(void *dst, unsigned long src, size_t n,
+			       struct firstfetch_task *t, void *slot)
 {
 	size_t at = 0;
 
@@ -66,9 +58,23 @@ struct firstfetch_result ff_read_twice(void *dst, unsigned long src, size_t n,
 
 	pagefault_disable();
 	__uaccess_begin();
-	for (; at < (n & ~7UL); at += 8)
+	if (n & 32) {
+		read_twice(u64, 0, bytes);
+		read_twice(u64, 8, bytes);
+		read_twice(u64, 16, bytes);
+		read_twice(u64, 24, bytes);
+		at = 32;
+	}
+	if (n & 16) {
 		read_twice(u64, at, bytes);
-	if (at != n && n & 4) {
+		read_twice(u64, at + 8, bytes);
+		at += 16;
+	}
+	if (n & 8) {
+		read_twice(u64, at, bytes);
+		at += 8;
+	}
+	if (n & 4) {
 		read_twice(u32, at, bytes);
 		at += 4;
 	}
@@ -85,10 +91,11 @@ fault:
 	return firstfetch_on_fault(t, at, n);
 }
 
-struct firstfetch_result ff_read_string_twice(void *dst, unsigned long src, size_t n, void *slot)
+struct ff_result ff_read_string_twice(void *dst, unsigned long src, size_t n, void *slot,
+				      size_t *recorded)
 {
 	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
-	struct firstfetch_result r = result(n, DONE);
+	struct ff_result r = result(n, DONE);
 	unsigned long word, zeros;
 	size_t at = 0;
 
@@ -119,6 +126,7 @@ bytes:
 out:
 	user_access_end();
 	pagefault_enable();
+	*recorded = r.len;
 	return r;
 fault:
 	r = result(at, FAULT);

@@ -177,18 +177,26 @@ fn a_reserve_is_made_only_when_needed() {
 
 #[test]
 fn pages_are_pinned_up_to_the_limit() {
-    let mut rig = rig();
-    for page in 0..4 {
-        let fetch = payload(&mut rig, page * PAGE_SIZE, PAGE_SIZE, Staging::Stable);
-        assert_eq!(rig.claim(fetch, false).is_some(), page == 3);
-        if page < 3 {
-            rig.fetch(fetch);
+    use Staged::*;
+    for by_claim in [false, true] {
+        let mut rig = rig();
+        for (page, staged) in [Pinned, Pinned, NewExtent, LongerExtent]
+            .into_iter()
+            .enumerate()
+        {
+            let fetch = payload(&mut rig, page * PAGE_SIZE, PAGE_SIZE, Staging::Stable);
+            if by_claim {
+                rig.claim(fetch, page == 0);
+                assert_eq!(rig.staged_as, Some(staged));
+            } else {
+                rig.fetch(fetch);
+            }
         }
+        assert_eq!(rig.host.pins.len(), 2);
+        assert_eq!(rig.cache.bytes_used(), 2 * PAGE_SIZE + 3 * RANGE);
+        assert_eq!(rig.fetch(plain(0, 2 * PAGE_SIZE)).status, Status::Done);
+        assert_eq!(rig.fetch(plain(2 * PAGE_SIZE, 1)).status, Status::Lost);
     }
-    assert_eq!(rig.host.pins.len(), 2);
-    assert_eq!(rig.cache.bytes_used(), 2 * PAGE_SIZE + 3 * RANGE);
-    assert_eq!(rig.fetch(plain(0, 2 * PAGE_SIZE)).status, Status::Done);
-    assert_eq!(rig.fetch(plain(2 * PAGE_SIZE, 1)).status, Status::Lost);
 }
 
 #[test]
@@ -259,7 +267,7 @@ fn room_ends_at_the_next_range_or_with_the_buffer() {
     rig.fetch(plain(100, 24));
     assert_eq!(rig.cache.room_at(UserAddr(60)), 40);
     assert_eq!(rig.cache.room_at(UserAddr(200)), BUFFER_SIZE - 24);
-    assert_eq!(rig.cache.first_room(), BUFFER_SIZE);
+    assert_eq!(rig.cache.first_slot().len(), BUFFER_SIZE);
 }
 
 #[test]
@@ -269,5 +277,5 @@ fn the_end_of_the_address_space_faults() {
     assert_eq!((outcome.len, outcome.status), (3, Status::Fault));
     assert_eq!(rig.fetch(plain(usize::MAX, 1)).status, Status::Fault);
     let fetch = copy(&mut rig, usize::MAX, 2);
-    assert!(rig.claim(fetch, false).is_none() && rig.claim(fetch, true).is_none());
+    assert!(rig.claim(fetch, false).is_none());
 }

@@ -8,52 +8,73 @@
 //! claim is declined, [`Cache::fetch`] does the work. Claims have no origin,
 //! raise no [`Event`](super::Event), and leave trees to `fetch`.
 
+use core::ptr::NonNull;
+
 use super::addr::UserAddr;
 use super::cache::Cache;
-use super::host::{Origin, Purpose};
+use super::host::{Memory, Origin, Purpose};
 use super::index::RANGE_SIZE;
 use super::range::{Hold, NewRange, RangeRef};
 
-fn copy_of(addr: UserAddr, len: usize, purpose: Purpose, slot: *const u8) -> NewRange {
-    NewRange::extent(addr, len, purpose, Origin::default()).held(Hold::Copy, slot)
+/// How claimed payload is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Staged {
+    /// By a pin on its destination.
+    Pinned,
+    /// As a new extent.
+    NewExtent,
+    /// As more of an extent.
+    LongerExtent,
+}
+
+fn extent_of(addr: UserAddr, len: usize, purpose: Purpose) -> NewRange {
+    NewRange::extent(addr, len, purpose, Origin::default())
 }
 
 impl Cache {
-    /// The longest range that [`claim_first`](Self::claim_first) takes.
+    /// Where the next operation can put its first fetch, whatever state the last
+    /// one left. Most fetch no more, and need never tell the cache.
     #[inline(always)]
-    pub fn first_room(&self) -> usize {
-        self.data.head_len()
+    pub fn first_slot(&self) -> NonNull<[u8]> {
+        self.data.head()
     }
 
-    /// Forgets the last operation, and claims the first range of the next.
+    /// [Clears](Self::clear) a cache that has nothing to give back.
     ///
     /// # Safety
     ///
-    /// The cache [is not borrowing](Self::is_borrowing), and its tree threshold is
-    /// not 0. The slot is filled or retracted before the cache is used again.
+    /// It [is not borrowing](Self::is_borrowing).
     #[inline(always)]
-    pub unsafe fn claim_first(
-        &mut self,
-        addr: UserAddr,
-        len: usize,
-        purpose: Purpose,
-    ) -> Option<*mut u8> {
-        if len > self.first_room() || addr.checked_plus(len).is_none() {
-            return None;
-        }
-        // SAFETY: There are only head buffers, which have room for a range and
-        // for `len` bytes. The restart drops all that referred to them.
+    pub unsafe fn rewind(&mut self) {
+        self.index.clear();
+        // SAFETY: There are only head buffers, and nothing refers to them now.
         unsafe {
             self.data.rewind();
             self.metadata.rewind();
-            let slot = self.data.take(len);
-            let range = self.metadata.take(RANGE_SIZE);
-            self.index.restart(range, copy_of(addr, len, purpose, slot));
-            Some(slot)
         }
     }
 
-    /// Claims a further range.
+    /// Forgets the last operation, and takes the `len` bytes in the
+    /// [first slot](Self::first_slot) as the next one's first fetch.
+    ///
+    /// # Safety
+    ///
+    /// They are there. The cache [is not borrowing](Self::is_borrowing), and its
+    /// tree threshold is not 0.
+    #[inline(always)]
+    pub unsafe fn begin_with(&mut self, addr: UserAddr, len: usize, purpose: Purpose) {
+        let len = len.min(addr.distance_to(UserAddr::MAX));
+        // SAFETY: The head buffers have room for a range and for `len` bytes, and
+        // one range is still a list.
+        unsafe {
+            self.rewind();
+            let new = extent_of(addr, len, purpose).held(Hold::Copy, self.data.take(len));
+            self.index
+                .link(self.index.finger(), self.metadata.take(RANGE_SIZE), new);
+        }
+    }
+
+    /// Claims a copy.
     ///
     /// # Safety
     ///
@@ -65,15 +86,14 @@ impl Cache {
         len: usize,
         purpose: Purpose,
     ) -> Option<*mut u8> {
-        if !self.index.stays_list() || len > self.data.room() {
+        if len > self.data.room() {
             return None;
         }
-        let after = self.index.walk_to(addr.checked_plus(len)?);
-        if after.end.get() > addr {
-            return None;
-        }
-        let new = copy_of(addr, len, purpose, self.data.cursor());
-        self.claim_after(after, new)?;
+        let after = self.gap_for(addr, len)?;
+        self.claim_after(
+            after,
+            extent_of(addr, len, purpose).held(Hold::Copy, self.data.cursor()),
+        )?;
         // SAFETY: The room was checked above.
         Some(unsafe { self.data.take(len) })
     }
@@ -85,21 +105,50 @@ impl Cache {
         addr.distance_to(next.start).min(self.data.room())
     }
 
-    /// Claims more of the payload extent that was used last, unless the bytes
-    /// could be pinned where they are going, which `stable` then says.
+    /// Claims payload that goes straight to its destination, which is `stable`
+    /// if it is [`Stable`](super::Staging::Stable).
     ///
-    /// The caller retracts what it does not read.
+    /// # Safety
+    ///
+    /// `stable` is as [`Cache::fetch`] needs it, and is filled or retracted
+    /// before the cache is used again.
     #[inline(always)]
-    pub fn claim_payload(&mut self, addr: UserAddr, len: usize, stable: Option<*const u8>) -> bool {
-        let last = self.index.finger();
-        let new = NewRange::extent(addr, len, Purpose::Payload, Origin::default());
-        let fits = last.continues_into(&new)
-            && len <= addr.distance_to(last.next.get().start)
-            && !stable.is_some_and(|dst| self.pins.admit(dst, len, self.limits.pin_limit));
-        if fits {
-            self.index.extend(last, len);
+    pub unsafe fn claim_payload(
+        &mut self,
+        memory: &mut impl Memory,
+        addr: UserAddr,
+        len: usize,
+        stable: Option<*const u8>,
+    ) -> Option<Staged> {
+        let after = self.gap_for(addr, len)?;
+        let extent = extent_of(addr, len, Purpose::Payload);
+        match stable.filter(|&dst| self.pins.admit(dst, len, self.limits.pin_limit)) {
+            Some(dst) => {
+                self.claim_after(after, extent.held(Hold::Pin, dst))?;
+                // SAFETY: By the caller's promise.
+                unsafe { self.pins.hold(memory, &self.index.finger()) };
+                Some(Staged::Pinned)
+            }
+            None if self.claim_after(after, extent)? == after => Some(Staged::LongerExtent),
+            None => Some(Staged::NewExtent),
         }
-        fits
+    }
+
+    /// Where the gap after the last claim ends.
+    #[inline(always)]
+    pub fn gap_end(&self) -> UserAddr {
+        self.index.finger().next.get().start
+    }
+
+    /// Records that the payload after the last claim has been read too, up to `end`.
+    ///
+    /// # Safety
+    ///
+    /// That claim was the last use of the cache, and is an extent. `end` lies
+    /// between its end and [`gap_end`](Self::gap_end).
+    #[inline(always)]
+    pub unsafe fn stretch(&mut self, end: UserAddr) {
+        self.index.finger().end.set(end);
     }
 
     /// Takes back the last `len` bytes of a claim.
@@ -117,17 +166,24 @@ impl Cache {
         }
     }
 
-    /// The index must [stay a list](super::index::Index::stays_list).
+    /// The range before a gap that has all these bytes, in an index that stays a list.
     #[inline(always)]
-    fn claim_after(&mut self, after: RangeRef, new: NewRange) -> Option<()> {
+    fn gap_for(&self, addr: UserAddr, len: usize) -> Option<RangeRef> {
+        let end = addr.checked_plus(len).filter(|_| self.index.stays_list())?;
+        Some(self.index.walk_to(end)).filter(|after| after.end.get() <= addr)
+    }
+
+    /// Returns the range that has `new`. `after` is from [`gap_for`](Self::gap_for).
+    #[inline(always)]
+    fn claim_after(&mut self, after: RangeRef, new: NewRange) -> Option<RangeRef> {
         if after.continues_into(&new) {
             self.index.extend(after, new.len);
         } else if self.metadata.room() >= RANGE_SIZE {
-            // SAFETY: There is room, and the caller has seen that this stays a list.
+            // SAFETY: There is room, and `gap_for` has seen that this stays a list.
             unsafe { self.index.link(after, self.metadata.take(RANGE_SIZE), new) };
         } else {
             return None;
         }
-        Some(())
+        Some(self.index.finger())
     }
 }

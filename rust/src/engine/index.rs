@@ -126,20 +126,6 @@ impl Index {
         self.finger = range;
     }
 
-    /// Makes `new` the only range.
-    ///
-    /// # Safety
-    ///
-    /// `slot` is as [`RangeRef::place`] needs it, and the threshold is not 0.
-    #[inline(always)]
-    pub(super) unsafe fn restart(&mut self, slot: *mut u8, new: NewRange) {
-        let head = self.head;
-        // SAFETY: By the caller's promise.
-        self.finger = unsafe { RangeRef::place(slot, new, Some(self.tail)) };
-        head.next.set(self.finger);
-        self.len = 1;
-    }
-
     /// Adds `new`, which lies in the gap after `previous`, to the list alone.
     ///
     /// # Safety

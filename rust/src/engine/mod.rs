@@ -32,5 +32,6 @@ mod tree;
 
 pub use addr::{UserAddr, PAGE_SIZE};
 pub use cache::{Cache, Limits};
+pub use claim::Staged;
 pub use fetch::{Fetch, Outcome, Staging, Status, Until};
 pub use host::{Change, DoubleFetch, Event, Host, Memory, Origin, Purpose, RegionKind};

@@ -32,7 +32,7 @@ impl Pins {
     #[inline(always)]
     pub(super) fn admit(&self, staged: *const u8, len: usize, limit: usize) -> bool {
         let page = page_of(staged);
-        (self.bytes.saturating_add(PAGE_SIZE) <= limit || self.newest == Some(page))
+        (self.bytes.wrapping_add(PAGE_SIZE) <= limit || self.newest == Some(page))
             && page == page_of(staged.wrapping_add(len.saturating_sub(1)))
     }
 
@@ -41,6 +41,7 @@ impl Pins {
     /// # Safety
     ///
     /// The bytes of `range` are as [`Memory::pin`] needs them.
+    #[inline(always)]
     pub(super) unsafe fn hold(&mut self, memory: &mut impl Memory, range: &Range) {
         let page = Some(page_of(range.bytes));
         if self.newest != page {

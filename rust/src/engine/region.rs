@@ -52,9 +52,8 @@ impl Region {
         (self.limit as usize).wrapping_sub(self.cursor as usize)
     }
 
-    /// The size of the head buffer.
-    pub(super) fn head_len(&self) -> usize {
-        self.head.len()
+    pub(super) fn head(&self) -> NonNull<[u8]> {
+        self.head
     }
 
     /// The size of the extra buffers together.

@@ -19,6 +19,8 @@ pub struct Rig {
     pub host: TestHost,
     /// Destinations, which live as long as the operation in case they are pinned.
     pub staged: Vec<NonNull<Pages>>,
+    /// How the last payload claim was held.
+    pub staged_as: Option<Staged>,
     heads: [NonNull<[u64]>; 2],
 }
 
@@ -33,6 +35,7 @@ impl Rig {
             cache: unsafe { Cache::new(metadata, data, BUFFER_SIZE, limits) },
             host: TestHost::default(),
             staged: Vec::new(),
+            staged_as: None,
             heads,
         }
     }
@@ -59,22 +62,33 @@ impl Rig {
             addr, len, purpose, ..
         } = fetch;
         let dst = fetch.dst?.as_ptr();
-        // SAFETY: The caller says when a first claim is allowed. Each slot is filled
-        // or retracted, and the destination has room.
+        let cache = &mut self.cache;
+        // SAFETY: The caller says when an operation may begin this way. Each slot is
+        // filled or retracted, and the destination has room.
         let read = unsafe {
-            let slot = match fetch.staging {
-                Staging::Private if first => self.cache.claim_first(addr, len, purpose)?,
-                Staging::Private => self.cache.claim(addr, len, purpose)?,
-                _ if first => return None,
-                staging => {
-                    let stable = (staging == Staging::Stable).then_some(dst.cast_const());
-                    self.cache.claim_payload(addr, len, stable).then_some(dst)?
+            match fetch.staging {
+                Staging::Private if first => {
+                    let slot = Some(cache.first_slot()).filter(|slot| len <= slot.len())?;
+                    let read = self.host.read(slot.as_ptr().cast(), addr, len);
+                    dst.copy_from(slot.as_ptr().cast(), read);
+                    cache.begin_with(addr, read, purpose);
+                    read
                 }
-            };
-            let read = self.host.read(slot, addr, len);
-            slot.copy_to(dst, read);
-            self.cache.retract(len - read);
-            read
+                Staging::Private => {
+                    let slot = cache.claim(addr, len, purpose)?;
+                    let read = self.host.read(slot, addr, len);
+                    dst.copy_from(slot, read);
+                    cache.retract(len - read);
+                    read
+                }
+                staging => {
+                    if first {
+                        cache.rewind();
+                    }
+                    let stable = (staging == Staging::Stable).then_some(dst.cast_const());
+                    self.stream(fetch, stable)?
+                }
+            }
         };
         let status = if read == len {
             Status::Done
@@ -82,6 +96,27 @@ impl Rig {
             Status::Fault
         };
         Some(Outcome { len: read, status })
+    }
+
+    /// Claims payload. An extent is cut to half, and stretched again as by a stream.
+    fn stream(&mut self, fetch: Fetch, stable: Option<*const u8>) -> Option<usize> {
+        let Fetch { addr, len, .. } = fetch;
+        // SAFETY: The destination has room. The claim is cut or stretched to what was read.
+        unsafe {
+            let staged = self
+                .cache
+                .claim_payload(&mut self.host, addr, len, stable)?;
+            self.staged_as = Some(staged);
+            assert!(self.cache.gap_end().0 >= addr.0 + len);
+            let read = self.host.read(fetch.dst?.as_ptr(), addr, len);
+            if staged == Staged::Pinned {
+                self.cache.retract(len - read);
+            } else {
+                self.cache.retract(len - read / 2);
+                self.cache.stretch(UserAddr(addr.0 + read));
+            }
+            Some(read)
+        }
     }
 
     pub fn free_staged(&mut self) {
