@@ -29,10 +29,10 @@ TEST_F(max_bytes, copies_give_way_to_extents)
 	early = ffx_add(&fx, FFX_COPY, buf, MAX_BYTES / 8);
 	late = ffx_add(&fx, FFX_COPY, buf + MAX_BYTES / 4, 8);
 
-	floor = ff_stat("bytes_held");
+	floor = meter_floor();
 	ffx_start(&fx);
 	ASSERT_EQ(0, ffx_await(&fx));
-	EXPECT_GE(floor + MAX_BYTES, ff_stat("bytes_held"));
+	EXPECT_GE(floor + IDLE_BYTES + MAX_BYTES, ff_stat("bytes_held"));
 	EXPECT_LT(0, ff_stat("extents"));
 	EXPECT_EQ(0, ff_stat("refused"));
 	memset(buf, 'b', size);
@@ -73,10 +73,10 @@ TEST_F(max_bytes, extents_give_way_to_a_refusal_that_lasts_the_call)
 	unread = ffx_add(&self->fx, FFX_GET, other, 8);
 	fault_in = ffx_add(&self->fx, FFX_FAULT_IN, other, 8);
 
-	floor = ff_stat("bytes_held");
+	floor = meter_floor();
 	ffx_start(&self->fx);
 	ASSERT_EQ(0, ffx_await(&self->fx));
-	EXPECT_GE(floor + MAX_BYTES, ff_stat("bytes_held"));
+	EXPECT_GE(floor + IDLE_BYTES + MAX_BYTES, ff_stat("bytes_held"));
 	ASSERT_EQ(0, ffx_go(&self->fx));
 	ASSERT_EQ(0, ffx_finish(&self->fx));
 
@@ -154,10 +154,11 @@ static void expect_write_gives_up(struct __test_metadata *_metadata, struct ffx 
 	EXPECT_EQ(-EFAULT, send->ret)
 		TH_LOG("after a refusal");
 
-	/* Too short to be payload, so it may not read an extent again. */
+	/* These bytes were read past the copy budget, and not as payload. */
 	ffx_reset(fx);
-	ffx_add(fx, FFX_PAYLOAD, payload, len);
-	send = ffx_write_fd(fx, sink.fd, payload, 100);
+	ffx_add(fx, FFX_COPY, buf, MAX_BYTES / 4);
+	ffx_add(fx, FFX_COPY, payload, len);
+	send = ffx_write_fd(fx, sink.fd, payload, len);
 	ASSERT_EQ(0, ffx_run(fx));
 	EXPECT_EQ(-EFAULT, send->ret)
 		TH_LOG("over an extent");
@@ -205,7 +206,7 @@ TEST_F(idle, task_keeps_nothing_until_it_fetches_and_little_after)
 	long long floor;
 
 	ASSERT_EQ(0, pipe(go));
-	floor = ff_stat("bytes_held");
+	floor = meter_floor();
 	for (int i = 0; i < NR_TASKS; i++) {
 		tasks[i] = fork();
 		ASSERT_LE(0, tasks[i]);
@@ -213,7 +214,7 @@ TEST_F(idle, task_keeps_nothing_until_it_fetches_and_little_after)
 			idle_task(go[0], self->buf, file);
 		ASSERT_EQ(0, ff_wait_blocked(tasks[i], SYS_read));
 	}
-	EXPECT_GE(floor, ff_stat("bytes_held"));
+	EXPECT_GE(floor, meter_floor());
 
 	ASSERT_EQ(NR_TASKS, write(go[1], self->buf, NR_TASKS));
 	for (int i = 0; i < NR_TASKS; i++)
@@ -225,7 +226,7 @@ TEST_F(idle, task_keeps_nothing_until_it_fetches_and_little_after)
 		kill(tasks[i], SIGKILL);
 		ff_wait(tasks[i]);
 	}
-	EXPECT_GE(floor, ff_stat("bytes_held"));
+	EXPECT_GE(floor, meter_floor());
 }
 
 FF_CONTROLLED_FIXTURE(memcg);
@@ -260,7 +261,7 @@ TEST_F(memcg, is_charged_for_a_call_until_it_ends)
 	cgroup_destroy(&cgroup);
 }
 
-/* Calls want up to four times the limit. They must not bring the OOM killer on. */
+/* Calls want up to four times the limit. The cache must do without, not have the task killed. */
 TEST_F_TIMEOUT(memcg, at_its_limit_no_race_is_lost, 120)
 {
 	struct racer_tally tally;

@@ -7,9 +7,11 @@
 
 FF_FIXTURE(profile);
 
-#define EXPECT_PROFILE(pattern) do {					\
-	EXPECT_TRUE(ff_matches(ff_debug_file("profile"), pattern))	\
-		TH_LOG("the profile is:\n%s", ff_debug_file("profile"));	\
+#define EXPECT_PROFILE(pattern) do {			\
+	char *text = ff_debug_file("profile");		\
+							\
+	EXPECT_TRUE(ff_matches(text, pattern))		\
+		TH_LOG("the profile is:\n%s", text);	\
 } while (0)
 
 static bool has_ioctl(void)

@@ -5,6 +5,7 @@ TEST_GEN_FILES += contend contend_32 demo
 TEST_GEN_PROGS += entry_32_test perf_32_test
 
 $(OUTPUT)/kvm_test: kvm_guests.S
+$(OUTPUT)/random_test: $(wildcard random/*.[ch])
 $(OUTPUT)/uring_test: private LDLIBS += -luring
 
 # Static, because the runner preloads a 64-bit library.

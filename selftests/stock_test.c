@@ -49,7 +49,9 @@ FIXTURE_TEARDOWN_PARENT(stock)
 } while (0)
 
 #define EXPECT_SILENCE() do {							\
-	EXPECT_EQ(0, ff_stat("double_fetches"))					\
+	long long count = ff_stat("double_fetches");				\
+										\
+	EXPECT_EQ(0, count)							\
 		TH_LOG("the pairs are:\n%s", ff_debug_file("pairs"));		\
 } while (0)
 

@@ -17,7 +17,7 @@ static inline void expect_bounded_write(struct __test_metadata *_metadata,
 					enum sink_kind kind, size_t size, int times)
 {
 	long long pins = kind == SINK_PIPE ? ff_get_num("pin_limit") : 0;
-	long long floor = ff_stat("bytes_held");
+	long long floor = meter_floor(), peak;
 	char *buf = pattern_map(size);
 	struct iovec iov[times];
 	struct meter meter;
@@ -29,11 +29,12 @@ static inline void expect_bounded_write(struct __test_metadata *_metadata,
 	meter_start(&meter);
 	EXPECT_EQ(size * times,
 		  times == 1 ? write(sink.fd, buf, size) : writev(sink.fd, iov, times));
-	EXPECT_GE(pins + PAYLOAD_OVERHEAD, meter_stop(&meter, times == 1 ? SYS_write : SYS_writev));
+	peak = meter_stop(&meter, times == 1 ? SYS_write : SYS_writev);
 	EXPECT_EQ(size * times, sink_close(&sink));
 	EXPECT_EQ(0, ff_stat("refused"));
-	/* This thread may have gained its head buffers since it read the floor. */
-	EXPECT_GE(floor + IDLE_BYTES, ff_stat("bytes_held"));
+	EXPECT_GE(floor, meter_floor());
+	EXPECT_GE(pins + PAYLOAD_OVERHEAD, peak);
+	TH_LOG("held at most %lld bytes", peak);
 }
 
 #endif /* FIRSTFETCH_SELFTESTS_BOUNDED_H */

@@ -62,6 +62,11 @@ struct meter {
 	bool stop;
 };
 
+/*
+ * stats/bytes_held, once no other task runs. The gauge covers the tasks that
+ * relay a test's output, so print nothing while relying on it.
+ */
+long long meter_floor(void);
 void meter_start(struct meter *meter);
 /*
  * The larger of two measures: the peak in the profile of system call @nr, and

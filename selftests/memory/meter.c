@@ -13,6 +13,24 @@
 #define DEBUGFS	"/sys/kernel/debug"
 #define PROFILE	DEBUGFS "/firstfetch/profile"
 
+static bool running_alone(void)
+{
+	char text[128];
+
+	if (ff_read_file("/proc/loadavg", text, sizeof(text)) < 0)
+		ff_die("cannot read /proc/loadavg");
+	return strstr(text, " 1/");
+}
+
+long long meter_floor(void)
+{
+	double deadline = ff_now() + 5;
+
+	for (int quiet = 0; quiet < 3 && ff_now() < deadline; usleep(5000))
+		quiet = running_alone() ? quiet + 1 : 0;
+	return ff_stat("bytes_held");
+}
+
 static void *sample(void *arg)
 {
 	struct meter *meter = arg;
@@ -64,12 +82,9 @@ static long long profiled_peak(long nr)
 
 long long meter_stop(struct meter *meter, long nr)
 {
-	long long profiled = profiled_peak(nr), sampled;
+	long long profiled = profiled_peak(nr);
 
 	__atomic_store_n(&meter->stop, true, __ATOMIC_RELAXED);
 	pthread_join(meter->thread, NULL);
-	sampled = meter->peak - meter->floor;
-	printf("# peak: %lld bytes profiled, %lld sampled\n", profiled, sampled);
-	fflush(stdout);
-	return MAX(profiled, sampled);
+	return MAX(profiled, meter->peak - meter->floor);
 }

@@ -43,7 +43,7 @@ void racer_init(struct racer *racer, size_t max_ballast)
 		.file = memfd_create("racer", 0),
 	};
 	errno = -ffx_open(&racer->fx, max_ballast + 4 * BUF_SIZE);
-	if (errno || racer->file < 0 || pipe2(racer->pipe, O_NONBLOCK))
+	if (errno || fallocate(racer->file, 0, 0, BUF_SIZE) || pipe2(racer->pipe, O_NONBLOCK))
 		ff_die("cannot set up the racer");
 	ff_flipper_start(&racer->flipper, racer->word, sizeof(*racer->word), 0, ~0ULL);
 }
@@ -60,7 +60,8 @@ struct racer_tally racer_finish(struct racer *racer)
 	return tally;
 }
 
-static struct ffx_step *add_first_read(struct racer *racer, int slot, unsigned int *seed)
+static struct ffx_step *add_first_read(struct racer *racer, int slot, bool use_pipe,
+				       unsigned int *seed)
 {
 	static const enum ffx_op copies[] = { FFX_COPY, FFX_COPY_INATOMIC, FFX_ITER, FFX_PAYLOAD };
 	char *addr = racer->buf + slot * SLOT_SIZE + rand_r(seed) % FF_PAGE;
@@ -68,7 +69,7 @@ static struct ffx_step *add_first_read(struct racer *racer, int slot, unsigned i
 
 	switch (rand_r(seed) % 4) {
 	case 0:
-		return ffx_write_fd(&racer->fx, racer->pipe[1], addr, len);
+		return ffx_write_fd(&racer->fx, use_pipe ? racer->pipe[1] : racer->file, addr, len);
 	case 1:
 		return ffx_write_fd(&racer->fx, racer->file, addr, len);
 	default:
@@ -119,14 +120,16 @@ static void race(struct racer *racer, unsigned int *seed)
 {
 	struct ffx_step *first[NR_RANGES], *second[NR_RANGES], *word[2];
 	struct ffx *fx = &racer->fx;
+	bool ballast = rand_r(seed) % 2;
 
 	memcpy(racer->buf, racer->original, BUF_SIZE);
 	ffx_reset(fx);
 	word[0] = ffx_add(fx, FFX_GET, racer->word, sizeof(*racer->word));
-	if (rand_r(seed) % 2)
+	if (ballast)
 		ffx_add(fx, FFX_COPY, racer->ballast, 1 + rand_r(seed) % racer->max_ballast);
+	/* A pipe needs pages of its own, and in a full cgroup would call the OOM killer. */
 	for (int i = 0; i < NR_RANGES; i++)
-		first[i] = add_first_read(racer, i, seed);
+		first[i] = add_first_read(racer, i, !ballast, seed);
 	ffx_fill(fx, racer->buf, NEW_BYTE, BUF_SIZE);
 	word[1] = ffx_add(fx, FFX_COPY, racer->word, sizeof(*racer->word));
 	for (int i = 0; i < NR_RANGES; i++)

@@ -36,6 +36,7 @@ def _command(archive: Path, config: Config, method: Method, rows: int) -> host.C
 def run(config: Config, rows: list[Row], method: Method) -> Generator[Block, None, None]:
     """Yield the block of the boot, then that of each row as it finishes."""
     stray: list[str] = []
+    finished = 0
     # Everything is built by now. A boot must not rebuild it under another that is running.
     environment = os.environ | {"FIRSTFETCH_NO_KERNEL_BUILD": "1"}
     with tempfile.TemporaryDirectory(dir=paths.OUTPUT) as directory:
@@ -50,9 +51,12 @@ def run(config: Config, rows: list[Row], method: Method) -> Generator[Block, Non
             errors="replace",
         ) as vm:
             try:
-                yield from transcript.blocks(vm.stdout or [], stray)
+                for block in transcript.blocks(vm.stdout or [], stray):
+                    finished += 1
+                    yield block
                 vm.wait()
             finally:
                 vm.terminate()
-    if vm.returncode:
-        raise host.Error("\n".join([f"the {config} guest failed", *stray[-20:]]))
+    if vm.returncode or finished != len(rows) + 1:
+        problem = f"the {config} guest ended with status {vm.returncode} after {finished} steps"
+        raise host.Error("\n".join([problem, *stray[-20:]]))

@@ -23,6 +23,7 @@ class Run:
     def __init__(self, rows: list[Row], method: Method, store: Store | None) -> None:
         self._rows = rows
         self._store = store
+        self._keys: dict[tuple[str, Config], str] = {}
         self._lock = threading.Lock()
         self._done = 0
         self._total = 0
@@ -50,7 +51,11 @@ class Run:
         missing = []
         rows = [row for row in self._rows if config in row.configs]
         for row in rows:
-            if self._store and not fresh and (saved := self._store.get(row, config)):
+            saved = None
+            if self._store:
+                key = self._keys[row.id, config] = self._store.key(row, config)
+                saved = None if fresh else self._store.get(key)
+            if saved:
                 self._record(row, config, *saved)
             else:
                 missing.append(row)
@@ -61,7 +66,7 @@ class Run:
     def _boot(self, config: Config, rows: list[Row]) -> None:
         say(f"{config}: booting for {len(rows)} rows")
         started = time.monotonic()
-        pending = {row.id: row for row in rows}
+        by_id = {row.id: row for row in rows}
         passed = []
         booted = None
         with (
@@ -73,7 +78,7 @@ class Run:
                 if booted is None:
                     checks.check_boot(booted := block, config)
                     continue
-                row = pending.pop(block.name)
+                row = by_id[block.name]
                 with self._lock:
                     outcome = self._record(row, config, booted, block)
                     self._done += 1
@@ -81,12 +86,13 @@ class Run:
                     say(f"[{place}] {config} {row.id}: {outcome}")
                 if config in self.results.rows[row.id].figures:
                     passed.append((row, block))
-        if pending or not booted:
-            raise Error(f"the {config} guest did not run: {', '.join(pending)}")
         # Only now is it known that the kernel did not warn.
-        if self._store:
+        if self._store and booted:
             for row, block in passed:
-                self._store.put(row, config, booted, block)
+                key = self._keys[row.id, config]
+                if self._store.key(row, config) != key:
+                    raise Error(f"the {config} kernel, a module or a program changed during the run")
+                self._store.put(key, booted, block)
 
     def measure(self, configs: list[Config], jobs: int, *, fresh: bool) -> None:
         """Boot each configuration that lacks a row, `jobs` at a time."""

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from lib import host
 from lib.paths import kernel_image
 
 from . import image
@@ -19,8 +20,12 @@ from .transcript import Block
 
 
 @cache
-def _digest(path: Path) -> str:
+def _digest_at(path: Path, _modified: int) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _digest(path: Path) -> str:
+    return _digest_at(path, path.stat().st_mtime_ns)
 
 
 class Store:
@@ -31,22 +36,22 @@ class Store:
         self._directory = directory
         self._emulator = emulator
 
-    def _path(self, row: Row, config: Config) -> Path:
+    def key(self, row: Row, config: Config) -> str:
+        """The hash of the row's inputs as they are now."""
         inputs = [kernel_image(config.kernel), *image.modules(config, [row])]
         inputs += image.files(row).values()
         parts = [config, self._emulator, image.row_script(row, Method.INSTRUCTIONS)]
-        key = hashlib.sha256("\0".join([*parts, *map(_digest, inputs)]).encode())
-        return self._directory / f"{key.hexdigest()[:32]}.json"
+        return host.digest(*parts, *map(_digest, inputs))
 
-    def get(self, row: Row, config: Config) -> tuple[Block, Block] | None:
+    def get(self, key: str) -> tuple[Block, Block] | None:
         """The boot and the row as they were saved, or None."""
         try:
-            boot, block = json.loads(self._path(row, config).read_text())
+            boot, block = json.loads((self._directory / key).read_text())
             return Block(**boot), Block(**block)
         except (FileNotFoundError, ValueError, TypeError):
             return None
 
-    def put(self, row: Row, config: Config, boot: Block, block: Block) -> None:
+    def put(self, key: str, boot: Block, block: Block) -> None:
         """Save a row that passed its checks."""
         self._directory.mkdir(parents=True, exist_ok=True)
-        self._path(row, config).write_text(json.dumps([asdict(boot), asdict(block)]))
+        (self._directory / key).write_text(json.dumps([asdict(boot), asdict(block)]))

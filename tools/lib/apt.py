@@ -40,11 +40,11 @@ def mirrors() -> list[str]:
     raise host.Error("apt knows no Debian mirror; is this Debian, and has `apt-get update` run?")
 
 
-def _download_non_free(packages: Sequence[str], directory: Path) -> list[Path]:
-    """Fetch packages from the non-free component of the user's own mirror."""
+def download(packages: Sequence[str], sources: Sequence[str], directory: Path) -> list[Path]:
+    """Fetch packages from Debian sources (URI SUITE COMPONENT) that apt need not know."""
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (directory / "sources.list").write_text(
-        "".join(f"deb [signed-by={keyring}] {m} non-free\n" for m in mirrors())
+        "".join(f"deb [signed-by={keyring}] {source}\n" for source in sources)
     )
     (directory / "lists/partial").mkdir(parents=True)
     directory.chmod(0o755)
@@ -73,5 +73,6 @@ def install(packages: Sequence[str]) -> None:
         files = []
         if non_free:
             host.say(f"taking {' '.join(non_free)} from Debian's non-free component")
-            files = _download_non_free(non_free, Path(directory))
+            sources = [f"{mirror} non-free" for mirror in mirrors()]
+            files = download(non_free, sources, Path(directory))
         host.run_as_root([_INSTALLER, *(name for name in packages if name not in non_free), *files])

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from . import apt, host, paths, rust, source, toolchain
+from . import apt, host, paths, qemu, rust, source, toolchain
 
 
 def known_groups() -> list[str]:
@@ -70,6 +70,7 @@ def ensure(groups: Sequence[str] = ()) -> None:
         if packages := _missing_python(groups):
             _install_python(packages)
         rust.ensure()
+        qemu.ensure()
 
 
 def main() -> int:

@@ -7,7 +7,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from . import apt, console, host, machine, paths, toolchain
+from . import apt, console, host, machine, paths, qemu, toolchain
 
 _BOOT_SECONDS = 400
 # The settings that packaging/trial/customize writes show up in the report.
@@ -46,10 +46,13 @@ def _boot(work: Path, arguments: str, expected: tuple[str, ...]) -> None:
     log, report = work / "console", work / "report"
     drive = f"if=virtio,format=raw,snapshot=on,file={machine.option_value(work / 'root.ext2')}"
     cmdline = "root=/dev/vda rootfstype=ext4 rw console=ttyS0 loglevel=5 no_timer_check panic=-1"
+    kvm = machine.kvm_works()
+    program, safety = qemu.choose(2, kvm)
     command = [
-        "qemu-system-x86_64",
+        program,
+        *(["-accel", "kvm"] if kvm else safety),
         *("-nodefaults", "-display", "none", "-no-reboot", "-m", "1G", "-smp", "2"),
-        *("-machine", "q35", "-accel", "kvm" if machine.kvm_works() else "tcg", "-cpu", "max"),
+        *("-machine", "q35", "-cpu", "max"),
         *("-kernel", f"{work}/vmlinuz", "-initrd", f"{work}/initrd", "-drive", drive),
         *("-append", f"{cmdline} {arguments}"),
         *("-serial", f"file:{log}", "-serial", f"file:{report}"),

@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import console, host, kernel, machine, module, paths, setup
+from . import console, host, kernel, machine, module, paths, qemu, setup
 
 TIMED_OUT = 124
 FAILED = 125
@@ -152,19 +152,23 @@ def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
         f"mkdir {_SESSION} && mount -t 9p -o {_9P} session {_SESSION} && "
         f"exec bash {_SESSION}/guest.sh"
     )
+    kvm = machine.kvm_works() and not args.icount
+    program, safety = qemu.choose(args.cpus, kvm)
     return [
         paths.VENV / "bin/virtme-run",
+        f"--qemu-bin={program}",
         f"--kimg={paths.kernel_image(args.kernel)}",
         "--mods=none",
         "--name=firstfetch",
         f"--cpus={args.cpus}",
         f"--memory={args.memory}",
         "--force-9p",
-        *(["--disable-kvm"] if args.icount or not machine.kvm_works() else []),
+        *([] if kvm else ["--disable-kvm"]),
         *(f"--overlay-rwdir={directory}" for directory in ("/tmp", "/etc", "/var")),
         *(f"--kopt={argument}" for argument in (*_KERNEL_ARGUMENTS, *args.append)),
         f"--script-sh={start}",
         "--qemu-opts",
+        *safety,
         *_qemu_options(args, session),
     ]
 

@@ -33,13 +33,13 @@ def stray_bytes(cgroup: Path) -> int:
     return int(stat["kernel"]) - int(stat["slab"]) - int(stat["percpu"])
 
 
-def check_leaks(cgroup: Path) -> None:
-    """Once the module and every task of `cgroup` are gone, fails if memory stayed behind."""
+def check_leaks(*cgroups: Path) -> None:
+    """Once the module and every task of `cgroups` are gone, fails if memory stayed behind."""
     if caches := list(Path("/sys/kernel/slab").glob("firstfetch_*")):
         raise Failure(f"the module left {', '.join(cache.name for cache in caches)} behind")
 
-    # An object is reported once two scans have found it unchanged. A pointer that was
-    # moving during one scan can hide an object from it, so a real leak must survive a third.
+    # An object is reported once two scans have found it unchanged. A pointer that moves
+    # during a scan can be missed, so a report must also survive a third.
     time.sleep(KMEMLEAK_MIN_AGE)
     for _ in range(2):
         KMEMLEAK.write_text("scan")
@@ -48,7 +48,9 @@ def check_leaks(cgroup: Path) -> None:
     if report := KMEMLEAK.read_text():
         raise Failure(f"kmemleak found leaks:\n{report[:8000]}")
 
-    stray = stray_bytes(cgroup)
-    print(f"kmemleak found nothing; {stray} bytes of pages are still charged to the workloads")
-    if stray > MAX_STRAY_BYTES:
-        raise Failure(f"pages leaked:\n{(cgroup / 'memory.stat').read_text()}")
+    print("kmemleak found nothing")
+    for cgroup in cgroups:
+        stray = stray_bytes(cgroup)
+        print(f"{stray} bytes of pages are still charged to {cgroup.name}")
+        if stray > MAX_STRAY_BYTES:
+            raise Failure(f"pages leaked:\n{(cgroup / 'memory.stat').read_text()}")

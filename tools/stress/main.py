@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from . import disturb, health, workloads
-from .session import CGROUP, DISK, Failure, Session
+from .session import CGROUP, DISK, STRESS_NG_CGROUP, TRINITY_CGROUP, Failure, Session
 
 PROGRESS_SECONDS = 60
 

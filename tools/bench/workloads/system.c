@@ -101,7 +101,7 @@ void run_alloc(char **args)
 	time_runs(allocate_blocks, parse_count(args[0]), BLOCKS);
 }
 
-static long bytes_held(void)
+static long read_gauge(void)
 {
 	FILE *counter = fopen("/sys/kernel/firstfetch/stats/bytes_held", "re");
 	long bytes;
@@ -127,12 +127,12 @@ void run_idle_threads(char **args)
 {
 	unsigned long threads = parse_count(args[0]);
 	static pthread_barrier_t barrier;
-	long before = bytes_held();
+	long before = read_gauge();
 	pthread_t thread;
 
 	check(!pthread_barrier_init(&barrier, NULL, threads + 1));
 	for (unsigned long i = 0; i < threads; i++)
 		check(!pthread_create(&thread, NULL, fetch_then_idle, &barrier));
 	pthread_barrier_wait(&barrier);
-	printf("cost=%.0f\n", (double)(bytes_held() - before) / threads);
+	printf("cost=%.0f\n", (double)(read_gauge() - before) / threads);
 }

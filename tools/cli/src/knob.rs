@@ -15,8 +15,8 @@ use crate::syscall::Syscall;
 use crate::text::{self, Align, Table};
 use crate::value;
 
-/// The longest value, with its line feed, that sysfs takes and gives in one piece.
-const MAX_VALUE: usize = 4095;
+/// The longest value, with its line feed, that the module takes in one write.
+const MAX_VALUE: usize = 4094;
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {

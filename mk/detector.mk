@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+
+.PHONY: test-boot-off survey
+TEST_STEPS += test-boot-off
+
+test-boot-off: build-selftests ## test a boot with firstfetch=off
+	@tools/vm --kernel $(KERNEL) --timeout 120 --append firstfetch=off -- \
+		build/selftests/kselftest/firstfetch/boot_off.sh
+
+survey: setup-test setup-stress module ## list the double fetches that stock kernel code makes
+	@suites=$$(tools/upstream/build) && \
+		tools/vm --timeout 300 --load=mode=detect -- tools/detector/survey "$$suites"

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Whatever the steps of one call report must fit a single choice of image for
+ * each address. A step may fail only at a hole, or where the module may refuse
+ * it; and after a refusal, every step must.
+ */
+#include <sys/param.h>
+
+#include "random.h"
+
+#define MAX_RW_COUNT	0x7ffff000
+
+#define ANY_IMAGE	((1 << IMAGES) - 1)
+/* So far only payload has read the byte, and may have left just an extent. */
+#define PAYLOAD_ONLY	(1 << IMAGES)
+
+/* For each address, a mask of the images that its first value can be from; 0 if unread. */
+static uint8_t candidates[ARENA_SIZE];
+
+struct call {
+	/* An upper bound on the cache that its steps so far can have needed. */
+	size_t demand;
+	bool has_extents;
+	bool refused;
+};
+
+struct totals totals;
+
+static uint8_t images_with(size_t at, uint8_t value)
+{
+	return (images[0][at] == value) | (images[1][at] == value) << 1 |
+	       (images[2][at] == value) << 2;
+}
+
+static bool narrow(size_t at, uint8_t mask, bool payload)
+{
+	uint8_t known = candidates[at];
+
+	if (!mask)
+		return false;
+	if (!known) {
+		candidates[at] = mask | (payload ? PAYLOAD_ONLY : 0);
+		return true;
+	}
+	if (payload && known & PAYLOAD_ONLY)
+		return true;
+	totals.rereads++;
+	candidates[at] = known & mask;
+	return candidates[at];
+}
+
+static bool saw_bytes(size_t at, const uint8_t *bytes, size_t len, bool payload)
+{
+	for (size_t i = 0; i < len; i++)
+		if (!narrow(at + i, images_with(at + i, bytes[i]), payload))
+			return false;
+	return true;
+}
+
+static bool saw_run(size_t at, size_t len, bool zero)
+{
+	for (size_t i = at; i < at + len; i++)
+		if (!narrow(i, images_with(i, 0) ^ (zero ? 0 : ANY_IMAGE), false))
+			return false;
+	return true;
+}
+
+/* check_zeroed_user() does not tell where it stopped, so this narrows nothing. */
+static bool may_be_nonzero(size_t at, size_t len)
+{
+	for (size_t i = at; i < at + len; i++)
+		if ((candidates[i] ?: ANY_IMAGE) & ANY_IMAGE & ~images_with(i, 0))
+			return true;
+	return false;
+}
+
+static bool fits_earlier_steps(const struct ffx *fx, const struct ffx_step *step, bool payload)
+{
+	size_t at = step->addr - (uintptr_t)arena, len = step->len;
+	const uint8_t *bytes = ffx_data(fx, step);
+
+	switch (step->op) {
+	case FFX_STRNLEN:
+		if (step->ret > len)
+			return saw_run(at, len, false);
+		return !step->ret || (saw_run(at, step->ret - 1, false) &&
+				      saw_run(at + step->ret - 1, 1, true));
+	case FFX_CHECK_ZEROED:
+		if (step->ret == 1)
+			return saw_run(at, len, true);
+		return step->ret < 0 || may_be_nonzero(at, readable(at, len));
+	case FFX_SCATTER:
+		for (long i = 0; i < step->ret; i++)
+			if (!saw_bytes(at + i * step->stride, bytes + i * len, len, false))
+				return false;
+		return true;
+	case FFX_IOVEC:
+		/* At this total it has rewritten the lengths. */
+		return step->ret == MAX_RW_COUNT || saw_bytes(at, bytes, step->got, false);
+	default:
+		return saw_bytes(at, bytes, step->got, payload);
+	}
+}
+
+enum result { SUCCEEDED, FAILED, FAILED_WITHOUT_CAUSE };
+
+static enum result result_of(const struct ffx_step *step)
+{
+	size_t at = step->addr - (uintptr_t)arena;
+	bool failed;
+
+	switch (step->op) {
+	case FFX_STRNLEN:
+		failed = !step->ret;
+		break;
+	case FFX_STRNCPY:
+	case FFX_CHECK_ZEROED:
+		failed = step->ret < 0;
+		break;
+	case FFX_SCATTER:
+		failed = step->ret < step->arg;
+		at += step->ret * step->stride;
+		break;
+	case FFX_IOVEC:
+	case FFX_COPY_INATOMIC:
+		/* One validates what it reads; the other takes no faults. */
+		return step->got == step->len ? SUCCEEDED : FAILED;
+	default:
+		failed = step->got < step->len;
+	}
+	if (!failed)
+		return SUCCEEDED;
+	return readable(at, step->len) < step->len ? FAILED : FAILED_WITHOUT_CAUSE;
+}
+
+/* Returns NULL, or how the step broke the promise. */
+static const char *check_step(const struct ffx *fx, const struct ffx_step *step, struct call *call)
+{
+	size_t ranges = step->op == FFX_SCATTER ? step->arg : 1;
+	enum result result = result_of(step);
+	bool over_budget, payload;
+
+	call->demand += ranges * (step->len + 64);
+	/* Copies get a quarter of max_bytes, and cannot fill every buffer. */
+	over_budget = call->demand > limits.max_bytes / 16;
+	payload = step->op == FFX_PAYLOAD &&
+		  (over_budget || (limits.zero_copy && step->len >= limits.pin_threshold));
+	totals.fetches += ranges;
+
+	if (step->ret == -EBADMSG)
+		return "its checksum is not that of its bytes";
+	if (call->refused && (result == SUCCEEDED || step->got))
+		return "it read memory after a refusal";
+	if (result == FAILED_WITHOUT_CAUSE) {
+		if (!call->has_extents && !over_budget)
+			return "it failed, with no hole and within the budget";
+		totals.refusals += !call->refused;
+		call->refused = true;
+	}
+	/* An atomic copy cannot allocate, and may have to make do with an extent. */
+	call->has_extents |= payload || step->op == FFX_COPY_INATOMIC;
+	return fits_earlier_steps(fx, step, payload) ? NULL : "it saw a changed or a wrong byte";
+}
+
+static void print_script(const struct ffx *fx, unsigned int steps)
+{
+	for (const struct ffx_step *step = fx->script->steps; steps--; step++)
+		ksft_print_msg("  %s at %#llx, len %llu, arg %llu, stride %lld: ret %lld, got %llu\n",
+			       ffx_op_name(step->op), step->addr - (uintptr_t)arena, step->len,
+			       step->arg, step->stride, step->ret, step->got);
+}
+
+bool check_call(const struct ffx *fx, bool explain)
+{
+	/* Steps run on past the window, scattered ones the furthest. */
+	size_t start = window_start - MIN(window_start, MAX_LEN);
+	size_t end = MIN(window_start + window_size + MAX_LEN + 64, ARENA_SIZE);
+	struct call call = {};
+
+	memset(candidates + start, 0, end - start);
+	for (unsigned int i = 0; i < fx->script->nr_steps; i++) {
+		const struct ffx_step *step = &fx->script->steps[i];
+		const char *fault = step->op <= FFX_SCATTER ? check_step(fx, step, &call) : NULL;
+
+		if (!fault)
+			continue;
+		if (explain) {
+			ksft_print_msg("the last of these steps broke the promise: %s\n", fault);
+			print_script(fx, i + 1);
+		}
+		return false;
+	}
+	return true;
+}
