@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: selftest-deps build-selftests selftests test-debug
+.PHONY: selftest-deps build-selftests selftests test-debug test-rt
 TEST_STEPS += selftests
 
 # A recipe, because files that are read after this one add to SELFTEST_DEPS.
@@ -15,3 +15,6 @@ selftests: selftest-deps ## run the selftests in the VM: all, or TESTS="pairs fu
 
 test-debug: ## run the selftests, and those in selftests/debug, on the debug kernel
 	@$(MAKE) selftests KERNEL=debug
+
+test-rt: ## run the selftests on the PREEMPT_RT kernel
+	@$(MAKE) selftests KERNEL=rt

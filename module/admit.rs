@@ -59,7 +59,7 @@ impl Task {
         let sizes = snapshot.sizes();
         self.provide_context(memory, &sizes);
         // These two can be left from before the module was last unloaded.
-        let mut ticket = self.ticket.without(Ticket::DEFERRED | Ticket::STREAMED);
+        let mut ticket = self.ticket.without(Ticket::NOTED | Ticket::STREAMED);
         let context = self.context().ok_or(Denied::NoMemory)?;
         context.cache.begin(memory, sizes.limits);
         context.bulk_size = sizes.bulk_size;
@@ -68,7 +68,7 @@ impl Task {
         // Later scopes with this very ticket can skip all of the above.
         let repeatable = !ticket.has(SLOW | Ticket::STARTED | Ticket::CLEANUP)
             && !has_exemptions
-            && sizes.limits.tree_threshold != 0
+            && context.cache.takes_notes()
             && context.is_complete(&sizes);
         context.first_ticket = if repeatable { ticket } else { Ticket::NEVER };
         ticket |= Ticket::STARTED;

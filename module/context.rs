@@ -6,7 +6,7 @@ use core::mem::size_of;
 use core::ptr::{self, NonNull};
 
 use crate::abi::Task;
-use crate::engine::{Cache, Memory, Purpose, RegionKind, UserAddr};
+use crate::engine::{Cache, Memory, RegionKind};
 use crate::memory::KernelMemory;
 use crate::scope::Ticket;
 use crate::settings::{Sizes, MIN_BUFFER_SIZE};
@@ -28,8 +28,6 @@ pub(crate) struct Context {
     pub(crate) next_ticket: Ticket,
     /// Payload of this size or more is not copied.
     pub(crate) bulk_size: u64,
-    /// Valid with [`Ticket::DEFERRED`].
-    pub(crate) first: FirstFetch,
     pub(crate) cache: Cache,
     /// In the current scope, if it is being profiled.
     pub(crate) double_fetches: u64,
@@ -37,13 +35,6 @@ pub(crate) struct Context {
     buffer_size: usize,
     data: Option<NonNull<u8>>,
     outer: *mut Context,
-}
-
-/// A fetch whose bytes are in [`Cache::first_slot`].
-pub(crate) struct FirstFetch {
-    pub(crate) addr: UserAddr,
-    pub(crate) len: usize,
-    pub(crate) purpose: Purpose,
 }
 
 /// A context, in the list of all of them: an unload has to free those of tasks
@@ -133,11 +124,6 @@ impl Context {
                 first_ticket: Ticket::NEVER,
                 next_ticket: Ticket::NEVER,
                 bulk_size: sizes.bulk_size,
-                first: FirstFetch {
-                    addr: UserAddr(0),
-                    len: 0,
-                    purpose: Purpose::Argument,
-                },
                 cache: Cache::new(metadata, data_head, size, sizes.limits),
                 double_fetches: 0,
                 depth,

@@ -7,6 +7,7 @@ use core::ffi::{c_int, c_uint, c_void};
 use kernel::ffi::c_char;
 
 use crate::abi::{ReadResult, Task};
+use crate::engine::UserAddr;
 use crate::stats::Counters;
 
 extern "C" {
@@ -78,12 +79,12 @@ extern "C" {
         task: *mut Task,
         slot: *mut u8,
     ) -> ReadResult;
-    /// The same up to a NUL, but it only stores the length read in `recorded`.
+    /// The same up to a NUL, but it only stores where it stopped in `end`.
     pub(crate) fn ff_read_string_twice(
         dst: *mut u8,
         src: usize,
         len: usize,
         slot: *mut u8,
-        recorded: &mut usize,
+        end: &mut UserAddr,
     ) -> ReadResult;
 }

@@ -38,6 +38,8 @@ unsafe extern "C" fn firstfetch_on_copy(
             .is_some_and(|context| payload.size() < context.bulk_size)
         {
             copy::<true>(dst, src, len, task)
+        } else if !payload.is_stable() && task.stream_first(UserAddr(src)) {
+            ReadStatus::Stream.into()
         } else {
             copy_bulk(dst, src, len, task)
         }
@@ -64,9 +66,9 @@ unsafe fn copy<const PAYLOAD: bool>(
 ) -> ReadResult {
     // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
     unsafe {
-        match task.defer(UserAddr(src), len, purpose(PAYLOAD)) {
+        match task.note_first(UserAddr(src), len, purpose(PAYLOAD)) {
             Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
-            None => copy_more::<PAYLOAD>(dst, src, len, task),
+            None => copy_noted::<PAYLOAD>(dst, src, len, task),
         }
     }
 }
@@ -75,7 +77,26 @@ unsafe fn copy<const PAYLOAD: bool>(
 ///
 /// That of the hooks.
 #[inline(never)]
-unsafe extern "C" fn copy_more<const PAYLOAD: bool>(
+unsafe extern "C" fn copy_noted<const PAYLOAD: bool>(
+    dst: *mut u8,
+    src: usize,
+    len: usize,
+    task: &mut Task,
+) -> ReadResult {
+    // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
+    unsafe {
+        match task.note(UserAddr(src), len, purpose(PAYLOAD)) {
+            Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
+            None => copy_claimed::<PAYLOAD>(dst, src, len, task),
+        }
+    }
+}
+
+/// # Safety
+///
+/// That of the hooks.
+#[inline(never)]
+unsafe extern "C" fn copy_claimed<const PAYLOAD: bool>(
     dst: *mut u8,
     src: usize,
     len: usize,
@@ -102,21 +123,17 @@ unsafe extern "C" fn copy_bulk(
 ) -> ReadResult {
     // SAFETY: By the hooks' condition. What is claimed and not read is retracted.
     unsafe {
-        let Some(staged) = task.claim_payload(dst, UserAddr(src), len) else {
-            return read(dst, src, len, task, 0);
-        };
-        let done = glue::ff_read(dst, src, len);
-        if done != len {
-            return firstfetch_on_fault(task, done, len);
+        match task.claim_payload(dst, UserAddr(src), len) {
+            None => read(dst, src, len, task, 0),
+            Some(Staged::NewExtent | Staged::LongerExtent) => ReadStatus::Stream.into(),
+            Some(Staged::Pinned) => match glue::ff_read(dst, src, len) {
+                done if done != len => firstfetch_on_fault(task, done, len),
+                _ => ReadResult {
+                    len,
+                    status: ReadStatus::Done,
+                },
+            },
         }
-        let streams =
-            staged != Staged::Pinned && task.start_stream(UserAddr(src.wrapping_add(len)));
-        let status = if streams {
-            ReadStatus::Stream
-        } else {
-            ReadStatus::Done
-        };
-        ReadResult { len, status }
     }
 }
 
@@ -147,13 +164,13 @@ unsafe extern "C" fn firstfetch_on_read(
     task: &mut Task,
     how: u32,
 ) -> ReadResult {
-    // SAFETY: By the hooks' condition. The read cuts the first fetch to what it filled.
+    // SAFETY: By the hooks' condition. The read cuts the note to what it filled.
     unsafe {
         if how != flags::STRING {
             return read(dst, src, len, task, how);
         }
         match (
-            task.defer(UserAddr(src), len, Purpose::Argument),
+            task.note_first(UserAddr(src), len, Purpose::Argument),
             task.innermost(),
         ) {
             (Some(slot), Some(context)) => glue::ff_read_string_twice(
@@ -161,9 +178,9 @@ unsafe extern "C" fn firstfetch_on_read(
                 src,
                 len,
                 slot,
-                &mut context.first.len,
+                context.cache.noted_end(),
             ),
-            _ => string_more(dst, src, len, task),
+            _ => string_claimed(dst, src, len, task),
         }
     }
 }
@@ -181,7 +198,7 @@ fn or_slot(dst: *mut u8, slot: *mut u8) -> *mut u8 {
 ///
 /// That of the hooks.
 #[inline(never)]
-unsafe extern "C" fn string_more(
+unsafe extern "C" fn string_claimed(
     dst: *mut u8,
     src: usize,
     len: usize,
@@ -198,7 +215,9 @@ unsafe extern "C" fn string_more(
             .then(|| task.claim(addr, room, Purpose::Argument))
             .flatten()
         {
-            let result = glue::ff_read_string_twice(or_slot(dst, slot), src, room, slot, &mut done);
+            let end = &mut UserAddr(src);
+            let result = glue::ff_read_string_twice(or_slot(dst, slot), src, room, slot, end);
+            done = result.len;
             task.retract(room.wrapping_sub(done));
             if result.status != ReadStatus::Done {
                 return result;
@@ -253,8 +272,8 @@ unsafe extern "C" fn firstfetch_on_word(
 ) -> Word {
     // SAFETY: The first slot is a whole buffer, so it takes any word, and `len` bytes of it are filled.
     unsafe {
-        let Some(slot) = task.defer(UserAddr(src), len, Purpose::Argument) else {
-            return word_more(src, value, len, task);
+        let Some(slot) = task.note_first(UserAddr(src), len, Purpose::Argument) else {
+            return word_noted(src, value, len, task);
         };
         slot.cast::<u64>().write(value);
     }
@@ -265,12 +284,37 @@ unsafe extern "C" fn firstfetch_on_word(
 ///
 /// That of the hooks.
 #[inline(never)]
-unsafe extern "C" fn word_more(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
-    // SAFETY: The slot has room for `len` bytes, which is 1, 2, 4 or 8, and is filled.
+unsafe extern "C" fn word_noted(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
+    // SAFETY: By the hooks' condition, and the slot is filled.
     unsafe {
-        let Some(slot) = task.claim(UserAddr(src), len, Purpose::Argument) else {
-            return read_word(src, value, len, task);
-        };
+        match task.note(UserAddr(src), len, Purpose::Argument) {
+            Some(slot) => keep_word(slot, value, len),
+            None => word_claimed(src, value, len, task),
+        }
+    }
+}
+
+/// # Safety
+///
+/// That of the hooks.
+#[inline(never)]
+unsafe extern "C" fn word_claimed(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
+    // SAFETY: By the hooks' condition, and the slot is filled.
+    unsafe {
+        match task.claim(UserAddr(src), len, Purpose::Argument) {
+            Some(slot) => keep_word(slot, value, len),
+            None => read_word(src, value, len, task),
+        }
+    }
+}
+
+/// # Safety
+///
+/// `slot` has room for `len` bytes, which is 1, 2, 4 or 8.
+#[inline(always)]
+unsafe fn keep_word(slot: *mut u8, value: u64, len: usize) -> Word {
+    // SAFETY: By the caller's promise.
+    unsafe {
         if len & 8 != 0 {
             slot.cast::<u64>().write_unaligned(value);
         } else if len & 4 != 0 {

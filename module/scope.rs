@@ -43,9 +43,9 @@ impl Ticket {
     /// An atomic fetch came up short of memory, and nothing has been reserved since.
     pub(crate) const STARVED: Self = Self(0x4000);
     pub(crate) const REFUSED: Self = Self(0x8000);
-    /// The one fetch so far is in the context's `first`, and not yet in its cache.
-    pub(crate) const DEFERRED: Self = Self(0x1_0000);
-    /// The kernel may have read on from the last extent, to `stream.next`.
+    /// The cache has only taken notes so far.
+    pub(crate) const NOTED: Self = Self(0x1_0000);
+    /// The kernel has read the last extent itself, up to `stream.next`.
     pub(crate) const STREAMED: Self = Self(0x2_0000);
 
     /// No scope has this ticket.

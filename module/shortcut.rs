@@ -3,24 +3,53 @@
 //! The fast paths' bookkeeping: a miss, in a scope that only enforces.
 //!
 //! A context's `first_ticket` and `next_ticket` say when they apply. Two of them
-//! leave the cache behind, which [`Task::settle`] makes good: the first fetch is
-//! only noted, and the kernel streams payload by itself.
+//! leave the index behind, which [`Task::settle`] makes good: the first fetches
+//! are only noted, and the kernel streams payload by itself.
 
 use crate::abi::{Stream, Task};
-use crate::context::{Context, FirstFetch};
+use crate::context::Context;
 use crate::engine::{Purpose, Staged, UserAddr};
 use crate::memory::KernelMemory;
 use crate::scope::Ticket;
 use crate::stats::{self, Counter};
 
+/// The index is behind in a scope that has either of these.
+const UNSETTLED: Ticket = Ticket(Ticket::NOTED.0 | Ticket::STREAMED.0);
+
 impl Task {
+    /// The context of a scope that has fetched nothing, and can begin by a shortcut.
+    #[inline(always)]
+    fn fresh(&mut self) -> Option<&mut Context> {
+        let ticket = self.ticket;
+        self.innermost()
+            .filter(|context| ticket == context.first_ticket)
+    }
+
     /// Notes the scope's first fetch, if this is it, and returns its slot.
     ///
     /// # Safety
     ///
     /// The slot is filled or retracted before the hook returns.
     #[inline(always)]
-    pub(crate) unsafe fn defer(
+    pub(crate) unsafe fn note_first(
+        &mut self,
+        addr: UserAddr,
+        len: usize,
+        purpose: Purpose,
+    ) -> Option<*mut u8> {
+        let slot = self.fresh()?.cache.note_first(addr, len, purpose)?;
+        self.ticket |= Ticket::STARTED | Ticket::NOTED;
+        stats::count_fetch();
+        Some(slot)
+    }
+
+    /// Notes a further fetch, if all so far are notes, and returns its slot.
+    ///
+    /// # Safety
+    ///
+    /// As for [`note_first`](Self::note_first).
+    #[inline(always)]
+    pub(crate) unsafe fn note(
         &mut self,
         addr: UserAddr,
         len: usize,
@@ -29,36 +58,51 @@ impl Task {
         let ticket = self.ticket;
         let context = self
             .innermost()
-            .filter(|context| ticket == context.first_ticket)?;
-        let slot = Some(context.cache.first_slot()).filter(|slot| len <= slot.len())?;
-        context.first = FirstFetch { addr, len, purpose };
-        self.ticket = ticket | Ticket::STARTED | Ticket::DEFERRED;
+            .filter(|context| ticket == context.next_ticket | Ticket::NOTED)?;
+        // SAFETY: `NOTED` without `STREAMED` comes from `note_first`.
+        let slot = unsafe { context.cache.note(addr, len, purpose)? };
         stats::count_fetch();
-        Some(slot.as_ptr().cast())
+        Some(slot)
     }
 
-    /// Brings the cache up to date. The scope has started, and has a context.
+    /// Lets the kernel stream the declared payload, if it is the scope's first fetch.
+    #[inline(always)]
+    pub(crate) fn stream_first(&mut self, addr: UserAddr) -> bool {
+        let Some(context) = self.fresh() else {
+            return false;
+        };
+        context.cache.note_extent(addr);
+        self.stream = Stream {
+            next: addr,
+            end: UserAddr::MAX,
+        };
+        self.ticket |= Ticket::STARTED | UNSETTLED;
+        stats::count_fetch();
+        Counter::Extents.add(1);
+        true
+    }
+
+    /// Brings the index up to date. The scope has started, and has a context.
     #[inline(always)]
     pub(crate) fn settle(&mut self) {
         let (ticket, streamed_to) = (self.ticket, self.stream.next);
-        let Some(context) = self
-            .innermost()
-            .filter(|_| ticket.has(Ticket::DEFERRED | Ticket::STREAMED))
-        else {
+        let Some(Context { cache, .. }) = self.innermost().filter(|_| ticket.has(UNSETTLED)) else {
             return;
         };
-        let FirstFetch { addr, len, purpose } = context.first;
         // SAFETY: Either flag says that its shortcut was the last use of the context.
-        // `first_ticket` is only set for a threshold above 0, and the end of the last
+        // `first_ticket` is only set if the cache takes notes, and the end of the last
         // scope stopped any borrowing. The kernel keeps within the stream.
         unsafe {
-            if ticket.has(Ticket::DEFERRED) {
-                context.cache.begin_with(addr, len, purpose);
+            if !ticket.has(Ticket::NOTED) {
+                cache.stretch(streamed_to);
             } else {
-                context.cache.stretch(streamed_to);
+                if ticket.has(Ticket::STREAMED) {
+                    *cache.noted_end() = streamed_to;
+                }
+                cache.index_notes();
             }
         }
-        self.ticket = ticket.without(Ticket::DEFERRED | Ticket::STREAMED);
+        self.ticket = ticket.without(UNSETTLED);
     }
 
     /// The context of a scope that has started and can go on with claims.
@@ -67,7 +111,7 @@ impl Task {
         let ticket = self.ticket;
         let next = self.innermost()?.next_ticket;
         if ticket != next {
-            if ticket.without(Ticket::DEFERRED | Ticket::STREAMED) != next {
+            if ticket.without(UNSETTLED) != next {
                 return None;
             }
             self.settle();
@@ -75,7 +119,7 @@ impl Task {
         self.innermost()
     }
 
-    /// Claims a copy for a fetch after the first, and returns its slot.
+    /// Claims a copy for a fetch that cannot be a note, and returns its slot.
     ///
     /// # Safety
     ///
@@ -93,11 +137,13 @@ impl Task {
         Some(slot)
     }
 
-    /// Claims the declared payload, which goes straight to `dst`.
+    /// Claims the declared payload, which goes straight to `dst`. Unless it is
+    /// pinned, the kernel is to stream it.
     ///
     /// # Safety
     ///
-    /// `dst` is that of the copy in progress, and is filled or retracted before the hook returns.
+    /// `dst` is that of the copy in progress. If it is pinned, it is filled or
+    /// retracted before the hook returns.
     #[inline(always)]
     pub(crate) unsafe fn claim_payload(
         &mut self,
@@ -105,45 +151,29 @@ impl Task {
         addr: UserAddr,
         len: usize,
     ) -> Option<Staged> {
-        let (ticket, stable) = (self.ticket, self.payload.is_stable().then_some(dst));
-        let context = self.innermost()?;
-        if ticket == context.first_ticket {
+        let stable = self.payload.is_stable().then_some(dst);
+        if let Some(context) = self.fresh() {
             // SAFETY: The end of the last scope stopped any borrowing.
             unsafe { context.cache.rewind() };
-            self.ticket = ticket | Ticket::STARTED;
+            self.ticket |= Ticket::STARTED;
         }
-        let memory = &mut KernelMemory::Available;
+        // While it streams, the kernel does not ask for a reserve.
+        let Context { cache, .. } = self
+            .claimable()
+            .filter(|context| context.cache.has_reserve())?;
         // SAFETY: By the caller's promise, and the site has said that `dst` is stable.
-        let staged = unsafe {
-            self.claimable()?
-                .cache
-                .claim_payload(memory, addr, len, stable)?
-        };
+        let staged =
+            unsafe { cache.claim_payload(&mut KernelMemory::Available, addr, len, stable)? };
         stats::count_fetch();
-        match staged {
-            Staged::Pinned if !ticket.has(Ticket::CLEANUP) => {
-                self.set_ticket(self.ticket | Ticket::CLEANUP)
-            }
-            Staged::NewExtent => Counter::Extents.add(1),
-            _ => {}
+        if staged != Staged::Pinned {
+            let end = cache.gap_end();
+            self.stream = Stream { next: addr, end };
+            self.ticket |= Ticket::STREAMED;
+            Counter::Extents.add(usize::from(staged == Staged::NewExtent));
+        } else if !self.ticket.has(Ticket::CLEANUP) {
+            self.set_ticket(self.ticket | Ticket::CLEANUP);
         }
         Some(staged)
-    }
-
-    /// Lets the kernel read on from the extent just claimed, which ends at `next`.
-    #[inline(always)]
-    pub(crate) fn start_stream(&mut self, next: UserAddr) -> bool {
-        // While it streams, the kernel does not ask for a reserve.
-        let Some(context) = self
-            .innermost()
-            .filter(|context| context.cache.has_reserve())
-        else {
-            return false;
-        };
-        let end = context.cache.gap_end();
-        self.stream = Stream { next, end };
-        self.ticket |= Ticket::STREAMED;
-        true
     }
 
     /// Takes back the last `len` bytes of what was just noted or claimed.
@@ -153,12 +183,18 @@ impl Task {
     /// The hook in progress did that, for `len` bytes or more.
     #[inline(always)]
     pub(crate) unsafe fn retract(&mut self, len: usize) {
-        let deferred = self.ticket.has(Ticket::DEFERRED);
-        match self.innermost() {
-            Some(context) if deferred => context.first.len = context.first.len.wrapping_sub(len),
-            // SAFETY: By the caller's promise.
-            Some(context) => unsafe { context.cache.retract(len) },
-            None => {}
+        let noted = self.ticket.has(Ticket::NOTED);
+        let Some(Context { cache, .. }) = self.innermost() else {
+            return;
+        };
+        // SAFETY: By the caller's promise.
+        unsafe {
+            if noted {
+                let end = cache.noted_end();
+                *end = UserAddr(end.0.wrapping_sub(len));
+            } else {
+                cache.retract(len);
+            }
         }
     }
 
@@ -168,7 +204,7 @@ impl Task {
         let ticket = self.ticket;
         self.innermost().is_some_and(|context| {
             ticket == context.first_ticket
-                || ticket == context.next_ticket | Ticket::DEFERRED
+                || ticket == context.next_ticket | Ticket::NOTED
                 || ticket == context.next_ticket && context.cache.has_reserve()
         })
     }

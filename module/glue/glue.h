@@ -87,7 +87,7 @@ size_t ff_read(void *dst, unsigned long src, size_t n);
 struct ff_result ff_read_twice(void *dst, unsigned long src, size_t n,
 			       struct firstfetch_task *t, void *slot);
 struct ff_result ff_read_string_twice(void *dst, unsigned long src, size_t n, void *slot,
-				      size_t *recorded);
+				      unsigned long *end);
 
 /* Rust */
 struct firstfetch_result firstfetch_on_read(void *dst, unsigned long src, size_t n,

@@ -38,14 +38,26 @@ size_t ff_read(void *dst, unsigned long src, size_t n)
 	return read_block(dst, src, n);
 }
 
+/* memcpy() for 8 bytes or more. Without FSRM, that has no string instruction. */
+static __always_inline void copy_words(void *dst, const void *src, size_t n)
+{
+	size_t words = n / 8;
+
+	*(u64 *)(dst + n - 8) = *(const u64 *)(src + n - 8);
+	asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
+}
+
 static noinline struct ff_result
 read_block_twice(void *dst, unsigned long src, size_t n, struct firstfetch_task *t, void *slot)
 {
 	size_t done = read_block(slot, src, n);
 
-	/* memcpy() has no string instruction on a CPU without FSRM. This has. */
-	done -= copy_user_generic(dst, slot, done);
-	return likely(done == n) ? result(n, DONE) : firstfetch_on_fault(t, done, n);
+	if (unlikely(done != n)) {
+		memcpy(dst, slot, done);
+		return firstfetch_on_fault(t, done, n);
+	}
+	copy_words(dst, slot, n);
+	return result(n, DONE);
 }
 
 struct ff_result ff_read_twice(void *dst, unsigned long src, size_t n,
@@ -92,7 +104,7 @@ fault:
 }
 
 struct ff_result ff_read_string_twice(void *dst, unsigned long src, size_t n, void *slot,
-				      size_t *recorded)
+				      unsigned long *end)
 {
 	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
 	struct ff_result r = result(n, DONE);
@@ -126,7 +138,7 @@ bytes:
 out:
 	user_access_end();
 	pagefault_enable();
-	*recorded = r.len;
+	*end = src + r.len;
 	return r;
 fault:
 	r = result(at, FAULT);

@@ -249,6 +249,54 @@ fn claims_take_misses_and_decline_the_rest() {
     assert!(claims(5000, BUFFER_SIZE - 30, false));
 }
 
+/// Whether each of these copies, one after another, could be a mere note.
+fn noted(rig: &mut Rig, fetches: &[(usize, usize)]) -> bool {
+    fetches.iter().enumerate().all(|(at, &(addr, len))| {
+        let fetch = copy(rig, addr, len);
+        rig.claim(fetch, at == 0).is_some() && rig.noting
+    })
+}
+
+#[test]
+fn notes_take_a_few_misses_in_any_order() {
+    let mut rig = rig();
+    assert!(noted(&mut rig, &[(100, 10), (50, 5), (110, 10), (90, 10)]));
+    rig.settle();
+    assert_eq!(ranges(&rig), [5, 10, 10, 10]);
+    assert!(noted(&mut rig, &[(100, 10), (110, 10)]));
+    rig.settle();
+    assert_eq!(ranges(&rig), [20]);
+
+    assert!(!noted(&mut rig, &[(100, 10), (200, 1), (109, 2)]));
+    assert!(!noted(&mut rig, &[(100, 10), (200, 1), (91, 10)]));
+    assert!(noted(
+        &mut rig,
+        &[(0, 10), (20, 20), (99, BUFFER_SIZE - 30)]
+    ));
+    assert!(!noted(
+        &mut rig,
+        &[(0, 10), (20, 20), (99, BUFFER_SIZE - 29)]
+    ));
+}
+
+#[test]
+fn notes_stop_short_of_a_tree_and_of_a_long_scan() {
+    let fetches: Vec<_> = (0..9).map(|at| (at * 2, 1)).collect();
+    for (tree_threshold, most) in [(0, 0), (3, 3), (63, 8)] {
+        let mut rig = rig();
+        let limits = Limits {
+            tree_threshold,
+            ..LIMITS
+        };
+        rig.cache.begin(&mut rig.host, limits);
+        assert_eq!(rig.cache.takes_notes(), most != 0);
+        if most != 0 {
+            assert!(noted(&mut rig, &fetches[..most]));
+            assert!(!noted(&mut rig, &fetches[..=most]));
+        }
+    }
+}
+
 #[test]
 fn claims_stop_short_of_a_tree() {
     let mut rig = rig();
@@ -267,7 +315,6 @@ fn room_ends_at_the_next_range_or_with_the_buffer() {
     rig.fetch(plain(100, 24));
     assert_eq!(rig.cache.room_at(UserAddr(60)), 40);
     assert_eq!(rig.cache.room_at(UserAddr(200)), BUFFER_SIZE - 24);
-    assert_eq!(rig.cache.first_slot().len(), BUFFER_SIZE);
 }
 
 #[test]

@@ -106,6 +106,21 @@ proptest! {
         model::run(&script);
     }
 
+    /// Most system calls are like this, and never get past notes.
+    #[test]
+    fn keeps_it_in_short_operations(mut script in script(), length in 2..12usize) {
+        for (at, step) in script.steps.iter_mut().enumerate() {
+            match step {
+                _ if at % length == 0 => *step = Step::End,
+                Step::Read(read) if at % length != length - 1 => {
+                    (read.until, read.origin, read.try_claim) = (Until::End, 0, true);
+                }
+                _ => {}
+            }
+        }
+        model::run(&script);
+    }
+
     #[test]
     fn keeps_it_when_allocations_fail_at_random(script in script(), failures: u64) {
         model::run(&Script { failures, ..script });

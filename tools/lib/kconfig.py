@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import host
+from . import host, toolchain
 
 Config = dict[str, str]
 
@@ -32,6 +32,14 @@ def text(config: Config) -> str:
         f"# {name} is not set\n" if value == "n" else f"{name}={value}\n"
         for name, value in config.items()
     )
+
+
+def generate(directory: Path, make_arguments: host.Command, target: str, wanted: Config) -> None:
+    """Write the .config that the make target, such as allnoconfig, gives with `wanted` set."""
+    request = directory / "firstfetch.config"
+    request.write_text(text(wanted))
+    command = ["make", *make_arguments, f"KCONFIG_ALLCONFIG={request}", target]
+    host.output(command, toolchain.environment())
 
 
 def verify(wanted: Config, file: Path) -> None:

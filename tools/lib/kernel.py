@@ -61,11 +61,8 @@ def _is_current(name: str) -> bool:
 
 def _configure(name: str, make_arguments: host.Command) -> None:
     directory = paths.kernel_dir(name)
-    request = directory / "firstfetch.config"
-    request.write_text(kconfig.text(_requested(name)))
     target = "alldefconfig" if name == "own" else "allnoconfig"
-    command = ["make", *make_arguments, f"KCONFIG_ALLCONFIG={request}", target]
-    host.output(command, toolchain.environment())
+    kconfig.generate(directory, make_arguments, target, _requested(name))
     kconfig.verify(_required(name), directory / ".config")
 
 

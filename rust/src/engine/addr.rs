@@ -13,7 +13,7 @@ pub struct UserAddr(pub usize);
 impl UserAddr {
     pub(super) const MIN: Self = Self(0);
     /// No range includes this address, so that every range has an end.
-    pub(super) const MAX: Self = Self(usize::MAX);
+    pub const MAX: Self = Self(usize::MAX);
 
     /// The address `len` bytes on. Callers know that there is one.
     pub(super) fn plus(self, len: usize) -> Self {

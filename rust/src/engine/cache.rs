@@ -6,6 +6,7 @@ use core::ptr::NonNull;
 
 use super::host::{Event, Host, Memory, RegionKind};
 use super::index::{Index, RANGE_SIZE};
+use super::notes::Notes;
 use super::pins::Pins;
 use super::range::{Hold, NewRange, RangeRef};
 use super::region::Region;
@@ -37,6 +38,7 @@ pub struct Limits {
 /// The ranges of `index` are in `metadata`, whose cursor is aligned for one.
 /// Their copies are in `data`. Extra buffers have `buffer_size` bytes.
 pub struct Cache {
+    pub(super) notes: Notes,
     pub(super) index: Index,
     pub(super) metadata: Region,
     pub(super) data: Region,
@@ -65,9 +67,10 @@ impl Cache {
         let sentinels = metadata.as_ptr().cast::<u8>();
         let rest = metadata.len().wrapping_sub(Index::SENTINELS_SIZE);
         // SAFETY: The buffers are ours, and the sentinels fit the first.
-        unsafe {
+        let mut cache = unsafe {
             let ranges = NonNull::new_unchecked(sentinels.add(Index::SENTINELS_SIZE));
             Self {
+                notes: Notes::NONE,
                 index: Index::new(sentinels, limits.tree_threshold),
                 metadata: Region::new(NonNull::slice_from_raw_parts(ranges, rest)),
                 data: Region::new(data),
@@ -75,7 +78,9 @@ impl Cache {
                 limits,
                 buffer_size,
             }
-        }
+        };
+        cache.set_limits(limits);
+        cache
     }
 
     /// Forgets everything, and gives back all but the head buffers.
@@ -95,6 +100,12 @@ impl Cache {
     /// [Clears](Self::clear) the cache and sets new limits.
     pub fn begin(&mut self, memory: &mut impl Memory, limits: Limits) {
         self.clear(memory);
+        self.set_limits(limits);
+    }
+
+    fn set_limits(&mut self, limits: Limits) {
+        let spare = (self.metadata.head().len() / RANGE_SIZE).saturating_sub(RESERVED_RANGES);
+        self.notes.limit_to(spare.min(limits.tree_threshold));
         self.index.set_threshold(limits.tree_threshold);
         self.limits = limits;
     }

@@ -8,8 +8,6 @@
 //! claim is declined, [`Cache::fetch`] does the work. Claims have no origin,
 //! raise no [`Event`](super::Event), and leave trees to `fetch`.
 
-use core::ptr::NonNull;
-
 use super::addr::UserAddr;
 use super::cache::Cache;
 use super::host::{Memory, Origin, Purpose};
@@ -32,13 +30,6 @@ fn extent_of(addr: UserAddr, len: usize, purpose: Purpose) -> NewRange {
 }
 
 impl Cache {
-    /// Where the next operation can put its first fetch, whatever state the last
-    /// one left. Most fetch no more, and need never tell the cache.
-    #[inline(always)]
-    pub fn first_slot(&self) -> NonNull<[u8]> {
-        self.data.head()
-    }
-
     /// [Clears](Self::clear) a cache that has nothing to give back.
     ///
     /// # Safety
@@ -51,26 +42,6 @@ impl Cache {
         unsafe {
             self.data.rewind();
             self.metadata.rewind();
-        }
-    }
-
-    /// Forgets the last operation, and takes the `len` bytes in the
-    /// [first slot](Self::first_slot) as the next one's first fetch.
-    ///
-    /// # Safety
-    ///
-    /// They are there. The cache [is not borrowing](Self::is_borrowing), and its
-    /// tree threshold is not 0.
-    #[inline(always)]
-    pub unsafe fn begin_with(&mut self, addr: UserAddr, len: usize, purpose: Purpose) {
-        let len = len.min(addr.distance_to(UserAddr::MAX));
-        // SAFETY: The head buffers have room for a range and for `len` bytes, and
-        // one range is still a list.
-        unsafe {
-            self.rewind();
-            let new = extent_of(addr, len, purpose).held(Hold::Copy, self.data.take(len));
-            self.index
-                .link(self.index.finger(), self.metadata.take(RANGE_SIZE), new);
         }
     }
 
@@ -140,12 +111,12 @@ impl Cache {
         self.index.finger().next.get().start
     }
 
-    /// Records that the payload after the last claim has been read too, up to `end`.
+    /// Moves the end of the last claim to where a stream of payload has got.
     ///
     /// # Safety
     ///
     /// That claim was the last use of the cache, and is an extent. `end` lies
-    /// between its end and [`gap_end`](Self::gap_end).
+    /// between the start of the claim and [`gap_end`](Self::gap_end).
     #[inline(always)]
     pub unsafe fn stretch(&mut self, end: UserAddr) {
         self.index.finger().end.set(end);

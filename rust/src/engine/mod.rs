@@ -3,9 +3,9 @@
 //! Remembers the user memory that one operation has read, and replays it.
 //!
 //! A [`Cache`] holds disjoint ranges of user addresses. [`Cache::fetch`]
-//! serves any read through it; the `claim` methods are shortcuts for a read
-//! that overlaps nothing. The engine knows no kernel: it gets memory and user
-//! bytes from a [`Host`], and nothing in it can panic.
+//! serves any read through it; the `note` and `claim` methods are shortcuts for
+//! a read that overlaps nothing. The engine knows no kernel: it gets memory and
+//! user bytes from a [`Host`], and nothing in it can panic.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -23,6 +23,7 @@ mod claim;
 mod fetch;
 mod host;
 mod index;
+mod notes;
 mod pins;
 mod range;
 mod record;

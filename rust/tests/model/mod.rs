@@ -105,6 +105,7 @@ impl Checker<'_> {
             Step::Unmap(start, len) => self.rig.host.hole = start..start + len,
             Step::Reserve => {
                 self.begin();
+                self.rig.settle();
                 self.rig.cache.reserve(&mut self.rig.host);
                 assert!(self.rig.cache.has_reserve() || self.is_short_of_memory());
             }
@@ -120,6 +121,7 @@ impl Checker<'_> {
                 }
                 assert!(host.buffers.is_empty() && host.pins.is_empty());
                 host.failed = false;
+                self.rig.noting = false;
                 self.rig.free_staged();
                 self.known.clear();
                 self.stale = true;
@@ -137,6 +139,7 @@ impl Checker<'_> {
         let Some(pages) = self.rig.staged.last().map(|pages| pages.as_ptr()) else {
             return;
         };
+        self.rig.settle();
         for page in 0..3 {
             self.rig
                 .cache
@@ -172,7 +175,7 @@ impl Checker<'_> {
         assert!(self.all_bytes() <= limits.max_bytes);
         assert!(self.data_bytes() <= limits.max_bytes / 4);
         assert!(self.rig.host.pins.len() * PAGE_SIZE <= limits.pin_limit);
-        if !self.stale && self.script.enforce {
+        if !self.stale && !self.rig.noting && self.script.enforce {
             assert_eq!(self.rig.cache.ranges().sum::<usize>(), self.known.len());
         }
     }
@@ -197,7 +200,7 @@ impl Checker<'_> {
             && plain_copy
             && read.origin == 0
             && read.purpose != Purpose::Monitor
-            && !(self.stale && self.script.limits.tree_threshold == 0);
+            && (!self.stale || self.rig.cache.takes_notes());
         let claimed = may_claim
             .then(|| self.rig.claim(fetch, self.stale))
             .flatten();

@@ -21,6 +21,8 @@ pub struct Rig {
     pub staged: Vec<NonNull<Pages>>,
     /// How the last payload claim was held.
     pub staged_as: Option<Staged>,
+    /// The operation has only made notes so far.
+    pub noting: bool,
     heads: [NonNull<[u64]>; 2],
 }
 
@@ -36,6 +38,7 @@ impl Rig {
             host: TestHost::default(),
             staged: Vec::new(),
             staged_as: None,
+            noting: false,
             heads,
         }
     }
@@ -51,54 +54,97 @@ impl Rig {
         NonNull::new(pages.wrapping_add(offset)).unwrap()
     }
 
+    /// Turns any notes into ranges, as must be done before the cache is used otherwise.
+    pub fn settle(&mut self) {
+        if std::mem::take(&mut self.noting) {
+            // SAFETY: There have only been notes, and their slots were filled.
+            unsafe { self.cache.index_notes() };
+            assert!(self.cache.has_reserve());
+        }
+    }
+
     pub fn fetch(&mut self, fetch: Fetch) -> Outcome {
+        self.settle();
         // SAFETY: A destination comes from `destination`, and the tests keep to its size.
         unsafe { self.cache.fetch(&mut self.host, fetch) }
     }
 
     /// Serves `fetch` as the module's fast paths do, if the cache lets it.
     pub fn claim(&mut self, fetch: Fetch, first: bool) -> Option<Outcome> {
-        let Fetch {
-            addr, len, purpose, ..
-        } = fetch;
-        let dst = fetch.dst?.as_ptr();
-        let cache = &mut self.cache;
-        // SAFETY: The caller says when an operation may begin this way. Each slot is
-        // filled or retracted, and the destination has room.
-        let read = unsafe {
-            match fetch.staging {
-                Staging::Private if first => {
-                    let slot = Some(cache.first_slot()).filter(|slot| len <= slot.len())?;
-                    let read = self.host.read(slot.as_ptr().cast(), addr, len);
-                    dst.copy_from(slot.as_ptr().cast(), read);
-                    cache.begin_with(addr, read, purpose);
-                    read
+        self.noting &= !first;
+        let len = match fetch.staging {
+            Staging::Private => self.note(fetch, first).or_else(|| {
+                self.settle();
+                (!first).then(|| self.claim_copy(fetch))?
+            })?,
+            Staging::Direct if first => self.stream_first(fetch)?,
+            staging => {
+                self.settle();
+                if first {
+                    // SAFETY: The caller says when an operation may begin this way.
+                    unsafe { self.cache.rewind() };
                 }
-                Staging::Private => {
-                    let slot = cache.claim(addr, len, purpose)?;
-                    let read = self.host.read(slot, addr, len);
-                    dst.copy_from(slot, read);
-                    cache.retract(len - read);
-                    read
-                }
-                staging => {
-                    if first {
-                        cache.rewind();
-                    }
-                    let stable = (staging == Staging::Stable).then_some(dst.cast_const());
-                    self.stream(fetch, stable)?
-                }
+                let dst = fetch.dst?.as_ptr().cast_const();
+                self.stream(fetch, (staging == Staging::Stable).then_some(dst))?
             }
         };
-        let status = if read == len {
+        let status = if len == fetch.len {
             Status::Done
         } else {
             Status::Fault
         };
-        Some(Outcome { len: read, status })
+        Some(Outcome { len, status })
     }
 
-    /// Claims payload. An extent is cut to half, and stretched again as by a stream.
+    /// Reads `fetch` into `slot`, and delivers it from there.
+    unsafe fn fill(&mut self, slot: *mut u8, fetch: Fetch) -> usize {
+        // SAFETY: The slot and the destination have room.
+        unsafe {
+            let read = self.host.read(slot, fetch.addr, fetch.len);
+            fetch.dst.unwrap().as_ptr().copy_from(slot, read);
+            read
+        }
+    }
+
+    fn note(&mut self, fetch: Fetch, first: bool) -> Option<usize> {
+        // SAFETY: `noting` says that there are only notes. The note is cut to what was read.
+        unsafe {
+            let slot = match (first, self.noting) {
+                (true, _) => self.cache.note_first(fetch.addr, fetch.len, fetch.purpose),
+                (false, true) => self.cache.note(fetch.addr, fetch.len, fetch.purpose),
+                (false, false) => None,
+            }?;
+            self.noting = true;
+            let read = self.fill(slot, fetch);
+            *self.cache.noted_end() = UserAddr(fetch.addr.0 + read);
+            Some(read)
+        }
+    }
+
+    fn claim_copy(&mut self, fetch: Fetch) -> Option<usize> {
+        // SAFETY: The slot is filled or retracted.
+        unsafe {
+            let slot = self.cache.claim(fetch.addr, fetch.len, fetch.purpose)?;
+            let read = self.fill(slot, fetch);
+            self.cache.retract(fetch.len - read);
+            Some(read)
+        }
+    }
+
+    fn stream_first(&mut self, fetch: Fetch) -> Option<usize> {
+        self.cache.note_extent(fetch.addr);
+        // SAFETY: The destination has room, and there is a note.
+        let read = unsafe {
+            let read = self.host.read(fetch.dst?.as_ptr(), fetch.addr, fetch.len);
+            *self.cache.noted_end() = UserAddr(fetch.addr.0 + read);
+            read
+        };
+        self.noting = true;
+        self.settle();
+        Some(read)
+    }
+
+    /// Claims payload. An extent is stretched to what was read, as by a stream.
     fn stream(&mut self, fetch: Fetch, stable: Option<*const u8>) -> Option<usize> {
         let Fetch { addr, len, .. } = fetch;
         // SAFETY: The destination has room. The claim is cut or stretched to what was read.
@@ -112,7 +158,6 @@ impl Rig {
             if staged == Staged::Pinned {
                 self.cache.retract(len - read);
             } else {
-                self.cache.retract(len - read / 2);
                 self.cache.stretch(UserAddr(addr.0 + read));
             }
             Some(read)
