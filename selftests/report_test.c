@@ -306,7 +306,8 @@ TEST_F(report, writev_of_one_buffer_twice_is_silent)
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
 	fds[0] = pipes[1];
 	fds[1] = sockets[0];
-	fds[2] = memfd_create("writev", 0);
+	/* Not memfd_create(), which fetches its name twice. */
+	fds[2] = open("/dev/shm", O_TMPFILE | O_RDWR, 0600);
 
 	for (int i = 0; i < ARRAY_SIZE(fds); i++) {
 		for (int j = 0; j < ARRAY_SIZE(sizes); j++) {

@@ -26,11 +26,15 @@
 
 FIXTURE(stock) {
 	int sockets[2];
+	int file;
 };
 
 FIXTURE_SETUP(stock)
 {
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_DGRAM, 0, self->sockets));
+	/* Before the module is there: memfd_create() fetches the name twice. */
+	self->file = memfd_create("stock", 0);
+	ASSERT_LE(0, self->file);
 	ff_mount_debug();
 	ASSERT_EQ(0, ff_reload("mode=detect"));
 }
@@ -167,7 +171,7 @@ TEST_F(stock, compat_sendmsg)
 TEST_F(stock, file_handle_is_silent)
 {
 	struct file_handle *handle = ff_map(FF_PAGE);
-	int fd = memfd_create("handle", 0), mount_id;
+	int fd = self->file, mount_id;
 
 	handle->handle_bytes = MAX_HANDLE_SZ;
 	ASSERT_EQ(0, name_to_handle_at(fd, "", handle, &mount_id, AT_EMPTY_PATH));
@@ -187,7 +191,7 @@ TEST_F(stock, copy_struct_from_user_is_silent)
 TEST_F(stock, fault_in_then_copy_is_silent)
 {
 	char *buf = mmap(NULL, FF_BUF_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	int fd = memfd_create("write", 0);
+	int fd = self->file;
 
 	ASSERT_EQ(100, write(fd, buf, 100));
 	ASSERT_EQ(FF_BUF_SIZE, write(fd, buf, FF_BUF_SIZE));

@@ -86,8 +86,9 @@ TEST_F(trace, perf_counts_and_filters)
 		ASSERT_LE(0, fds[i]);
 	}
 	ASSERT_EQ(0, ioctl(fds[1], PERF_EVENT_IOC_SET_FILTER, "changed == 1"));
-	/* perf_event_open() has a double fetch of its own. */
-	ASSERT_EQ(0, ioctl(fds[0], PERF_EVENT_IOC_RESET, 0));
+	/* Opening an event and setting its filter have double fetches of their own. */
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(0, ioctl(fds[i], PERF_EVENT_IOC_RESET, 0));
 
 	ASSERT_EQ(FFX_SAME, ffx_shape_calm(&self->fx, FFX_SHAPE_FIB));
 	ASSERT_EQ(FFX_SAME, ffx_shape_calm(&self->fx, FFX_SHAPE_FIB));

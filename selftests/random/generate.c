@@ -17,7 +17,7 @@ static size_t any_size(uint64_t *state, size_t max)
 {
 	size_t bound = 1UL << below(state, 65 - __builtin_clzl(max));
 
-	return 1 + below(state, bound);
+	return 1 + below(state, MIN(bound, max));
 }
 
 #define PICK(state, ...) ({					\
