@@ -5,6 +5,7 @@
 mod args;
 mod commands;
 mod debuginfo;
+mod dwarf;
 mod event;
 mod histogram;
 mod knob;

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Turns call sites into files and lines, with `addr2line`.
+//! Turns call sites into files and lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::process::Command;
 
-use anyhow::{ensure, Context, Result};
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use addr2line::gimli::{EndianSlice, LittleEndian, Reader};
+use addr2line::Context;
+use anyhow::Result;
+use object::{Object, ObjectSymbol, SymbolKind};
 use serde::Serialize;
 
 use crate::debuginfo::{self, Elf};
+use crate::dwarf;
 use crate::site::Site;
 
 /// Headers whose inline functions fetch on behalf of the code that is of interest.
@@ -32,37 +34,26 @@ pub struct Location {
 
 /// The locations of those `sites` that the debug information in `file` covers.
 pub fn locate(file: &Path, sites: &BTreeSet<&Site>) -> Result<BTreeMap<Site, Location>> {
-    let mut locations = BTreeMap::new();
-    for (section, calls) in debuginfo::with_elf(file, |elf| calls_by_section(elf, sites))? {
-        let output = Command::new("addr2line")
-            .args(["--addresses", "--inlines", "--section", &section, "--exe"])
-            .arg(file)
-            .args(calls.iter().map(|(_, offset)| format!("{offset:#x}")))
-            .output()
-            .context("cannot run addr2line; install binutils")?;
-        let errors = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "addr2line: {}", errors.trim());
-
-        let answers = parse_answers(&String::from_utf8_lossy(&output.stdout));
-        for ((site, _), location) in calls.into_iter().zip(answers) {
-            locations.extend(location.map(|location| (site, location)));
+    debuginfo::with_elf(file, |elf| {
+        let sections = dwarf::load(elf)?;
+        let lines =
+            Context::from_dwarf(sections.borrow(|data| EndianSlice::new(data, LittleEndian)))?;
+        let mut locations = BTreeMap::new();
+        for (site, call) in calls(elf, sites)? {
+            locations.extend(caller_at(&lines, call)?.map(|location| (site, location)));
         }
-    }
-    Ok(locations)
+        Ok(locations)
+    })
 }
 
-/// Where each site's call instruction is. A module's sections all start at zero, so an address
-/// means nothing without its section.
-fn calls_by_section(
-    elf: &Elf<'_>,
-    sites: &BTreeSet<&Site>,
-) -> Result<BTreeMap<String, Vec<(Site, u64)>>> {
+/// An address within each site's call instruction.
+fn calls(elf: &Elf<'_>, sites: &BTreeSet<&Site>) -> Result<Vec<(Site, u64)>> {
     let mut functions: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for symbol in elf.symbols().filter(|s| s.kind() == SymbolKind::Text) {
         functions.entry(symbol.name()?).or_default().push(symbol);
     }
 
-    let mut calls: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    let mut calls = Vec::new();
     for &site in sites {
         let (Some(offset @ 1..), Some(size)) = (site.offset, site.size) else {
             continue;
@@ -72,67 +63,29 @@ fn calls_by_section(
         let mut fitting = namesakes.iter().filter(|symbol| {
             namesakes.len() == 1 || (symbol.size()..symbol.size() + 16).contains(&size)
         });
-        let (Some(symbol), None) = (fitting.next(), fitting.next()) else {
-            continue;
-        };
-        let Some(index) = symbol.section_index() else {
-            continue;
-        };
-        let section = elf.section_by_index(index)?;
-        // A site is a return address, which may already belong to the next line.
-        let call = symbol
-            .address()
-            .wrapping_sub(section.address())
-            .wrapping_add(offset - 1);
-        calls
-            .entry(section.name()?.into())
-            .or_default()
-            .push((site.clone(), call));
+        if let (Some(symbol), None) = (fitting.next(), fitting.next()) {
+            // A site is a return address, which may already belong to the next line.
+            let call = dwarf::address(elf, symbol).wrapping_add(offset - 1);
+            calls.push((site.clone(), call));
+        }
     }
     Ok(calls)
 }
 
-/// Reads `addr2line`'s output: each address, then its inlined frames from the innermost out.
-fn parse_answers(output: &str) -> Vec<Option<Location>> {
-    let mut answers = Vec::new();
-    for line in output.lines() {
-        if line.starts_with("0x") && !line.contains(':') {
-            answers.push(None);
-        } else if let Some(answer @ None) = answers.last_mut() {
-            *answer = parse_frame(line);
+/// The innermost of the frames inlined at `address` that is outside the accessors.
+fn caller_at(lines: &Context<impl Reader>, address: u64) -> Result<Option<Location>> {
+    let mut frames = lines.find_frames(address).skip_all_loads()?;
+    while let Some(frame) = frames.next()? {
+        let Some((file, line)) = frame.location.and_then(|at| at.file.zip(at.line)) else {
+            continue;
+        };
+        if !ACCESSOR_HEADERS
+            .iter()
+            .any(|header| Path::new(file).ends_with(header))
+        {
+            let file = file.into();
+            return Ok(Some(Location { file, line }));
         }
     }
-    answers
-}
-
-fn parse_frame(text: &str) -> Option<Location> {
-    let (file, line) = text.split(" (discriminator").next()?.rsplit_once(':')?;
-    let line = line.parse().ok().filter(|&line| line != 0)?;
-    let is_accessor = ACCESSOR_HEADERS
-        .iter()
-        .any(|header| Path::new(file).ends_with(header));
-    (!is_accessor).then(|| Location {
-        file: file.into(),
-        line,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_innermost_frame_outside_the_accessors_is_the_answer() {
-        let answers = parse_answers(
-            "0x10\ninclude/linux/uaccess.h:9\nfs/a.c:12 (discriminator 3)\nfs/a.c:80\n\
-             0x20\n??:0\n0x30\nfs/b.c:?\n0x40\nfs/b.c:7\n",
-        );
-        let at = |file: &str, line| {
-            Some(Location {
-                file: file.into(),
-                line,
-            })
-        };
-        assert_eq!(answers, [at("fs/a.c", 12), None, None, at("fs/b.c", 7)]);
-    }
+    Ok(None)
 }

@@ -25,7 +25,6 @@ The knobs and counters.
 .I /sys/kernel/debug/firstfetch/
 The pairs of call sites and the profile.
 .SH SEE ALSO
-.BR addr2line (1),
 .BR modprobe.d (5)
 ";
 
