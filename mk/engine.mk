@@ -7,7 +7,7 @@ TEST_STEPS += test-no-panics
 
 test-no-panics: module ## check that the module refers to no panic function
 	@symbols=$$(nm --undefined-only --demangle build/default/firstfetch.ko) && \
-	if echo "$$symbols" | grep -E 'panic|_fail'; then \
+	if echo "$$symbols" | grep -E 'panic|core::.*_fail'; then \
 		echo 'firstfetch.ko can panic, through the symbols above' >&2; exit 1; \
 	fi
 

@@ -38,8 +38,6 @@ unsafe extern "C" fn firstfetch_on_copy(
             .is_some_and(|context| payload.size() < context.bulk_size)
         {
             copy::<true>(dst, src, len, task)
-        } else if !payload.is_stable() && task.stream_first(UserAddr(src)) {
-            ReadStatus::Stream.into()
         } else {
             copy_bulk(dst, src, len, task)
         }
@@ -116,6 +114,23 @@ unsafe extern "C" fn copy_claimed<const PAYLOAD: bool>(
 /// That of the hooks.
 #[inline(never)]
 unsafe extern "C" fn copy_bulk(
+    dst: *mut u8,
+    src: usize,
+    len: usize,
+    task: &mut Task,
+) -> ReadResult {
+    if !task.payload.is_stable() && task.stream_first(UserAddr(src)) {
+        return ReadStatus::Stream.into();
+    }
+    // SAFETY: It is the same hook.
+    unsafe { bulk_claimed(dst, src, len, task) }
+}
+
+/// # Safety
+///
+/// That of the hooks.
+#[inline(never)]
+unsafe extern "C" fn bulk_claimed(
     dst: *mut u8,
     src: usize,
     len: usize,

@@ -14,7 +14,7 @@ use crate::detector;
 use crate::engine::PAGE_SIZE;
 use crate::settings::{self, Settings, MIN_BUFFER_SIZE};
 use crate::syntax::{self, Choice, Chosen, SyscallSet};
-use crate::text::{self, Cursor};
+use crate::text::{self, Cursor, Escaped};
 
 /// The most that sysfs shows of a file.
 const MAX_TEXT: usize = PAGE_SIZE - 1;
@@ -70,9 +70,19 @@ fn show(settings: &Settings, name: &[u8], out: &mut impl Write) -> fmt::Result {
     }
 }
 
-fn store(name: &CStr, text: &[u8]) -> Result {
+/// `CStr::as_bytes` would do, but it can panic.
+///
+/// # Safety
+///
+/// `text` is a C string that outlives the result.
+unsafe fn bytes_of<'a>(text: *const c_char) -> &'a [u8] {
+    // SAFETY: By the caller's promise.
+    unsafe { slice::from_raw_parts(text.cast(), kernel::bindings::strlen(text)) }
+}
+
+fn store(name: &[u8], text: &[u8]) -> Result {
     settings::change(|settings| {
-        set(settings, name.as_bytes(), text).ok_or(EINVAL)?;
+        set(settings, name, text).ok_or(EINVAL)?;
         if settings.tracers && cfg!(not(CONFIG_FIRSTFETCH_INSPECT)) {
             pr_notice!("tracers=on needs a kernel with CONFIG_FIRSTFETCH_INSPECT\n");
             return Err(EINVAL);
@@ -87,12 +97,12 @@ fn store(name: &CStr, text: &[u8]) -> Result {
 #[no_mangle]
 unsafe extern "C" fn firstfetch_set_parameter(name: *const c_char, text: *const c_char) -> c_int {
     // SAFETY: By the caller's promise.
-    let (name, text) = unsafe { (CStr::from_char_ptr(name), CStr::from_char_ptr(text)) };
-    let Err(error) = store(name, text.as_bytes()) else {
+    let (name, text) = unsafe { (bytes_of(name), bytes_of(text)) };
+    let Err(error) = store(name, text) else {
         return 0;
     };
     if error == EINVAL {
-        pr_err!("invalid value for parameter {name}\n");
+        pr_err!("invalid value for parameter {}\n", Escaped(name));
     }
     error.to_errno()
 }
@@ -107,7 +117,7 @@ unsafe extern "C" fn firstfetch_store_knob(
     len: usize,
 ) -> c_int {
     // SAFETY: By the caller's promise.
-    let (name, text) = unsafe { (CStr::from_char_ptr(name), slice::from_raw_parts(text, len)) };
+    let (name, text) = unsafe { (bytes_of(name), slice::from_raw_parts(text, len)) };
     // sysfs cuts a longer write to a page, and half a list must not take effect.
     let result = if len > MAX_TEXT {
         Err(EINVAL)
@@ -123,14 +133,9 @@ unsafe extern "C" fn firstfetch_store_knob(
 #[no_mangle]
 unsafe extern "C" fn firstfetch_show_knob(name: *const c_char, page: *mut u8) -> isize {
     // SAFETY: By the caller's promise.
-    let (name, page) = unsafe {
-        (
-            CStr::from_char_ptr(name),
-            slice::from_raw_parts_mut(page, MAX_TEXT),
-        )
-    };
+    let (name, page) = unsafe { (bytes_of(name), slice::from_raw_parts_mut(page, MAX_TEXT)) };
     let mut out = Cursor::new(page);
-    match settings::read(|settings| show(settings, name.as_bytes(), &mut out)) {
+    match settings::read(|settings| show(settings, name, &mut out)) {
         Ok(()) => out.len() as isize,
         Err(fmt::Error) => EINVAL.to_errno() as isize,
     }

@@ -6,7 +6,7 @@ use core::arch::asm;
 
 use crate::glue;
 
-/// In the order of `FF_COUNTERS`.
+/// In the order of `counters` in `glue/files.c`.
 #[derive(Clone, Copy)]
 pub(crate) enum Counter {
     Fetches,

@@ -12,33 +12,8 @@
 struct kmem_cache;
 struct seq_file;
 
-/* In the order of stats::Counter. */
-#define FF_COUNTERS(X)							\
-	X(fetches) X(double_fetches) X(changed) X(refused) X(extents)	\
-	X(pins) X(tree_conversions) X(bytes_held)
-
-/* In the order in which parameters are applied: lock comes last. */
-#define FF_KNOBS(X)								\
-	X(mode, "off, detect or enforce")					\
-	X(tree_threshold, "Ranges past which a call's list becomes a tree")	\
-	X(buffer_size, "Size of a region buffer")				\
-	X(zero_copy, "0 copies payload like any other fetch")			\
-	X(pin_threshold, "Smallest payload that is not copied")			\
-	X(pin_limit, "Most bytes pinned by one call")				\
-	X(max_bytes, "Most data and metadata held by one call")			\
-	X(exempt_syscalls, "System calls that run unprotected")			\
-	X(report, "Console reports: off, changed or all")			\
-	X(suppress, "FIRST/SECOND pairs of functions not to report")		\
-	X(profile, "Whether to keep a fetch profile: off or on")		\
-	X(tracers, "Whether BPF reads share the call's view: off or on")	\
-	X(lock, "1 refuses unloading and every further write")
-
-enum ff_counter {
-#define X(name) FF_COUNTER_##name,
-	FF_COUNTERS(X)
-#undef X
-	FF_NR_COUNTERS
-};
+/* The variants of stats::Counter. */
+#define FF_NR_COUNTERS 8
 
 /* struct firstfetch_result without its padding: see abi::ReadResult. */
 struct ff_result {
@@ -61,7 +36,7 @@ void ff_get_page(const void *byte);
 void ff_put_page(const void *byte);
 void *ff_page_address(struct page *page);
 void *ff_vzalloc(size_t size);
-u64 ff_counter_sum(enum ff_counter counter);
+u64 ff_counter_sum(unsigned int counter);
 
 /* task.c */
 int ff_attach(void);

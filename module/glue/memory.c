@@ -63,7 +63,7 @@ void *ff_vzalloc(size_t size)
 	return __vmalloc(size, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
 }
 
-u64 ff_counter_sum(enum ff_counter counter)
+u64 ff_counter_sum(unsigned int counter)
 {
 	u64 sum = 0;
 	int cpu;

@@ -2,7 +2,6 @@
 /* Destinations for payload, and a source. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <pty.h>
@@ -12,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "memory.h"
@@ -107,11 +105,13 @@ static int stream_pair(enum sink_kind kind, int fds[2])
 static int open_9p(void)
 {
 	const char *dir = getenv("FIRSTFETCH_9P_DIR");
-	struct statfs fs;
+	char mounts[4 * FF_PAGE], entry[FF_PAGE];
 
+	/* statfs() would give the type of the host's file system. */
+	snprintf(entry, sizeof(entry), " %s 9p rw", dir ?: "");
 	errno = EINVAL;
-	if (!dir || statfs(dir, &fs) || fs.f_type != V9FS_MAGIC)
-		ff_die("$FIRSTFETCH_9P_DIR must name a writable directory on 9p");
+	if (ff_read_file("/proc/mounts", mounts, sizeof(mounts)) < 0 || !strstr(mounts, entry))
+		ff_die("$FIRSTFETCH_9P_DIR must name a writable 9p mount");
 	return openat(open(dir, O_PATH), "payload", O_RDWR | O_CREAT | O_TRUNC, 0600);
 }
 

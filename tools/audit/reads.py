@@ -62,15 +62,15 @@ class _Flow:
                 continue
             enabled = label.target if label.jumps_when_enabled else instruction.next
             yield address, enabled
-            # firstfetch_active() goes on to compare the gate with FIRSTFETCH_OPEN.
-            step, compared = self.code.get(enabled), False
+            # firstfetch_active() goes on to test the gate for FIRSTFETCH_OPEN.
+            step, tested = self.code.get(enabled), False
             while step and step.target is None and step.address not in self.kernel.jump_labels:
                 if step.mnemonic != "mov":
-                    gate = re.fullmatch(r"dword ptr \[r\w+ \+ 0x\w{3,4}\], 1", step.operands)
-                    compared = step.mnemonic == "cmp" and gate is not None
+                    gate = re.fullmatch(r"byte ptr \[r\w+ \+ 0x\w{3,4}\], 1", step.operands)
+                    tested = step.mnemonic == "test" and gate is not None
                 step = self.code.get(step.next)
-            if step and step.target and compared and step.mnemonic in ("je", "jne"):
-                yield step.address, step.target if step.mnemonic == "je" else step.next
+            if step and step.target and tested and step.mnemonic in ("je", "jne"):
+                yield step.address, step.target if step.mnemonic == "jne" else step.next
 
     def _variants(self, instruction: Instruction) -> Iterator[Instruction]:
         yield instruction

@@ -91,7 +91,7 @@ class Run:
             for row, block in passed:
                 key = self._keys[row.id, config]
                 if self._store.key(row, config) != key:
-                    raise Error(f"the {config} kernel, a module or a program changed during the run")
+                    raise Error(f"the {config} kernel, a module or a program changed meanwhile")
                 self._store.put(key, booted, block)
 
     def measure(self, configs: list[Config], jobs: int, *, fresh: bool) -> None:

@@ -4,7 +4,7 @@
 import argparse
 from dataclasses import dataclass
 
-from . import host, kbuild, kconfig, paths, source, toolchain
+from . import kbuild, kconfig, paths, source, toolchain
 
 
 @dataclass(frozen=True)

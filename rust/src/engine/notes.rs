@@ -17,47 +17,32 @@ use super::range::{Hold, Kind, NewRange};
 /// Each new note is compared with all the others.
 const MAX_NOTES: usize = 8;
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Note {
-    start: UserAddr,
-    end: UserAddr,
-    /// Where its copy starts in the data region's head buffer.
-    offset: u32,
-    kind: Kind,
-}
-
+/// One array for each field, so that an index needs no multiplying.
+///
 /// # Invariants
 ///
-/// The first `len` notes are disjoint, and their copies follow one another. There
-/// are at most `capacity`, unless that is 0, and it is at most [`MAX_NOTES`].
+/// The first `len` notes are disjoint, and their copies follow one another from
+/// offset 0. There are at most `capacity`, unless that is 0, and it is at most
+/// [`MAX_NOTES`].
 #[repr(C)]
 pub(super) struct Notes {
-    len: usize,
+    len: u16,
+    kinds: [Kind; MAX_NOTES],
     capacity: usize,
-    notes: [Note; MAX_NOTES],
-}
-
-impl Note {
-    const fn new(start: UserAddr, len: usize, offset: usize, hold: Hold, purpose: Purpose) -> Self {
-        Self {
-            start,
-            end: UserAddr(start.0.wrapping_add(len)),
-            offset: offset as u32,
-            kind: Kind { hold, purpose },
-        }
-    }
-
-    fn len(&self) -> usize {
-        self.start.distance_to(self.end)
-    }
+    starts: [UserAddr; MAX_NOTES],
+    ends: [UserAddr; MAX_NOTES],
+    /// Where each copy starts in the data region's head buffer.
+    offsets: [usize; MAX_NOTES],
 }
 
 impl Notes {
     pub(super) const NONE: Self = Self {
         len: 0,
+        kinds: [Kind::PAYLOAD_EXTENT; MAX_NOTES],
         capacity: 0,
-        notes: [Note::new(UserAddr::MIN, 0, 0, Hold::Extent, Purpose::Argument); MAX_NOTES],
+        starts: [UserAddr::MIN; MAX_NOTES],
+        ends: [UserAddr::MIN; MAX_NOTES],
+        offsets: [0; MAX_NOTES],
     };
 
     /// Takes no more notes than the index can take `ranges` later.
@@ -65,18 +50,35 @@ impl Notes {
         self.capacity = ranges.min(MAX_NOTES);
     }
 
+    /// Makes note `at` the last one.
+    ///
+    /// # Safety
+    ///
+    /// `at` is below [`MAX_NOTES`].
     #[inline(always)]
-    fn start_with(&mut self, note: Note) {
-        let [first, ..] = &mut self.notes;
-        *first = note;
-        self.len = 1;
+    unsafe fn end_with(&mut self, at: usize, start: UserAddr, len: usize, kind: Kind) {
+        // SAFETY: By the caller's promise.
+        unsafe {
+            *self.starts.get_unchecked_mut(at) = start;
+            *self.ends.get_unchecked_mut(at) = start.plus(len);
+            *self.kinds.get_unchecked_mut(at) = kind;
+        }
+        self.len = at.wrapping_add(1) as u16;
     }
 
+    /// # Safety
+    ///
+    /// `at` is below [`MAX_NOTES`].
     #[inline(always)]
-    fn taken(&mut self) -> &mut [Note] {
-        // SAFETY: By the invariant.
-        unsafe { self.notes.get_unchecked_mut(..self.len) }
+    unsafe fn bounds(&self, at: usize) -> (UserAddr, UserAddr) {
+        // SAFETY: By the caller's promise.
+        unsafe { (*self.starts.get_unchecked(at), *self.ends.get_unchecked(at)) }
     }
+}
+
+const fn copy_for(purpose: Purpose) -> Kind {
+    let hold = Hold::Copy;
+    Kind { hold, purpose }
 }
 
 impl Cache {
@@ -90,16 +92,16 @@ impl Cache {
     #[inline(always)]
     pub fn note_first(&mut self, addr: UserAddr, len: usize, purpose: Purpose) -> Option<*mut u8> {
         let head = Some(self.data.head()).filter(|head| len <= head.len())?;
-        self.notes
-            .start_with(Note::new(addr, len, 0, Hold::Copy, purpose));
+        // SAFETY: There is room for one note.
+        unsafe { self.notes.end_with(0, addr, len, copy_for(purpose)) };
         Some(head.as_ptr().cast())
     }
 
     /// Begins an operation by noting an extent of payload, which is empty so far.
     #[inline(always)]
     pub fn note_extent(&mut self, addr: UserAddr) {
-        self.notes
-            .start_with(Note::new(addr, 0, 0, Hold::Extent, Purpose::Payload));
+        // SAFETY: There is room for one note.
+        unsafe { self.notes.end_with(0, addr, 0, Kind::PAYLOAD_EXTENT) };
     }
 
     /// Notes another copy if it overlaps no note and there is room, and returns its slot.
@@ -109,26 +111,30 @@ impl Cache {
     /// The operation began with [`note_first`](Self::note_first), and has only made notes.
     #[inline(always)]
     pub unsafe fn note(&mut self, addr: UserAddr, len: usize, purpose: Purpose) -> Option<*mut u8> {
-        let (count, head) = (self.notes.len, self.data.head());
-        if count >= self.notes.capacity {
+        let notes = &mut self.notes;
+        let count = usize::from(notes.len);
+        if count >= notes.capacity {
             return None;
         }
-        let taken = self.notes.taken();
-        // SAFETY: By the caller's promise.
-        let last = unsafe { taken.last().unwrap_unchecked() };
-        let used = (last.offset as usize).wrapping_add(last.len());
-        let new = Note::new(addr, len, used, Hold::Copy, purpose);
-        if len > head.len().wrapping_sub(used)
-            || taken
-                .iter()
-                .any(|old| addr < old.end && old.start < new.end)
-        {
-            return None;
+        let (last, end) = (count.wrapping_sub(1), addr.plus(len));
+        // SAFETY: There is a note, and `count` is below the capacity.
+        unsafe {
+            if (0..count).rev().any(|at| {
+                let (old_start, old_end) = notes.bounds(at);
+                addr < old_end && old_start < end
+            }) {
+                return None;
+            }
+            let (last_start, last_end) = notes.bounds(last);
+            let used = last_start
+                .distance_to(last_end)
+                .wrapping_add(*notes.offsets.get_unchecked(last));
+            let head =
+                Some(self.data.head()).filter(|head| len <= head.len().wrapping_sub(used))?;
+            *notes.offsets.get_unchecked_mut(count) = used;
+            notes.end_with(count, addr, len, copy_for(purpose));
+            Some(head.as_ptr().cast::<u8>().add(used))
         }
-        // SAFETY: `count` is below the capacity.
-        *unsafe { self.notes.notes.get_unchecked_mut(count) } = new;
-        self.notes.len = count.wrapping_add(1);
-        Some(head.as_ptr().cast::<u8>().wrapping_add(used))
     }
 
     /// The end of the last note, to be set to where reading stopped.
@@ -138,8 +144,9 @@ impl Cache {
     /// There is a note. The end of a copy is only lowered, and not below its start.
     #[inline(always)]
     pub unsafe fn noted_end(&mut self) -> &mut UserAddr {
+        let last = usize::from(self.notes.len).wrapping_sub(1);
         // SAFETY: By the caller's promise.
-        unsafe { &mut self.notes.taken().last_mut().unwrap_unchecked().end }
+        unsafe { self.notes.ends.get_unchecked_mut(last) }
     }
 
     /// Forgets the last operation, and makes ranges of this one's notes. That
@@ -152,19 +159,30 @@ impl Cache {
     pub unsafe fn index_notes(&mut self) {
         // SAFETY: By the caller's promise.
         unsafe { self.rewind() };
-        for note in self.notes.taken() {
-            if note.end <= note.start {
+        let Notes {
+            starts,
+            ends,
+            kinds,
+            len,
+            ..
+        } = &self.notes;
+        for ((&start, &end), kind) in starts.iter().zip(ends).zip(kinds).take(usize::from(*len)) {
+            if end <= start {
                 continue;
             }
-            let mut new =
-                NewRange::extent(note.start, note.len(), note.kind.purpose, Origin::default());
+            let mut new = NewRange::extent(
+                start,
+                start.distance_to(end),
+                kind.purpose,
+                Origin::default(),
+            );
             // SAFETY: The copies follow one another in the head buffer. Within the
             // capacity, there is room for each range, and the index stays a list.
             unsafe {
-                if note.kind.hold == Hold::Copy {
+                if kind.hold == Hold::Copy {
                     new = new.held(Hold::Copy, self.data.take(new.len));
                 }
-                let after = self.index.walk_to(note.end);
+                let after = self.index.walk_to(end);
                 if after.continues_into(&new) {
                     self.index.extend(after, new.len);
                 } else {

@@ -31,6 +31,13 @@ pub(super) struct Kind {
     pub(super) purpose: Purpose,
 }
 
+impl Kind {
+    pub(super) const PAYLOAD_EXTENT: Self = Self {
+        hold: Hold::Extent,
+        purpose: Purpose::Payload,
+    };
+}
+
 /// The user addresses `start..end`. A read that faults at once leaves it empty.
 ///
 /// # Invariants
