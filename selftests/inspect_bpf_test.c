@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* With tracers=on, BPF reads of user memory share the system call's view. */
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "inspect/monitor.h"
 #include "lib/harness.h"
@@ -120,6 +122,29 @@ TEST_F(tracers, every_helper_replays_only_when_on)
 	}
 }
 
+TEST_F(tracers, string_kfunc_replays_only_when_on)
+{
+	struct ffx_step *whole, *cut, *kernel;
+	char string[8];
+	struct ffx fx;
+
+	ASSERT_EQ(0, ffx_open(&fx, 0));
+	whole = ffx_add(&fx, FFX_BPF_STRING, string, sizeof(string));
+	cut = ffx_add(&fx, FFX_BPF_STRING, string, 3);
+	ffx_fill(&fx, string, 'b', 4);
+	kernel = ffx_add(&fx, FFX_COPY, string, 4);
+	for (int on = 0; on <= 1; on++) {
+		ASSERT_EQ(0, ff_set("tracers", on ? "on" : "off"));
+		memcpy(string, "aaaa", sizeof("aaaa"));
+		ASSERT_EQ(0, ffx_run(&fx));
+		EXPECT_EQ(sizeof("aaaa"), whole->ret);
+		EXPECT_STREQ("aaaa", (char *)ffx_data(&fx, whole));
+		EXPECT_EQ(sizeof("aa"), cut->ret);
+		EXPECT_STREQ("aa", (char *)ffx_data(&fx, cut));
+		EXPECT_TRUE(ffx_saw(&fx, kernel, on ? 'a' : 'b'));
+	}
+}
+
 TEST_F(tracers, other_modes_change_and_fail_nothing)
 {
 	static const char * const modes[] = { "off", "detect" };
@@ -217,16 +242,47 @@ static int make_first_call(void *monitor)
 	return 0;
 }
 
-/* The probe cannot allocate, and this thread has never fetched anything. */
-TEST_F(tracers, first_call_of_a_thread)
+/* A probe cannot allocate, and this thread has never fetched anything. */
+static int open_in_a_new_thread(struct monitor *monitor)
 {
 	/* pthread_create() would make calls of its own first. */
 	int flags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK;
 	char *stack = ff_map(FF_BUF_SIZE);
 
+	if (clone(make_first_call, stack + FF_BUF_SIZE, flags, monitor) < 0)
+		ff_die("cannot start a thread");
+	return first_call_result;
+}
+
+TEST_F(tracers, first_call_of_a_thread)
+{
 	monitor_attach("on_sys_enter");
-	ASSERT_LT(0, clone(make_first_call, stack + FF_BUF_SIZE, flags, self->monitor));
-	EXPECT_EQ(0, first_call_result);
+	EXPECT_EQ(0, open_in_a_new_thread(self->monitor));
+	EXPECT_READS(self->monitor, false);
+}
+
+/* io_submit() has fetched by then, so the request needs a cache of its own. */
+TEST_F(tracers, first_read_of_a_request)
+{
+	struct iocb request = {
+		.aio_lio_opcode = IOCB_CMD_PWRITE,
+		.aio_fildes = open("/dev/null", O_WRONLY),
+		.aio_buf = (uintptr_t)"x",
+		.aio_nbytes = 1,
+	};
+	aio_context_t context = 0;
+
+	monitor_attach("on_null_write");
+	ASSERT_EQ(0, syscall(SYS_io_setup, 1, &context));
+	ASSERT_EQ(1, syscall(SYS_io_submit, context, 1, (struct iocb *[]){ &request }));
+	EXPECT_READS(self->monitor, false);
+}
+
+/* Nothing but the knob sends this thread's calls down the tracing entry path. */
+TEST_F(tracers, first_call_of_a_thread_under_a_kprobe)
+{
+	monitor_attach("on_kprobe");
+	EXPECT_EQ(0, open_in_a_new_thread(self->monitor));
 	EXPECT_READS(self->monitor, false);
 }
 

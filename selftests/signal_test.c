@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens around a system call is outside its scope: signals, rseq, ptrace stops. */
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/rseq.h>
 #include <sys/syscall.h>
@@ -104,6 +105,7 @@ static bool run_in_critical_section(struct ffx *fx, struct rseq_cs *cs)
 /* The call fetches a null rseq_cs, sets it and sleeps. The return to user mode must see it. */
 TEST_F(around, rseq_reads_the_present_descriptor)
 {
+	static char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
 	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
 	struct ffx *fx = &self->fx;
 	struct rseq_cs cs = {};
@@ -113,6 +115,10 @@ TEST_F(around, rseq_reads_the_present_descriptor)
 	ffx_add(fx, FFX_COPY, &area->rseq_cs, sizeof(pointer));
 	ffx_poke(fx, &area->rseq_cs, &pointer, sizeof(pointer));
 	ffx_sleep(fx, 50000);
+	EXPECT_TRUE(run_in_critical_section(fx, &cs));
+
+	/* Again, by the way out that calls take under audit or a tracer. */
+	ASSERT_EQ(0, prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector));
 	EXPECT_TRUE(run_in_critical_section(fx, &cs));
 }
 

@@ -77,6 +77,13 @@ int on_kprobe(struct pt_regs *ctx)
 	return inspect_openat(ctx->rdi);
 }
 
+/* Runs inside an AIO request that writes to /dev/null. */
+SEC("kprobe/write_iter_null")
+int on_null_write(struct pt_regs *ctx)
+{
+	return inspect(false);
+}
+
 /* Runs in the timer interrupt. Only samples of kernel mode are of interest. */
 SEC("perf_event")
 int on_timer(struct bpf_perf_event_data *ctx)

@@ -34,6 +34,7 @@ static const char *const op_names[FFX_NR_OPS] = {
 	[FFX_NOFAULT]		= "copy_from_user_nofault",
 	[FFX_NMI]		= "copy_from_user_nmi",
 	[FFX_IRQ]		= "copy in an interrupt",
+	[FFX_BPF_STRING]	= "bpf_copy_from_user_str",
 	[FFX_WAIT]		= "pause",
 	[FFX_POKE]		= "copy_to_user",
 	[FFX_WRITE_FD]		= "write",
