@@ -69,11 +69,11 @@ impl Settings {
     /// docs/performance.md has the measurements behind `tree_threshold` and `pin_limit`.
     const DEFAULT: Self = Self {
         mode: Mode::Enforce,
-        tree_threshold: 63,
+        tree_threshold: 256,
         buffer_size: 4 << 10,
         zero_copy: true,
         pin_threshold: 4 << 10,
-        pin_limit: 16 << 10,
+        pin_limit: 8 << 10,
         max_bytes: 64 << 20,
         exempt_syscalls: SyscallSet::EMPTY,
         report: Report::Off,

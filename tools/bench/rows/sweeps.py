@@ -8,10 +8,10 @@ from ..model import Config, Row
 from .fetch import ranges_row
 
 #: 0 is always a tree; the last is always a list at these numbers of ranges.
-TREE_THRESHOLDS = (0, 4, 8, 16, 32, 63, 128, 4096)
-INDEX_RANGES = (4, 8, 16, 32, 64, 128, 512)
+TREE_THRESHOLDS = (0, 16, 63, 128, 256, 512, 1024, 4096)
+INDEX_RANGES = (8, 32, 100, 200, 400, 1000, 4000)
 INDEX_PATTERNS = ("ascending", "descending", "random")
-PIN_LIMITS = {"0": 0, "16K": 16 << 10, "64K": 64 << 10, "256K": 256 << 10, "4M": 4 << 20}
+PIN_LIMITS = {"0": 0, "4K": 4 << 10, "8K": 8 << 10, "16K": 16 << 10, "64K": 64 << 10, "4M": 4 << 20}
 PIPE_WRITES = {"4K": 4 << 10, "64K": 64 << 10, "4M": 4 << 20}
 IO_ROWS = ("bw-tcp", "bw-unix", "bw-pipe", "bw-file")
 PROFILED = ("stat", "shell", *IO_ROWS, "nginx", "apache", "redis-set", "git", "writev-tcp")
