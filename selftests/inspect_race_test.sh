@@ -10,13 +10,17 @@ cd "$(dirname "$0")" || exit
 # shellcheck source=inspect/races.sh
 . ./races.sh
 
+calls=100000
+# The debug kernel is there to watch, and takes many times as long over each call.
+[ "${FIRSTFETCH_KERNEL-}" != debug ] || calls=5000
+
 # One disagreement proves the race, and a short run usually has many.
 misled_without_firstfetch() {
 	race "$1" without 5000 || race "$1" without 100000
 }
 
 never_misled_with_firstfetch() {
-	race "$1" with 100000
+	race "$1" with "$calls"
 }
 
 check() {
