@@ -81,22 +81,28 @@ FIXTURE_TEARDOWN_PARENT(failing)
 	EXPECT_EQ(0, ff_unload());
 }
 
-/* Each task is new, so that even its first buffers can fail. It inherits make-it-fail. */
+/*
+ * Each task is new, so that even its first buffers can fail. It must not fetch
+ * before the race, and a fork() would never succeed, so its parent opts it in.
+ */
 static int race_in_new_tasks(struct racer *racer)
 {
-	if (ff_write_file("/proc/self/make-it-fail", "1"))
+	char path[64], byte;
+	int go[2];
+
+	if (pipe(go))
 		return 1;
 	for (int i = 0; i < NR_TASKS; i++) {
-		pid_t task;
+		pid_t task = fork();
 
-		do
-			task = fork();
-		while (task < 0);
 		if (!task) {
+			if (read(go[0], &byte, 1) != 1)
+				_exit(1);
 			racer_run(racer, i, CALLS_PER_TASK);
 			_exit(0);
 		}
-		if (ff_wait(task))
+		snprintf(path, sizeof(path), "/proc/%d/make-it-fail", task);
+		if (task < 0 || ff_write_file(path, "1") || write(go[1], "", 1) != 1 || ff_wait(task))
 			return 1;
 	}
 	return 0;
