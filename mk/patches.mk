@@ -10,5 +10,5 @@ patch-tree: setup ## make a patched kernel tree to edit, and print its path (or 
 patches: ## write that tree's edits into core-hooks.patch (or PATCH=inspect)
 	@tools/patches refresh --patch $(PATCH) $(TREE)
 
-test-variants: setup ## compile the patched files with GCC, and with CONFIG_FIRSTFETCH off
+test-variants: setup ## compile the patched files with GCC, with the option off, and for PREEMPT_RT
 	@tools/variants

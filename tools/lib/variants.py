@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Compile what the patches touch in the ways that no test kernel is built."""
+"""Compile what the patches touch with GCC, with the hooks off, and for PREEMPT_RT."""
 
 import argparse
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from . import kbuild, kconfig, paths, source, toolchain
 @dataclass(frozen=True)
 class Variant:
     variables: tuple[str, ...]
-    hooks: bool
+    fragments: tuple[str, ...]
 
 
 VARIANTS = {
-    "gcc": Variant((), hooks=True),
-    "off": Variant(toolchain.MAKE_VARIABLES, hooks=False),
+    "gcc": Variant((), ("hooks",)),
+    "off": Variant(toolchain.MAKE_VARIABLES, ()),
+    "rt": Variant(toolchain.MAKE_VARIABLES, ("rt", "hooks")),
 }
 
 # Not patched, but they expand the hooked unsafe_get_user(), which objtool must accept.
@@ -24,7 +25,7 @@ _UNSAFE_READERS = ("arch/x86/kvm/x86.c", "fs/select.c", "io_uring/net.c", "kerne
 
 def _objects(variant: Variant) -> list[str]:
     files = {name for patch in source.patches() for name in source.patched_files(patch)}
-    if not variant.hooks:
+    if "hooks" not in variant.fragments:
         files.remove("kernel/firstfetch.c")
     return [f"{name[:-2]}.o" for name in sorted({*files, *_UNSAFE_READERS}) if name.endswith(".c")]
 
@@ -33,7 +34,7 @@ def check(name: str) -> None:
     variant = VARIANTS[name]
     directory = paths.kernel_dir(f"objects-{name}")
     directory.mkdir(parents=True, exist_ok=True)
-    fragments = ["default", "sites", *(["hooks"] if variant.hooks else [])]
+    fragments = ["default", "sites", *variant.fragments]
     wanted = kconfig.read(paths.CONFIGS / f"{fragment}.config" for fragment in fragments)
     objects = _objects(variant)
     with source.lock():
