@@ -116,14 +116,17 @@ def fio(session: Session, number: int, rng: random.Random) -> None:
 
 def trinity(session: Session, number: int, rng: random.Random) -> None:
     """Random system calls. Trinity often crashes or blocks itself; only the kernel is judged."""
-    seconds = 8 * ROUND_SECONDS
+    # It is slow to start, so it gets long rounds and is not niced.
+    seconds = 16 * ROUND_SECONDS
     result = run(
-        *(*NICE, "timeout", "--signal=KILL", str(seconds)),
+        *("timeout", "--signal=KILL", str(seconds)),
         *("unshare", "--net", "--ipc", "--mount", "--pid", "--kill-child", "--mount-proc"),
         *(Path(__file__).with_name("confine"), str(number % 2)),
         *("trinity", "--children=2", "--logging=off", "-N2000", f"-s{rng.getrandbits(31)}"),
         # Trinity crashes while it opens its first sockets if they include local ones.
         "--domain=PF_INET",
+        # Listing /proc and /sys as well would take the whole round.
+        "--victims=/dev",
         seconds=seconds,
         cgroup=TRINITY_CGROUP,
     )
