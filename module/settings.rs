@@ -73,7 +73,7 @@ impl Settings {
         buffer_size: 4 << 10,
         zero_copy: true,
         pin_threshold: 4 << 10,
-        pin_limit: 8 << 10,
+        pin_limit: 4 << 10,
         max_bytes: 64 << 20,
         exempt_syscalls: SyscallSet::EMPTY,
         report: Report::Off,
