@@ -70,7 +70,7 @@ def _boot(work: Path, arguments: str, expected: tuple[str, ...]) -> None:
 
 
 def _cargo_install(clone: Path, work: Path) -> None:
-    command = ["cargo", "install", "--quiet", "--locked", "--git", clone.as_uri()]
+    command = ["cargo", "install", "--quiet", "--locked", "--git", clone.as_uri(), "firstfetch"]
     command += ["--root", str(work / "cargo"), "--target-dir", str(clone / "target")]
     host.run(command, toolchain.environment(), work)
     print(host.output([work / "cargo/bin/firstfetch", "--version"]), end="")
