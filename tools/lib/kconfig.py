@@ -36,6 +36,10 @@ def text(config: Config) -> str:
 
 def generate(directory: Path, make_arguments: host.Command, target: str, wanted: Config) -> None:
     """Write the .config that the make target, such as allnoconfig, gives with `wanted` set."""
+    if wanted.get("CONFIG_EXPERT") == "y" and target == "allnoconfig":
+        # EXPERT shows options that are otherwise on, such as BLOCK, and they would go off.
+        generate(directory, make_arguments, target, wanted | {"CONFIG_EXPERT": "n"})
+        wanted = read([directory / ".config"]) | wanted
     request = directory / "firstfetch.config"
     request.write_text(text(wanted))
     command = ["make", *make_arguments, f"KCONFIG_ALLCONFIG={request}", target]

@@ -27,6 +27,8 @@ def _objects(variant: Variant) -> list[str]:
     files = {name for patch in source.patches() for name in source.patched_files(patch)}
     if "hooks" not in variant.fragments:
         files.remove("kernel/firstfetch.c")
+    if "rt" in variant.fragments:
+        files = {name for name in files if not name.startswith("drivers/gpu/drm/i915/")}
     return [f"{name[:-2]}.o" for name in sorted({*files, *_UNSAFE_READERS}) if name.endswith(".c")]
 
 
@@ -36,6 +38,8 @@ def check(name: str) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     fragments = ["default", "sites", *variant.fragments]
     wanted = kconfig.read(paths.CONFIGS / f"{fragment}.config" for fragment in fragments)
+    if "rt" in variant.fragments:
+        del wanted["CONFIG_DRM_I915"]  # It depends on !PREEMPT_RT.
     objects = _objects(variant)
     with source.lock():
         arguments = ["-C", str(source.update_hooked()), *variant.variables, f"O={directory}"]
