@@ -91,7 +91,7 @@ fn the_list_becomes_a_tree_past_the_threshold() {
 }
 
 #[test]
-fn many_ranges_replay_in_any_order() {
+fn many_ranges_are_found_again_in_any_order() {
     const COUNT: usize = 10_007;
     for stride in [1, COUNT - 1, 4099] {
         let mut rig = rig();
