@@ -21,4 +21,5 @@ fuzz: setup $(CACHE)/tools/bin/cargo-fuzz ## fuzz the engine and the knobs' pars
 	done
 
 mutants: setup $(CACHE)/tools/bin/cargo-mutants ## list the changes to the engine that its tests miss
-	cargo mutants --package firstfetch-engine --output build
+	PROPTEST_MAX_SHRINK_ITERS=0 cargo mutants --package firstfetch-engine --gitignore=true \
+		--output build

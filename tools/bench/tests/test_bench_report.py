@@ -91,11 +91,11 @@ def test_an_exec_that_costs_no_more_than_a_fork_is_withdrawn(run: Results) -> No
 
 def test_fixture_rows_compare_with_the_hooked_kernel(run: Results) -> None:
     put(run, "index-random-8", Config.HOOKED, 510)
-    assert run.ratio("index-random-8:tree_threshold=4", Config.ENFORCING) == 2
+    assert run.ratio("index-random-8:tree_threshold=16", Config.ENFORCING) == 2
 
 
 def test_thresholds_are_ranked_against_the_best_for_each_pattern(run: Results) -> None:
-    put(run, "index-random-512:tree_threshold=4096", Config.ENFORCING, 9000)
+    put(run, "index-random-400:tree_threshold=4096", Config.ENFORCING, 9000)
     regret = tables.threshold_regret(run)
     assert regret["16"] == pytest.approx(0)
     assert regret["4096"] > 10
