@@ -9,7 +9,7 @@
 #include "random/random.h"
 
 #define CALLS_PER_SETUP	32
-#define MIN_CALLS	(4 * CALLS_PER_SETUP)
+#define MIN_CALLS	(10 * CALLS_PER_SETUP)
 
 static unsigned long from_env(const char *name, unsigned long fallback)
 {
@@ -29,7 +29,8 @@ static unsigned long from_env(const char *name, unsigned long fallback)
 }
 
 #define SECONDS	from_env("FIRSTFETCH_FUZZ_SECONDS", 5)
-#define SEED	from_env("FIRSTFETCH_FUZZ_SEED", 1)
+/* Within MIN_CALLS, this seed sends small payload over an extent, which few do. */
+#define SEED	from_env("FIRSTFETCH_FUZZ_SEED", 265917815)
 
 FF_CONTROLLED_FIXTURE(random);
 

@@ -32,27 +32,30 @@ static uint8_t images_with(size_t at, uint8_t value)
 	       (images[2][at] == value) << 2;
 }
 
-static bool narrow(size_t at, uint8_t mask, bool payload)
+/* Payload of any size reads afresh over an extent, but only bulk leaves one. */
+enum kind { ARGUMENT, SMALL_PAYLOAD, BULK_PAYLOAD };
+
+static bool narrow(size_t at, uint8_t mask, enum kind kind)
 {
 	uint8_t known = candidates[at];
 
 	if (!mask)
 		return false;
 	if (!known) {
-		candidates[at] = mask | (payload ? PAYLOAD_ONLY : 0);
+		candidates[at] = mask | (kind == BULK_PAYLOAD ? PAYLOAD_ONLY : 0);
 		return true;
 	}
-	if (payload && known & PAYLOAD_ONLY)
+	if (kind != ARGUMENT && known & PAYLOAD_ONLY)
 		return true;
 	totals.rereads++;
 	candidates[at] = known & mask;
 	return candidates[at];
 }
 
-static bool saw_bytes(size_t at, const uint8_t *bytes, size_t len, bool payload)
+static bool saw_bytes(size_t at, const uint8_t *bytes, size_t len, enum kind kind)
 {
 	for (size_t i = 0; i < len; i++)
-		if (!narrow(at + i, images_with(at + i, bytes[i]), payload))
+		if (!narrow(at + i, images_with(at + i, bytes[i]), kind))
 			return false;
 	return true;
 }
@@ -60,7 +63,7 @@ static bool saw_bytes(size_t at, const uint8_t *bytes, size_t len, bool payload)
 static bool saw_run(size_t at, size_t len, bool zero)
 {
 	for (size_t i = at; i < at + len; i++)
-		if (!narrow(i, images_with(i, 0) ^ (zero ? 0 : ANY_IMAGE), false))
+		if (!narrow(i, images_with(i, 0) ^ (zero ? 0 : ANY_IMAGE), ARGUMENT))
 			return false;
 	return true;
 }
@@ -74,7 +77,7 @@ static bool may_be_nonzero(size_t at, size_t len)
 	return false;
 }
 
-static bool fits_earlier_steps(const struct ffx *fx, const struct ffx_step *step, bool payload)
+static bool fits_earlier_steps(const struct ffx *fx, const struct ffx_step *step, enum kind kind)
 {
 	size_t at = step->addr - (uintptr_t)arena, len = step->len;
 	const uint8_t *bytes = ffx_data(fx, step);
@@ -91,14 +94,14 @@ static bool fits_earlier_steps(const struct ffx *fx, const struct ffx_step *step
 		return step->ret < 0 || may_be_nonzero(at, readable(at, len));
 	case FFX_SCATTER:
 		for (long i = 0; i < step->ret; i++)
-			if (!saw_bytes(at + i * step->stride, bytes + i * len, len, false))
+			if (!saw_bytes(at + i * step->stride, bytes + i * len, len, ARGUMENT))
 				return false;
 		return true;
 	case FFX_IOVEC:
 		/* At this total it has rewritten the lengths. */
-		return step->ret == MAX_RW_COUNT || saw_bytes(at, bytes, step->got, false);
+		return step->ret == MAX_RW_COUNT || saw_bytes(at, bytes, step->got, ARGUMENT);
 	default:
-		return saw_bytes(at, bytes, step->got, payload);
+		return saw_bytes(at, bytes, step->got, kind);
 	}
 }
 
@@ -138,13 +141,15 @@ static const char *check_step(const struct ffx *fx, const struct ffx_step *step,
 {
 	size_t ranges = step->op == FFX_SCATTER ? step->arg : 1;
 	enum result result = result_of(step);
-	bool over_budget, payload;
+	enum kind kind = ARGUMENT;
+	bool over_budget;
 
 	call->demand += ranges * (step->len + 64);
 	/* Copies get a quarter of max_bytes, and cannot fill every buffer. */
 	over_budget = call->demand > limits.max_bytes / 16;
-	payload = step->op == FFX_PAYLOAD &&
-		  (over_budget || (limits.zero_copy && step->len >= limits.pin_threshold));
+	if (step->op == FFX_PAYLOAD)
+		kind = over_budget || (limits.zero_copy && step->len >= limits.pin_threshold) ?
+		       BULK_PAYLOAD : SMALL_PAYLOAD;
 	totals.fetches += ranges;
 
 	if (step->ret == -EBADMSG)
@@ -158,8 +163,8 @@ static const char *check_step(const struct ffx *fx, const struct ffx_step *step,
 		call->refused = true;
 	}
 	/* An atomic copy cannot allocate, and may have to make do with an extent. */
-	call->has_extents |= payload || step->op == FFX_COPY_INATOMIC;
-	return fits_earlier_steps(fx, step, payload) ? NULL : "it saw a changed or a wrong byte";
+	call->has_extents |= kind == BULK_PAYLOAD || step->op == FFX_COPY_INATOMIC;
+	return fits_earlier_steps(fx, step, kind) ? NULL : "it saw a changed or a wrong byte";
 }
 
 static void print_script(const struct ffx *fx, unsigned int steps)
