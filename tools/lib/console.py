@@ -9,7 +9,9 @@ from . import paths
 
 _TROUBLE = re.compile(
     r"\bBUG: (?!firstfetch: double-fetch in )"
-    r"|\bWARNING: |\bOops\b|\bkernel BUG at |Kernel panic|general protection fault"
+    # Anyone who passes mount() that flag gets the notice, as a fuzzer soon does.
+    r"|\bWARNING: (?!The mand mount option )"
+    r"|\bOops\b|\bkernel BUG at |Kernel panic|general protection fault"
     r"|\bUBSAN: |\bINFO: (task .* blocked|trying to register|possible|.*detected .*stall)"
     r"|\bunchecked MSR access error|\bMissing ENDBR"
 )

@@ -63,6 +63,7 @@ def test_console_trouble(line):
         "[    1.000000] BUG: firstfetch: double-fetch in a / b",
         '[    1.000000] Task: "BUG: Oops" pid 7',
         "RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable to RETBleed attacks",
+        "WARNING: The mand mount option has been deprecated and",
     ],
 )
 def test_console_output_that_is_no_trouble(line):
