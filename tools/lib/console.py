@@ -9,14 +9,16 @@ from . import paths
 
 _TROUBLE = re.compile(
     r"\bBUG: (?!firstfetch: double-fetch in )"
-    # Anyone who passes mount() that flag gets the notice, as a fuzzer soon does.
-    r"|\bWARNING: (?!The mand mount option )"
-    r"|\bOops\b|\bkernel BUG at |Kernel panic|general protection fault"
+    r"|\bWARNING: |\bOops\b|\bkernel BUG at |Kernel panic|general protection fault"
     r"|\bUBSAN: |\bINFO: (task .* blocked|trying to register|possible|.*detected .*stall)"
     r"|\bunchecked MSR access error|\bMissing ENDBR"
 )
-# The kernel's remarks about the host's processor say nothing about the kernel.
-_HARDWARE = re.compile(r"(RETBleed|Spectre V2 ?|Speculative Return Stack Overflow): WARNING: ")
+_HARMLESS = re.compile(
+    # Remarks about the host's processor say nothing about the kernel.
+    r"(RETBleed|Spectre V2 ?|Speculative Return Stack Overflow): WARNING: "
+    # Anyone who passes mount() that flag gets this, as a fuzzer soon does.
+    r"|WARNING: The mand mount option "
+)
 # A report quotes the task's name, which the task chooses.
 _TASK_LINE = re.compile(r'(\[[^\]]*\])* ?Task: "')
 
@@ -25,7 +27,7 @@ def trouble(console: str) -> list[str]:
     return [
         line
         for line in console.splitlines()
-        if _TROUBLE.search(line) and not _HARDWARE.search(line) and not _TASK_LINE.match(line)
+        if _TROUBLE.search(line) and not _HARMLESS.search(line) and not _TASK_LINE.match(line)
     ]
 
 

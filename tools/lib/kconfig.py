@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import host, toolchain
+from . import host, paths, toolchain
 
 Config = dict[str, str]
 
@@ -25,6 +25,11 @@ def read(files: Iterable[Path]) -> Config:
             elif match := _UNSET.fullmatch(line.strip()):
                 config[match[1]] = "n"
     return config
+
+
+def fragments(names: Iterable[str]) -> Config:
+    """Merge the fragments of these names in tools/config."""
+    return read(paths.CONFIGS / f"{name}.config" for name in names)
 
 
 def text(config: Config) -> str:

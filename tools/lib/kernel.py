@@ -27,8 +27,7 @@ def is_hooked(name: str) -> bool:
 
 
 def _required(name: str) -> kconfig.Config:
-    config = kconfig.read(paths.CONFIGS / f"{fragment}.config" for fragment in FRAGMENTS[name])
-    return config | _MODULE_NEEDS
+    return kconfig.fragments(FRAGMENTS[name]) | _MODULE_NEEDS
 
 
 def _requested(name: str) -> kconfig.Config:

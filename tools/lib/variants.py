@@ -11,12 +11,16 @@ from . import kbuild, kconfig, paths, source, toolchain
 class Variant:
     variables: tuple[str, ...]
     fragments: tuple[str, ...]
+    # Options that it cannot have, each with the path of what the option would build.
+    lacks: dict[str, str]
 
 
 VARIANTS = {
-    "gcc": Variant((), ("hooks",)),
-    "off": Variant(toolchain.MAKE_VARIABLES, ()),
-    "rt": Variant(toolchain.MAKE_VARIABLES, ("rt", "hooks")),
+    "gcc": Variant((), ("hooks",), {}),
+    "off": Variant(toolchain.MAKE_VARIABLES, (), {"CONFIG_FIRSTFETCH": "kernel/firstfetch.c"}),
+    "rt": Variant(
+        toolchain.MAKE_VARIABLES, ("rt", "hooks"), {"CONFIG_DRM_I915": "drivers/gpu/drm/i915/"}
+    ),
 }
 
 # Not patched, but they expand the hooked unsafe_get_user(), which objtool must accept.
@@ -25,10 +29,7 @@ _UNSAFE_READERS = ("arch/x86/kvm/x86.c", "fs/select.c", "io_uring/net.c", "kerne
 
 def _objects(variant: Variant) -> list[str]:
     files = {name for patch in source.patches() for name in source.patched_files(patch)}
-    if "hooks" not in variant.fragments:
-        files.remove("kernel/firstfetch.c")
-    if "rt" in variant.fragments:
-        files = {name for name in files if not name.startswith("drivers/gpu/drm/i915/")}
+    files = {name for name in files if not name.startswith(tuple(variant.lacks.values()))}
     return [f"{name[:-2]}.o" for name in sorted({*files, *_UNSAFE_READERS}) if name.endswith(".c")]
 
 
@@ -36,10 +37,8 @@ def check(name: str) -> None:
     variant = VARIANTS[name]
     directory = paths.kernel_dir(f"objects-{name}")
     directory.mkdir(parents=True, exist_ok=True)
-    fragments = ["default", "sites", *variant.fragments]
-    wanted = kconfig.read(paths.CONFIGS / f"{fragment}.config" for fragment in fragments)
-    if "rt" in variant.fragments:
-        del wanted["CONFIG_DRM_I915"]  # It depends on !PREEMPT_RT.
+    wanted = kconfig.fragments(["default", "sites", *variant.fragments])
+    wanted |= dict.fromkeys(variant.lacks, "n")
     objects = _objects(variant)
     with source.lock():
         arguments = ["-C", str(source.update_hooked()), *variant.variables, f"O={directory}"]
