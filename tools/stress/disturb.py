@@ -35,10 +35,12 @@ RELOADS_PER_ROUND = 3
 FUZZ_SECONDS = 20
 
 EXPECTED_WORK = (
-    *(f"module: {counter}" for counter in COUNTERS),
+    # The workloads are refused a fetch only by chance. The race tests see to refusals.
+    *(f"module: {counter}" for counter in COUNTERS if counter != "refused"),
     "module: knob changes",
     "module: reloads",
     "random_test: bytes read again",
+    "random_test: calls refused",
     "alloc_failure_test: second reads replayed",
     "alloc_failure_test: second reads failed",
     "hotplug: CPUs off and on",
@@ -121,11 +123,13 @@ class Module:
             *(self._selftests / "random_test", "-v", "with_module"),
             seconds=FUZZ_SECONDS,
         ).check()
-        totals = re.search(r"(\d+) calls, .* (\d+) bytes read again", result.output)
+        totals = re.search(
+            r"(\d+) calls, .* (\d+) bytes read again, (\d+) calls refused", result.output
+        )
         if not totals:
             raise result.failure("raced nothing")
-        self._session.count("random_test: calls", int(totals[1]))
-        self._session.count("random_test: bytes read again", int(totals[2]))
+        for group, what in enumerate(("calls", "bytes read again", "calls refused"), 1):
+            self._session.count(f"random_test: {what}", int(totals[group]))
 
     def _alloc_failure_test(self) -> None:
         # Its other variants fail every allocation, or all metadata, for the workloads too.
