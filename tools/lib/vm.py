@@ -144,6 +144,9 @@ def _qemu_options(args: argparse.Namespace, session: Path) -> list[str]:
     if args.icount:
         # With ERMS, `rep movsb` would count once for each byte.
         options += ["-icount", "shift=0,sleep=off", "-cpu", "max,-erms"]
+    elif args.kernel == "rt" and not machine.kvm_works():
+        # KVM on PREEMPT_RT needs a constant TSC, which the emulator has but does not announce.
+        options += ["-cpu", "max,+invtsc,x-force-features=on"]
     return options
 
 
