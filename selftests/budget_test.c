@@ -32,7 +32,7 @@ TEST_F(max_bytes, copies_give_way_to_extents)
 	floor = meter_floor();
 	ffx_start(&fx);
 	ASSERT_EQ(0, ffx_await(&fx));
-	EXPECT_GE(floor + IDLE_BYTES + MAX_BYTES, ff_stat("bytes_held"));
+	EXPECT_GE(floor + MAX_BYTES, ff_stat("bytes_held"));
 	EXPECT_LT(0, ff_stat("extents"));
 	EXPECT_EQ(0, ff_stat("refused"));
 	memset(buf, 'b', size);
@@ -76,7 +76,7 @@ TEST_F(max_bytes, extents_give_way_to_a_refusal_that_lasts_the_call)
 	floor = meter_floor();
 	ffx_start(&self->fx);
 	ASSERT_EQ(0, ffx_await(&self->fx));
-	EXPECT_GE(floor + IDLE_BYTES + MAX_BYTES, ff_stat("bytes_held"));
+	EXPECT_GE(floor + MAX_BYTES, ff_stat("bytes_held"));
 	ASSERT_EQ(0, ffx_go(&self->fx));
 	ASSERT_EQ(0, ffx_finish(&self->fx));
 

@@ -91,10 +91,7 @@ FIXTURE_SETUP(tracer)
 	ASSERT_EQ(0, prctl(PR_SET_DUMPABLE, 1));
 }
 
-FIXTURE_TEARDOWN_PARENT(tracer)
-{
-	EXPECT_EQ(0, ff_unload());
-}
+FF_UNLOADING_TEARDOWN(tracer);
 
 static int trace_getpid_with_seccomp(void)
 {

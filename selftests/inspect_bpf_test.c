@@ -19,11 +19,7 @@
 		self->monitor = monitor_load();				\
 		self->monitor->flip = true;				\
 	}								\
-	FIXTURE_TEARDOWN_PARENT(name)					\
-	{								\
-		EXPECT_EQ(0, ff_unload());				\
-	}								\
-	struct ff_takes_a_semicolon
+	FF_UNLOADING_TEARDOWN(name)
 
 #define OPTIMIZATION "/proc/sys/debug/kprobes-optimization"
 

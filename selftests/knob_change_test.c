@@ -30,10 +30,7 @@ FIXTURE_SETUP(change)
 	self->buf = ff_map(FF_BUF_SIZE);
 }
 
-FIXTURE_TEARDOWN_PARENT(change)
-{
-	EXPECT_EQ(0, ff_unload());
-}
+FF_UNLOADING_TEARDOWN(change);
 
 /* Runs the script, which has one pause, and writes a knob during that. */
 static int run_and_set(struct ffx *fx, const char *knob, const char *value)

@@ -113,10 +113,7 @@ FIXTURE_SETUP(knob)
 	ASSERT_EQ(0, ff_unload());
 }
 
-FIXTURE_TEARDOWN_PARENT(knob)
-{
-	EXPECT_EQ(0, ff_unload());
-}
+FF_UNLOADING_TEARDOWN(knob);
 
 #define for_each_good(value) \
 	for (const struct value *value = variant->good; value->written; value++)

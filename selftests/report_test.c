@@ -29,10 +29,7 @@ FIXTURE_SETUP(report)
 	self->mark = ff_log_mark();
 }
 
-FIXTURE_TEARDOWN_PARENT(report)
-{
-	EXPECT_EQ(0, ff_unload());
-}
+FF_UNLOADING_TEARDOWN(report);
 
 static int reports_since(int mark)
 {

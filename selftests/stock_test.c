@@ -39,10 +39,7 @@ FIXTURE_SETUP(stock)
 	ASSERT_EQ(0, ff_reload("mode=detect"));
 }
 
-FIXTURE_TEARDOWN_PARENT(stock)
-{
-	EXPECT_EQ(0, ff_unload());
-}
+FF_UNLOADING_TEARDOWN(stock);
 
 /* Which functions are inlined varies with the compiler, so a pattern allows their callers. */
 #define EXPECT_PAIR(syscall, first, second) do {				\

@@ -3,8 +3,7 @@
 #ifndef FIRSTFETCH_SELFTESTS_INSPECT_HARNESS_H
 #define FIRSTFETCH_SELFTESTS_INSPECT_HARNESS_H
 
-#include <kselftest_harness.h>
-
+#include "lib/harness.h"
 #include "target.h"
 
 /* Gives each test a freshly loaded module, and self->buf to fetch into. */
@@ -17,11 +16,7 @@
 		ASSERT_EQ(0, ff_reload(NULL));				\
 		self->buf = ff_map(TARGET_MEMORY);			\
 	}								\
-	FIXTURE_TEARDOWN_PARENT(name)					\
-	{								\
-		EXPECT_EQ(0, ff_unload());				\
-	}								\
-	struct ff_takes_a_semicolon
+	FF_UNLOADING_TEARDOWN(name)
 
 #define START(...) target_start((struct target_options){ __VA_ARGS__ })
 

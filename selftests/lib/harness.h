@@ -9,6 +9,14 @@
 
 #define FF_BUF_SIZE (16 * FF_PAGE)
 
+/* In the parent, so that the module goes even if the test has died. */
+#define FF_UNLOADING_TEARDOWN(name)					\
+	FIXTURE_TEARDOWN_PARENT(name)					\
+	{								\
+		EXPECT_EQ(0, ff_unload());				\
+	}								\
+	struct ff_takes_a_semicolon
+
 /*
  * Gives each TEST_F(name, ...) a freshly loaded module, an open fixture in
  * self->fx and FF_BUF_SIZE zeroed bytes at self->buf.
@@ -29,11 +37,7 @@
 		ASSERT_EQ(0, ffx_open(&self->fx, 0));			\
 		self->buf = ff_map(FF_BUF_SIZE);			\
 	}								\
-	FIXTURE_TEARDOWN_PARENT(name)					\
-	{								\
-		EXPECT_EQ(0, ff_unload());				\
-	}								\
-	struct ff_takes_a_semicolon
+	FF_UNLOADING_TEARDOWN(name)
 
 /*
  * The same, but each test runs twice: as a control without the module, then
