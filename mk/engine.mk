@@ -5,6 +5,7 @@ FUZZ_SECONDS ?= 300
 .PHONY: test-no-panics fuzz mutants
 TEST_STEPS += test-no-panics
 
+# The stack protector's __stack_chk_fail is the kernel's own, and no Rust panic.
 test-no-panics: module ## check that the module refers to no panic function
 	@symbols=$$(nm --undefined-only --demangle build/default/firstfetch.ko) && \
 	if echo "$$symbols" | grep -E 'panic|core::.*_fail'; then \
@@ -21,5 +22,4 @@ fuzz: setup $(CACHE)/tools/bin/cargo-fuzz ## fuzz the engine and the knobs' pars
 	done
 
 mutants: setup $(CACHE)/tools/bin/cargo-mutants ## list the changes to the engine that its tests miss
-	PROPTEST_MAX_SHRINK_ITERS=0 cargo mutants --package firstfetch-engine --gitignore=true \
-		--output build
+	@tools/mutants

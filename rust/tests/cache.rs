@@ -176,6 +176,52 @@ fn a_reserve_is_made_only_when_needed() {
 }
 
 #[test]
+fn the_least_head_holds_just_the_reserve() {
+    let mut rig = Rig::with_heads(LIMITS, Cache::MIN_BUFFER, BUFFER_SIZE);
+    assert!(rig.cache.has_reserve());
+    rig.fetch(plain(0, 1));
+    assert!(!rig.cache.has_reserve());
+}
+
+#[test]
+fn a_string_is_read_ahead_to_the_end_of_its_page_at_most() {
+    for (addr, ahead) in [(PAGE_SIZE - 10, 10), (3 * PAGE_SIZE - 1, 1), (10, 256)] {
+        let mut rig = rig();
+        let until = match rig.host.byte(addr) {
+            0 => Until::Zero,
+            _ => Until::NonZero,
+        };
+        let outcome = rig.fetch(Fetch {
+            until,
+            ..plain(addr, 1000)
+        });
+        assert_eq!((outcome.len, outcome.status), (1, Status::Found));
+        assert_eq!(rig.host.seen.len(), ahead);
+    }
+}
+
+#[test]
+fn a_copy_that_fits_the_buffer_is_one_read() {
+    let mut rig = rig();
+    rig.host.racing = true;
+    rig.fetch(plain(PAGE_SIZE - 10, BUFFER_SIZE));
+    assert_eq!(rig.host.epoch, 1);
+}
+
+#[test]
+fn a_monitor_gets_a_copy_whatever_the_staging() {
+    for staging in [Staging::Direct, Staging::Stable] {
+        let mut rig = rig();
+        let fetch = Fetch {
+            purpose: Purpose::Monitor,
+            ..payload(&mut rig, 0, 100, staging)
+        };
+        assert_eq!(rig.fetch(fetch).status, Status::Done);
+        assert_eq!(rig.cache.bytes_used(), 100 + RANGE);
+    }
+}
+
+#[test]
 fn pages_are_pinned_up_to_the_limit() {
     use Staged::*;
     for by_claim in [false, true] {
@@ -298,6 +344,13 @@ fn notes_stop_short_of_a_tree_and_of_a_long_scan() {
 }
 
 #[test]
+fn notes_leave_the_reserve_alone() {
+    let mut rig = Rig::with_heads(LIMITS, Cache::MIN_BUFFER + 2 * RANGE, BUFFER_SIZE);
+    assert!(noted(&mut rig, &[(0, 1), (2, 1)]));
+    assert!(!noted(&mut rig, &[(0, 1), (2, 1), (4, 1)]));
+}
+
+#[test]
 fn claims_stop_short_of_a_tree() {
     let mut rig = rig();
     for held in 0..10 {
@@ -315,6 +368,15 @@ fn room_ends_at_the_next_range_or_with_the_buffer() {
     rig.fetch(plain(100, 24));
     assert_eq!(rig.cache.room_at(UserAddr(60)), 40);
     assert_eq!(rig.cache.room_at(UserAddr(200)), BUFFER_SIZE - 24);
+}
+
+#[test]
+fn a_claim_that_faults_gives_back_its_room() {
+    let mut rig = rig();
+    rig.host.hole = 110..120;
+    let fetch = copy(&mut rig, 100, 500);
+    assert_eq!(rig.claim(fetch, false).map(|outcome| outcome.len), Some(10));
+    assert_eq!(rig.cache.room_at(UserAddr(200)), BUFFER_SIZE - 10);
 }
 
 #[test]

@@ -28,7 +28,11 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(limits: Limits, data_head: usize) -> Self {
-        let heads = [BUFFER_SIZE, data_head]
+        Self::with_heads(limits, BUFFER_SIZE, data_head)
+    }
+
+    pub fn with_heads(limits: Limits, metadata_head: usize, data_head: usize) -> Self {
+        let heads = [metadata_head, data_head]
             .map(|size| NonNull::from(Box::leak(vec![0u64; size / 8].into_boxed_slice())));
         let [metadata, data] =
             heads.map(|head| NonNull::slice_from_raw_parts(head.cast(), head.len() * 8));
