@@ -32,6 +32,8 @@ FIXTURE_SETUP(probes)
 
 FIXTURE_TEARDOWN_PARENT(probes)
 {
+	/* ftrace leaks the trigger of an event probe that is still on when its instance goes. */
+	EXPECT_EQ(0, ff_write_file(TRACEFS "/" INSTANCE "/events/" PROBE "/enable", "0"));
 	EXPECT_EQ(0, rmdir(TRACEFS "/" INSTANCE));
 	EXPECT_EQ(0, ff_write_file(TRACEFS "/dynamic_events", "-:" PROBE));
 	EXPECT_EQ(0, ff_unload());
