@@ -19,7 +19,8 @@
 		self->monitor = monitor_load();				\
 		self->monitor->flip = true;				\
 	}								\
-	FF_UNLOADING_TEARDOWN(name)
+	FF_UNLOADING_TEARDOWN(name);					\
+	struct ff_takes_a_semicolon
 
 #define OPTIMIZATION "/proc/sys/debug/kprobes-optimization"
 

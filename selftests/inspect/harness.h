@@ -16,7 +16,8 @@
 		ASSERT_EQ(0, ff_reload(NULL));				\
 		self->buf = ff_map(TARGET_MEMORY);			\
 	}								\
-	FF_UNLOADING_TEARDOWN(name)
+	FF_UNLOADING_TEARDOWN(name);					\
+	struct ff_takes_a_semicolon
 
 #define START(...) target_start((struct target_options){ __VA_ARGS__ })
 

@@ -37,7 +37,8 @@
 		ASSERT_EQ(0, ffx_open(&self->fx, 0));			\
 		self->buf = ff_map(FF_BUF_SIZE);			\
 	}								\
-	FF_UNLOADING_TEARDOWN(name)
+	FF_UNLOADING_TEARDOWN(name);					\
+	struct ff_takes_a_semicolon
 
 /*
  * The same, but each test runs twice: as a control without the module, then
