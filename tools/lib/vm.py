@@ -130,7 +130,7 @@ def _job(args: argparse.Namespace) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _qemu_options(args: argparse.Namespace, session: Path) -> list[str]:
+def _qemu_options(args: argparse.Namespace, session: Path, kvm: bool) -> list[str]:
     options = []
     for device in ("console", "stdout", "stderr"):
         options += ["-set", f"chardev.{device}.path={session / device}"]
@@ -144,7 +144,7 @@ def _qemu_options(args: argparse.Namespace, session: Path) -> list[str]:
     if args.icount:
         # With ERMS, `rep movsb` would count once for each byte.
         options += ["-icount", "shift=0,sleep=off", "-cpu", "max,-erms"]
-    elif args.kernel == "rt" and not machine.kvm_works():
+    elif args.kernel == "rt" and not kvm:
         # KVM on PREEMPT_RT needs a constant TSC, which the emulator has but does not announce.
         options += ["-cpu", "max,+invtsc,x-force-features=on"]
     return options
@@ -172,7 +172,7 @@ def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
         f"--script-sh={start}",
         "--qemu-opts",
         *safety,
-        *_qemu_options(args, session),
+        *_qemu_options(args, session, kvm),
     ]
 
 
