@@ -27,7 +27,7 @@ def trouble(console: str) -> list[str]:
     return [
         line
         for line in console.splitlines()
-        if _TROUBLE.search(line) and not _HARMLESS.search(line) and not _TASK_LINE.match(line)
+        if _TROUBLE.search(_HARMLESS.sub("", line)) and not _TASK_LINE.match(line)
     ]
 
 

@@ -51,6 +51,7 @@ def test_setup_takes_subgroups_and_the_users_source(project):
         "watchdog: BUG: soft lockup - CPU#0 stuck for 22s!",
         "UBSAN: shift-out-of-bounds in a.c:1:1",
         "Kernel panic - not syncing: Attempted to kill init!",
+        "WARNING: The mand mount option has been BUG: KASAN: slab-use-after-free in f",
     ],
 )
 def test_console_trouble(line):
