@@ -13,7 +13,7 @@ build-selftests: selftest-deps ## build the selftests, for build/selftests/kself
 selftests: selftest-deps ## run the selftests in the VM: all, or TESTS="pairs futex ..."; V=1 shows more
 	@tools/selftests/run --kernel $(KERNEL) $(if $(filter 1,$(V)),--verbose) $(TESTS)
 
-test-debug: ## run the selftests, and those in selftests/debug, on the debug kernel
+test-debug: ## run the selftests, and those in selftests/*/debug, on the debug kernel
 	@$(MAKE) selftests KERNEL=debug
 
 test-rt: ## run the selftests on the PREEMPT_RT kernel

@@ -2,12 +2,14 @@
 #
 # Builds the selftests with the kselftest framework of the kernel source in KSRC.
 #
-#   *_test.c, *_test.sh    collection firstfetch: one boot of any hooked kernel
-#   debug/*_test.{c,sh}    collection firstfetch/debug: need the debug kernel
-#   last/*_test.{c,sh}     collection firstfetch/last: need a boot each
-#   *.mk                   further rules; they may add to TEST_GEN_FILES and TEST_FILES
+#   AREA/*_test.{c,sh}        collection firstfetch: one boot of any hooked kernel
+#   AREA/debug/*_test.{c,sh}  collection firstfetch/debug: need the debug kernel
+#   AREA/last/*_test.{c,sh}   collection firstfetch/last: need a boot each
+#   AREA/rules.mk             further rules; they may add to TEST_GEN_FILES and TEST_FILES
+#   lib/*.c                   helpers, which every program can call
 #
-# "make tree" lays them out in $(TREE) for run_kselftest.sh.
+# Areas only sort the sources: what is built has no area in its path, so no two
+# tests may share a name. "make tree" lays them out in $(TREE) for run_kselftest.sh.
 
 FIRSTFETCH_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch
 KSRC ?= $(FIRSTFETCH_CACHE)/source/hooked
@@ -15,6 +17,7 @@ OUTPUT ?= $(abspath ../build/selftests)
 
 KSELFTEST := $(KSRC)/tools/testing/selftests
 TREE ?= $(OUTPUT)/kselftest
+AREAS := protection transparency scopes memory controls detector inspect
 SUBDIRS := debug last
 
 ifeq ($(wildcard $(KSELFTEST)/lib.mk),)
@@ -24,10 +27,12 @@ endif
 CFLAGS += -O2 -g -Wall -Werror -pthread -I$(CURDIR) -isystem $(KSELFTEST)
 LIB := $(OUTPUT)/lib/libselftests.a
 LIB_OBJS := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c))
-LOCAL_HDRS := $(wildcard *.h lib/*.h) fixture/fixture.h
+LOCAL_HDRS := $(filter-out fixture/internal.h,$(wildcard lib/*.h $(AREAS:=/*.h) fixture/*.h))
 
-programs = $(patsubst %.c,%,$(wildcard $(1)*_test.c))
-scripts = $(wildcard $(1)*_test.sh)
+vpath %.c $(AREAS)
+
+programs = $(addprefix $(1),$(basename $(notdir $(wildcard $(AREAS:=/$(1)*_test.c)))))
+scripts = $(wildcard $(AREAS:=/$(1)*_test.sh))
 subdir_tests = $(addprefix $(OUTPUT)/,$(call programs,$(1)/)) $(call scripts,$(1)/)
 
 TEST_GEN_PROGS := $(call programs,)
@@ -35,8 +40,21 @@ TEST_PROGS := $(call scripts,)
 SUBDIR_PROGS := $(addprefix $(OUTPUT)/,$(foreach dir,$(SUBDIRS),$(call programs,$(dir)/)))
 EXTRA_CLEAN := $(SUBDIR_PROGS) $(OUTPUT)/lib $(TREE)
 
+NAMES := $(basename $(notdir $(TEST_GEN_PROGS) $(TEST_PROGS)))
+SHARED_NAMES := $(sort $(foreach name,$(NAMES),$(word 2,$(filter $(name),$(NAMES)))))
+ifneq ($(SHARED_NAMES),)
+$(error more than one test is called $(SHARED_NAMES))
+endif
+
+# Static, because the runner preloads a 64-bit library.
+define LINK_32
+	$(call msg,CC,,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(LINK.c) -m32 -static -D_FILE_OFFSET_BITS=64 $(filter %.c,$^) -o $@
+endef
+
 .DEFAULT_GOAL := all
-include $(wildcard *.mk)
+include $(wildcard $(AREAS:=/rules.mk))
 
 # The stock rule cannot put an archive after the sources that need it.
 OVERRIDE_TARGETS := 1
@@ -48,6 +66,11 @@ $(OUTPUT)/%: %.c $(LOCAL_HDRS) $(LIB)
 	$(call msg,CC,,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(LINK.c) $(filter %.c %.o %.S,$^) $(LIB) $(LDLIBS) -o $@
+
+$(OUTPUT)/%_test: private LDLIBS += -Wl,--as-needed -luring
+
+$(OUTPUT)/%_32_test: %_test.c lib/module.c lib/script.c lib/util.c $(LOCAL_HDRS)
+	$(LINK_32)
 
 $(LIB_OBJS): $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)

@@ -3,7 +3,7 @@
 #
 # For a kernel booted with firstfetch=off; see test-boot-off in mk/detector.mk.
 
-# shellcheck source=selftests/controls/controls.sh
+# shellcheck source=selftests/lib/controls.sh
 source "$(dirname "$0")/controls.sh"
 
 the_switch_overrides_the_parameter() {

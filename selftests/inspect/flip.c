@@ -17,7 +17,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../lib/lib.h"
+#include "lib/lib.h"
 #include "monitor.h"
 
 static char path[64] = FLIP_PATH;

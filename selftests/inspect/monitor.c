@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../lib/lib.h"
+#include "lib/lib.h"
 #include "monitor.h"
 
 static struct bpf_object *object;

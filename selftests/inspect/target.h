@@ -8,7 +8,7 @@
 
 #include <firstfetch/seccomp_fetch.h>
 
-#include "../lib/lib.h"
+#include "lib/lib.h"
 
 #define TARGET_MEMORY	(SECCOMP_FETCH_MAX + FF_PAGE)
 #define TARGET_LEN	16

@@ -21,7 +21,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "../lib/lib.h"
+#include "lib/lib.h"
 
 static union {
 	struct sockaddr any;

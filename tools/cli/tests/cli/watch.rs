@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What a mock can show. `selftests/cli_test.sh` watches a real kernel.
+//! What a mock can show. `selftests/controls/cli_test.sh` watches a real kernel.
 
 use std::fs;
 

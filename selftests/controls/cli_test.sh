@@ -1,0 +1,144 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The firstfetch command, and perf, against the real module.
+
+# shellcheck source=selftests/lib/controls.sh
+source "$(dirname "$0")/controls.sh"
+
+readonly instances=/sys/kernel/tracing/instances
+readonly hostile=$'\e[2J\n" pid 1'
+
+# Starts `firstfetch watch ARG...` with its output in $work/events, and waits until it traces.
+start_watch() {
+	# With job control, so that the job does not ignore SIGINT.
+	set -m
+	firstfetch watch --duration 60 "$@" >"$work/events" 2>"$work/notes" &
+	set +m
+	watcher=$!
+	read -r <"$work/notes"
+	contains "$REPLY" "watching"
+}
+
+no_instance_is_left() {
+	! compgen -G "$instances/firstfetch-watch-*"
+}
+
+without_the_module() {
+	fails_with "NOT protected: .*modprobe firstfetch' as root\.$" firstfetch status
+	insmod "$FIRSTFETCH_KO"
+}
+
+status_shows_every_file() {
+	contains "$(firstfetch status --check)" "^This machine is protected"
+	diff <(firstfetch status --json |
+		jq -r '"version", (.knobs | keys[]), "stats/" + (.stats | keys[])' | sort) \
+		<(find $knobs -type f -printf '%P\n' | sort)
+}
+
+set_by_name() {
+	firstfetch set exempt_syscalls=all:ioctl buffer_size=8KiB >/dev/null
+	contains "$(<$knobs/exempt_syscalls)" '^16,i386:54,x32:514$'
+	contains "$(race_once)" changed
+	firstfetch set exempt_syscalls= >/dev/null
+	contains "$(race_once)" same
+
+	fails_with "power of two" firstfetch set mode=off buffer_size=3K
+	contains "$(<$knobs/mode)" '\[enforce\]'
+}
+
+the_module_takes_what_the_command_does() {
+	firstfetch set tree_threshold=4096 buffer_size=64K pin_threshold=1G pin_limit=1G \
+		max_bytes=4G zero_copy=off tracers=1 'suppress=a.cold / b' >/dev/null
+	firstfetch set tree_threshold=0 buffer_size=1K pin_threshold=1 pin_limit=0 \
+		max_bytes=256K >/dev/null
+	rmmod firstfetch
+	insmod "$FIRSTFETCH_KO"
+}
+
+without_root() {
+	# The checkout may be out of that user's reach.
+	install -m 755 "$controls/firstfetch" "$work"
+	local command=(setpriv --reuid 65534 --regid 65534 --clear-groups "$work/firstfetch")
+
+	contains "$("${command[@]}" status)" "is protected"
+	fails_with "as root" "${command[@]}" set mode=off
+	fails_with "as root" "${command[@]}" watch
+	fails_with "as root" "${command[@]}" report
+}
+
+watch_json() {
+	start_watch --json --changed --count 1
+	race_once "$hostile" >/dev/null
+	wait "$watcher"
+	jq -e --arg task "$hostile" '.task == $task and .syscall == "ioctl" and .changed and
+		.length == 2 and .first.function == "ffx_dedupe_check" and
+		.second.module == "firstfetch_fixture"' "$work/events" >/dev/null
+	no_instance_is_left
+}
+
+watch_until_interrupted() {
+	start_watch --changed
+	race_once "$hostile" >/dev/null
+	kill -INT "$watcher"
+	wait "$watcher"
+	contains "$(<"$work/events")" '^[0-9.]+ CHANGED ioctl 2 bytes [[:print:]]+"$'
+	no_instance_is_left
+}
+
+watch_into_a_closed_pipe() {
+	(
+		set -o pipefail
+		# Each execve is a double fetch, so there is always more to print.
+		firstfetch watch --duration 60 2>/dev/null | {
+			until read -rt 0; do /bin/true; done
+			exec <&-
+			/bin/true
+		}
+	)
+	no_instance_is_left
+}
+
+watch_ends_with_the_module() {
+	start_watch --changed
+	rmmod firstfetch
+	insmod "$FIRSTFETCH_KO"
+	wait "$watcher" && return 1
+	no_instance_is_left
+}
+
+report_gives_source_lines() {
+	firstfetch set mode=detect >/dev/null
+	race_once >/dev/null
+	local lines
+
+	lines=$(firstfetch report --changed --json --module "$FIRSTFETCH_FIXTURE_KO" |
+		jq -r '.pairs[] | select(.first.function == "ffx_dedupe_check") |
+			(.first, .second).source | "\(.line)p", .file' | xargs -n 2 sed -n)
+	contains "$lines" 'get_user\(count, .*copy_from_user\(&dedupe, '
+}
+
+profile() {
+	fails_with "profile=on" firstfetch profile
+	firstfetch set profile=on >/dev/null
+	race_once >/dev/null
+	contains "$(firstfetch profile ioctl)" 'ioctl +[1-9].*Ranges per call.*#'
+}
+
+perf_decodes_the_event() {
+	perf record --quiet --no-buildid --no-bpf-event --synth=no -o "$work/perf.data" \
+		-e firstfetch:double_fetch --filter 'changed == 1' race_once >/dev/null
+	contains "$(perf script -i "$work/perf.data" -F trace)" \
+		'syscall=x86_64:16 addr=0x[0-9a-f]+ len=2 changed=1 first='
+}
+
+mount_debug
+work=$(mktemp -d)
+trap 'rmmod firstfetch; rm -r "$work"' EXIT
+chmod 755 "$work"
+mkfifo "$work/notes"
+
+run_tests without_the_module status_shows_every_file set_by_name \
+	the_module_takes_what_the_command_does without_root watch_json watch_until_interrupted \
+	watch_into_a_closed_pipe watch_ends_with_the_module report_gives_source_lines profile \
+	perf_decodes_the_event

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+
+BPF_CLANG ?= $(or $(FIRSTFETCH_LLVM),/usr/lib/llvm-19)/bin/clang
+# Built by `make supervisor` at the top of the checkout.
+SUPERVISOR ?= ../build/supervise
+
+INSPECT_HDRS := $(wildcard ../inspect/include/firstfetch/*.h)
+TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,fetch_test protection_test signal_test)
+MONITOR_USERS := $(addprefix $(OUTPUT)/inspect_,bpf_test flip)
+DEMO_FILES := inspect_flip inspect_monitor.bpf.o inspect_supervise
+
+TEST_GEN_FILES += $(DEMO_FILES) inspect_try
+TEST_FILES += inspect/races.sh
+
+$(TARGET_USERS): inspect/target.c $(INSPECT_HDRS)
+$(TARGET_USERS): private CFLAGS += -I../inspect/include
+$(MONITOR_USERS): inspect/monitor.c
+$(MONITOR_USERS): private LDLIBS += -lbpf
+# Being static, it opens no files but those it is told to.
+$(OUTPUT)/inspect_try: private LDFLAGS += -static
+
+$(OUTPUT)/inspect_flip $(OUTPUT)/inspect_try: $(OUTPUT)/inspect_%: inspect/%.c \
+		$(LOCAL_HDRS) $(LIB)
+	$(call msg,CC,,$@)
+	$(Q)$(LINK.c) $(filter %.c,$^) $(LIB) $(LDLIBS) -o $@
+
+$(OUTPUT)/inspect_monitor.bpf.o: inspect/monitor.bpf.c inspect/monitor.h
+	$(call msg,BPF,,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(BPF_CLANG) --target=bpf -O2 -g -Wall -Werror -D__x86_64__ \
+		-I/usr/include/x86_64-linux-gnu -c $< -o $@
+
+$(OUTPUT)/inspect_supervise: $(SUPERVISOR)
+	$(Q)install -D $< $@
+
+inspect-demo: $(addprefix $(OUTPUT)/,$(DEMO_FILES))
+
+.PHONY: inspect-demo
