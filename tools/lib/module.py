@@ -24,7 +24,10 @@ MODULES = {
 }
 
 # Kbuild writes these next to the copied sources.
-_OUTPUTS = ("*.o", "*.ko", "*.mod", "*.mod.c", ".*", "modules.order", "Module.symvers")
+_OUTPUTS = (
+    *("*.o", "*.ko", "*.mod", "*.mod.c", ".*", "modules.order", "Module.symvers"),
+    *("*_generated.rs", "*_generated.h"),
+)
 
 
 @dataclass(frozen=True)
