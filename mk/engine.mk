@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 
 FUZZ_SECONDS ?= 300
+MIRI_TOOLCHAIN ?= nightly
+MIRI_CASES ?= 4
 
-.PHONY: test-no-panics fuzz mutants
+.PHONY: test-no-panics fuzz mutants miri
 TEST_STEPS += test-no-panics
 
 # The stack protector's __stack_chk_fail is the kernel's own, and no Rust panic.
@@ -23,3 +25,10 @@ fuzz: setup $(CACHE)/tools/bin/cargo-fuzz ## fuzz the engine and the knobs' pars
 
 mutants: setup $(CACHE)/tools/bin/cargo-mutants ## list the changes to the engine that its tests miss
 	@tools/mutants
+
+# Miri comes only with rustup's nightly toolchains. proptest needs the real working directory.
+miri: ## run the engine's tests under Miri, with MIRI_CASES=4 of each property; MIRI_ARGS go to cargo
+	@rustup run --install $(MIRI_TOOLCHAIN) rustup -q component add miri rust-src
+	MIRIFLAGS="-Zmiri-disable-isolation $$MIRIFLAGS" PROPTEST_CASES=$(MIRI_CASES) \
+		rustup run $(MIRI_TOOLCHAIN) cargo miri test --locked --manifest-path rust/Cargo.toml \
+		--target-dir build/miri $(MIRI_ARGS)
