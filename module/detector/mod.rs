@@ -2,69 +2,47 @@
 
 //! The detector: turns double fetches into pairs of call sites, and tells of them.
 
+mod incident;
 mod pairs;
+pub(crate) mod profile;
 mod report;
 mod stack;
 
-use core::fmt::Write;
+use kernel::error::Result;
 
-use crate::engine::{Change, DoubleFetch, Fetch, Origin};
-use crate::glue;
-use crate::scope::Ticket;
-use crate::text::{Caller, Cursor};
-
-pub(crate) use pairs::{suppress, with_suppressed};
+use crate::engine::Origin;
+use crate::sys::{self, tracepoint};
 use stack::Stack;
 
-/// One overlap of a fetch with an earlier one.
-pub(crate) struct Incident<'a> {
-    pub(crate) overlap: DoubleFetch,
-    pub(crate) second: &'a Fetch,
-    pub(crate) ticket: Ticket,
-    pub(crate) caller: Caller,
+pub(crate) use incident::{Incident, Report};
+pub(crate) use pairs::{suppress, Pairs};
+
+/// Gets ready for [`origin`]. May sleep.
+pub(crate) fn prepare() -> Result {
+    sys::stack::prepare()
 }
 
-impl Incident<'_> {
-    fn changed(&self) -> bool {
-        self.overlap.change == Change::Changed
-    }
-
-    fn wants_report(&self) -> bool {
-        self.ticket.has(Ticket::REPORT_ALL)
-            || self.ticket.has(Ticket::REPORT_CHANGED) && self.changed()
-    }
-}
-
-/// The code that is fetching now, in a scope with [`Ticket::WATCH`].
+/// Records the code that is fetching, for when the same bytes are fetched again.
 pub(crate) fn origin() -> Origin {
-    // SAFETY: The depot is initialised before any such ticket is published, for good.
-    Origin(unsafe { glue::ff_save_stack() })
+    Origin(sys::stack::save())
 }
 
+/// Traces and counts a double fetch, and reports it if that is due. Never sleeps.
 #[cold]
-pub(crate) fn observe(incident: &Incident<'_>) {
+#[inline(never)]
+pub(crate) fn observe(incident: &Incident) {
     let first = Stack::of(incident.overlap.first);
-    let second = Stack::of(incident.second.origin);
-    trace(incident, &first, &second);
-    pairs::count(incident, first.site(), second.site(), || {
+    let second = Stack::of(incident.second);
+    let event = tracepoint::Event {
+        caller: incident.caller,
+        addr: incident.overlap.addr.0,
+        len: incident.overlap.len,
+        changed: incident.changed(),
+        first: first.site(),
+        second: second.site(),
+    };
+    event.emit();
+    pairs::count(incident, event.first, event.second, || {
         report::print(incident, &first, &second)
     });
-}
-
-fn trace(incident: &Incident<'_>, first: &Stack, second: &Stack) {
-    let mut caller = [0; 16];
-    if write!(Cursor::new(&mut caller), "{}\0", incident.caller).is_ok() {
-        let DoubleFetch { addr, len, .. } = incident.overlap;
-        // SAFETY: `caller` ends in a NUL.
-        unsafe {
-            glue::ff_trace_double_fetch(
-                caller.as_ptr().cast(),
-                addr.0,
-                len,
-                incident.changed(),
-                first.site().0,
-                second.site().0,
-            );
-        }
-    }
 }

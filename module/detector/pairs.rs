@@ -2,20 +2,28 @@
 
 //! The pairs of call sites seen so far, and which of them to keep quiet about.
 
-use super::stack::Site;
-use super::Incident;
-use crate::engine::PAGE_SIZE;
-use crate::sync::{Lock, Locked};
-use crate::syntax::NamePairs;
-use crate::text::{Caller, Limit, SeqFile};
+use core::ffi::CStr;
+use core::fmt::Write;
+
+use super::incident::Incident;
+use crate::arch::syscalls::Caller;
+use crate::sys::debugfs::{self, Lines};
+use crate::sys::lock::SpinLocked;
+use crate::sys::log::REPORTS;
+use crate::sys::stack::Frame;
+use crate::sys::sysfs;
+use crate::sys::text::Text;
+
+/// The longest list that [`suppress`] takes: what a sysfs file can show before its line feed.
+const MAX_SUPPRESSED: usize = sysfs::MAX_TEXT - 1;
 
 /// The kernel has few places that fetch twice: this is far more than it can show.
 const CAPACITY: usize = 1024;
 
 #[derive(Clone, Copy)]
 struct Pair {
-    first: Site,
-    second: Site,
+    first: Frame,
+    second: Frame,
     /// The first to make this double fetch.
     caller: Caller,
     count: u64,
@@ -42,22 +50,21 @@ impl Table {
     }
 }
 
-/// The `suppress` knob as it was written.
-struct Suppressions {
-    text: [u8; PAGE_SIZE - 2],
-    len: usize,
-}
+/// Pairs of function names, as `FIRST/SECOND,FIRST/SECOND`.
+struct Suppressions(Text<[u8; MAX_SUPPRESSED]>);
 
 impl Suppressions {
-    fn names(&self) -> NamePairs<'_> {
-        NamePairs(self.text.get(..self.len).unwrap_or_default())
-    }
-
     fn cover(&self, pair: &Pair) -> bool {
-        self.len != 0
-            && self
-                .names()
-                .contains(pair.first.function().name(), pair.second.function().name())
+        // Looking up symbols is slow.
+        if self.0.as_bytes().is_empty() {
+            return false;
+        }
+        let (first, second) = (pair.first.function(), pair.second.function());
+        let mut entries = self.0.as_bytes().split(|&byte| byte == b',');
+        entries.any(|entry| {
+            let names = entry.split(|&byte| byte == b'/');
+            names.eq([first.name(), second.name()])
+        })
     }
 }
 
@@ -66,20 +73,14 @@ struct State {
     suppressions: Suppressions,
 }
 
-static STATE: Locked<State> = Locked::new(
-    Lock::Pairs,
-    State {
-        table: Table([None; CAPACITY]),
-        suppressions: Suppressions {
-            text: [0; PAGE_SIZE - 2],
-            len: 0,
-        },
-    },
-);
+static STATE: SpinLocked<State> = SpinLocked::new(State {
+    table: Table([None; CAPACITY]),
+    suppressions: Suppressions(Text::new([0; MAX_SUPPRESSED])),
+});
 
 /// Counts `incident`, and calls `report` if it is due one. That runs under the
 /// lock, which keeps reports from mingling.
-pub(super) fn count(incident: &Incident<'_>, first: Site, second: Site, report: impl FnOnce()) {
+pub(super) fn count(incident: &Incident, first: Frame, second: Frame, report: impl FnOnce()) {
     let mut new = Pair {
         first,
         second,
@@ -98,56 +99,47 @@ pub(super) fn count(incident: &Incident<'_>, first: Site, second: Site, report: 
             return;
         }
         pair.muted = state.suppressions.cover(pair);
-        if !pair.muted && Limit::Reports.allows() {
+        if !pair.muted && REPORTS.allows() {
             pair.reported = true;
             report();
         }
     });
 }
 
-/// Replaces the `suppress` list, unless `text` is none.
-pub(crate) fn suppress(text: &[u8]) -> Option<()> {
-    NamePairs(text).is_valid().then_some(())?;
+/// Keeps quiet about the pairs of functions in `list`, which is `FIRST/SECOND,...`, and no others.
+pub(crate) fn suppress(list: &str) {
     STATE.with(|state| {
-        let room = state.suppressions.text.get_mut(..text.len())?;
-        room.iter_mut().zip(text).for_each(|(to, &byte)| *to = byte);
-        state.suppressions.len = text.len();
-        state
-            .table
-            .0
-            .iter_mut()
-            .flatten()
-            .for_each(|pair| pair.muted = false);
-        Some(())
-    })
+        state.suppressions.0.clear();
+        // A list that is too long is left out whole, which errs toward reporting.
+        let _ = state.suppressions.0.write_str(list);
+        for pair in state.table.0.iter_mut().flatten() {
+            pair.muted = false;
+        }
+    });
 }
 
-pub(crate) fn with_suppressed<R>(f: impl FnOnce(NamePairs<'_>) -> R) -> R {
-    STATE.with(|state| f(state.suppressions.names()))
-}
+/// The `pairs` file in debugfs.
+pub(crate) struct Pairs;
 
-#[no_mangle]
-extern "C" fn firstfetch_show_pairs(file: SeqFile) {
-    file.line(format_args!(
-        "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond"
-    ));
-    for index in 0..CAPACITY {
-        let entry = STATE.with(|state| {
-            let pair = (*state.table.0.get(index)?)?;
-            Some((pair, u8::from(state.suppressions.cover(&pair))))
-        });
-        if let Some((pair, suppressed)) = entry {
-            let Pair {
-                count,
-                changed,
-                caller,
-                first,
-                second,
-                ..
-            } = pair;
-            file.line(format_args!(
-                "{count}\t{changed}\t{suppressed}\t{caller}\t{first}\t{second}"
-            ));
+impl debugfs::Table for Pairs {
+    const NAME: &'static CStr = c"pairs";
+
+    fn show(out: &Lines) {
+        out.line(format_args!(
+            "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond"
+        ));
+        // One pair at a time, so that interrupts are not off for long.
+        for index in 0..CAPACITY {
+            let entry = STATE.with(|state| {
+                let pair = (*state.table.0.get(index)?)?;
+                Some((pair, u8::from(state.suppressions.cover(&pair))))
+            });
+            if let Some((pair, suppressed)) = entry {
+                out.line(format_args!(
+                    "{}\t{}\t{suppressed}\t{}\t{}\t{}",
+                    pair.count, pair.changed, pair.caller, pair.first, pair.second
+                ));
+            }
         }
     }
 }

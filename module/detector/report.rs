@@ -2,34 +2,34 @@
 
 //! The console report, in the form of KFENCE's and KCSAN's. It shows no user data.
 
+use super::incident::Incident;
 use super::stack::Stack;
-use super::Incident;
 use crate::engine::Change;
-use crate::glue;
-use crate::text::{log_line, Escaped};
+use crate::sys::current;
+use crate::sys::log::{self, Escaped};
 
 const RULE: &str = "==================================================================";
 
-pub(super) fn print(incident: &Incident<'_>, first: &Stack, second: &Stack) {
-    log_line(format_args!("{RULE}"));
+pub(super) fn print(incident: &Incident, first: &Stack, second: &Stack) {
+    log::line(format_args!("{RULE}"));
     // Fuzzers tell bugs apart by this line, so nothing in it varies between runs.
-    log_line(format_args!(
+    log::line(format_args!(
         "BUG: firstfetch: double-fetch in {} / {}",
         Escaped(first.site().function().name()),
         Escaped(second.site().function().name()),
     ));
-    log_line(format_args!(""));
+    log::line(format_args!(""));
     print_overlap(incident);
     print_stack("First", first);
     print_stack("Second", second);
     print_task();
-    log_line(format_args!("{RULE}"));
+    log::line(format_args!("{RULE}"));
 }
 
-fn print_overlap(incident: &Incident<'_>) {
+fn print_overlap(incident: &Incident) {
     let Incident {
         overlap,
-        second,
+        second_addr,
         caller,
         ..
     } = incident;
@@ -43,29 +43,28 @@ fn print_overlap(incident: &Incident<'_>) {
         Change::Unknown => "their first value was not kept",
     };
     let remedy = match overlap.change {
-        _ if !second.enforce => "not prevented",
-        Change::Unknown => "refused",
-        _ => "replayed",
+        _ if !incident.enforced => "not prevented",
+        _ if overlap.kept => "replayed",
+        Change::Unchanged => "verified",
+        Change::Changed | Change::Unknown => "refused",
     };
-    log_line(format_args!(
+    log::line(format_args!(
         "{who}{syscall} read {} bytes twice, at offset {} of the second fetch; {change} ({remedy}).",
         overlap.len,
-        overlap.addr.0.wrapping_sub(second.addr.0),
+        overlap.addr.0.wrapping_sub(second_addr.0),
     ));
 }
 
 fn print_stack(which: &str, stack: &Stack) {
-    log_line(format_args!(""));
-    log_line(format_args!("{which} fetch:"));
+    log::line(format_args!(""));
+    log::line(format_args!("{which} fetch:"));
     stack
         .frames()
-        .for_each(|frame| log_line(format_args!(" {frame}")));
+        .for_each(|frame| log::line(format_args!(" {frame}")));
 }
 
 fn print_task() {
-    let mut name = [0; 16];
-    // SAFETY: No precondition.
-    let pid = unsafe { glue::ff_task_name(&mut name) };
-    log_line(format_args!(""));
-    log_line(format_args!("Task: \"{}\" pid {pid}", Escaped(&name)));
+    let (name, pid) = (current::name(), current::pid());
+    log::line(format_args!(""));
+    log::line(format_args!("Task: \"{name}\" pid {pid}"));
 }

@@ -2,8 +2,8 @@
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM firstfetch
 
-#if !defined(FIRSTFETCH_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
-#define FIRSTFETCH_TRACE_H
+#if !defined(FIRSTFETCH_SYS_EVENTS_H) || defined(TRACE_HEADER_MULTI_READ)
+#define FIRSTFETCH_SYS_EVENTS_H
 
 #include <linux/tracepoint.h>
 
@@ -41,10 +41,10 @@ TRACE_EVENT_FN(double_fetch,
 	ff_tracepoint_enable, ff_tracepoint_disable
 );
 
-#endif /* FIRSTFETCH_TRACE_H */
+#endif /* FIRSTFETCH_SYS_EVENTS_H */
 
 #undef TRACE_INCLUDE_PATH
 #define TRACE_INCLUDE_PATH .
 #undef TRACE_INCLUDE_FILE
-#define TRACE_INCLUDE_FILE trace
+#define TRACE_INCLUDE_FILE events
 #include <trace/define_trace.h>

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What each knob is used for.
+
+use kernel::prelude::*;
+
+use super::syntax::table::Knob;
+use super::values::View;
+use crate::detector::{profile, Report};
+use crate::scope::{self, Mode, Settings};
+use crate::sys::{provider, this_module};
+
+/// The settings of new scopes, given the knobs and whether the tracepoint is enabled.
+fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
+    Settings {
+        mode: match knobs.word(Knob::Mode) {
+            "off" => Mode::Off,
+            "detect" => Mode::Detect,
+            _ => Mode::Enforce,
+        },
+        report: match knobs.word(Knob::Report) {
+            "changed" => Report::Changed,
+            "all" => Report::All,
+            _ => Report::Off,
+        },
+        profile: knobs.is_on(Knob::Profile),
+        exempt: knobs.syscalls(Knob::ExemptSyscalls).0,
+        tracers: knobs.is_on(Knob::Tracers),
+        zero_copy: knobs.is_on(Knob::ZeroCopy),
+        pin_threshold: knobs.number(Knob::PinThreshold),
+        pin_limit: knobs.number(Knob::PinLimit),
+        max_bytes: knobs.number(Knob::MaxBytes),
+        buffer_size: knobs.number(Knob::BufferSize),
+        tree_threshold: knobs.number(Knob::TreeThreshold),
+        tracepoint,
+    }
+}
+
+/// Gets all that the `new` knobs need and the `old` ones did not, and returns their settings.
+/// On failure nothing that a user can see has changed.
+pub(super) fn prepare(old: Option<View<'_>>, new: View<'_>, tracepoint: bool) -> Result<Settings> {
+    let settings = of(new, tracepoint);
+    if settings.mode != Mode::Off && provider::boot_off() {
+        return Err(EPERM);
+    }
+    if settings.tracers && cfg!(not(CONFIG_FIRSTFETCH_INSPECT)) {
+        pr_err!("tracers=on needs a kernel with CONFIG_FIRSTFETCH_INSPECT\n");
+        return Err(EINVAL);
+    }
+    scope::prepare(&settings)?;
+
+    let switched_on = |knob| new.is_on(knob) && !old.is_some_and(|old| old.is_on(knob));
+    if switched_on(Knob::Profile) {
+        profile::reset()?;
+    }
+    // This cannot be undone, so it comes last.
+    if switched_on(Knob::Lock) {
+        this_module::hold_forever()?;
+    }
+    Ok(settings)
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The knobs' present values, and how a change to one takes effect: whole, or not at all.
+
+use core::fmt::{self, Write};
+
+use kernel::prelude::*;
+
+use super::syntax::kind::Value;
+use super::syntax::table::Knob;
+use super::values::Values;
+use super::{input, settings};
+use crate::detector;
+use crate::scope::{self, Settings};
+use crate::sys::lock::MutexLocked;
+use crate::sys::{provider, tracepoint};
+
+struct State {
+    values: Values,
+    /// Whether the tracepoint is enabled.
+    tracepoint: bool,
+}
+
+static STATE: MutexLocked<State> = MutexLocked::new(State {
+    values: Values::EMPTY,
+    tracepoint: false,
+});
+
+impl State {
+    /// Takes the defaults and the parameters. Each bad one gets its line in the log.
+    fn load(&mut self) -> Result<Settings> {
+        let mut result = Ok(());
+        for knob in Knob::ALL {
+            match input::initial(knob) {
+                Ok(value) => self.values.set(knob, &value),
+                Err(error) => result = Err(error),
+            }
+        }
+        result?;
+        if provider::boot_off() {
+            // The switch is for rescue, so a stored mode must not fail the load.
+            pr_notice!("protection is off for this boot (firstfetch=off)\n");
+            self.values.set(Knob::Mode, &Value::Word("off"));
+        }
+        settings::prepare(None, self.values.view(), self.tracepoint)
+    }
+
+    fn publish(&self, settings: &Settings) {
+        detector::suppress(self.values.text(Knob::Suppress));
+        scope::publish(settings);
+    }
+}
+
+/// Scopes open with the knobs' settings for as long as this lives.
+pub(super) struct Published(());
+
+impl Published {
+    /// Loads the knobs and, if they are good and `attach` succeeds, puts them into effect.
+    pub(super) fn start(attach: impl FnOnce() -> Result) -> Result<Self> {
+        let settings = STATE
+            .with(State::load)
+            .and_then(|settings| attach().map(|()| settings))
+            .inspect_err(|_| detector::profile::discard())?;
+        STATE.with(|state| state.publish(&settings));
+        Ok(Self(()))
+    }
+}
+
+impl Drop for Published {
+    fn drop(&mut self) {
+        scope::withdraw();
+        detector::profile::discard();
+    }
+}
+
+/// Writes the value of `knob` as its file shows it.
+pub(super) fn show(knob: Knob, out: &mut impl Write) -> fmt::Result {
+    STATE.with(|state| {
+        let value = state.values.view().get(knob).ok_or(fmt::Error)?;
+        knob.entry().kind.show(&value, out)
+    })
+}
+
+/// Gives `knob` the value in `text`, for the scopes that open from here on.
+pub(super) fn change(knob: Knob, text: &[u8]) -> Result {
+    STATE.with(|state| {
+        let old = state.values.view();
+        if old.is_on(Knob::Lock) {
+            return Err(EPERM);
+        }
+        let value = input::written(knob, text)?;
+        let new = state.values.with(knob, &value);
+        let settings = settings::prepare(Some(old), new, state.tracepoint)?;
+        state.values.set(knob, &value);
+        state.publish(&settings);
+        Ok(())
+    })
+}
+
+/// The tracepoint needs call sites to be recorded. It only observes, so `lock` does not stop it.
+pub(super) struct Tracepoint;
+
+impl tracepoint::Watcher for Tracepoint {
+    fn switched(enabled: bool) -> Result {
+        STATE.with(|state| {
+            let knobs = state.values.view();
+            let settings = settings::prepare(Some(knobs), knobs, enabled)?;
+            state.tracepoint = enabled;
+            state.publish(&settings);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Lists of system calls, by name or number.
+
+use core::fmt::{self, Display, Formatter};
+
+use super::error::{Expected, Invalid};
+use super::words;
+use crate::arch::syscalls::{Abi, Syscall};
+
+/// A set of system calls. It displays by number, in order: `1,i386:4`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SyscallSet(
+    /// Bit `index % 64` of word `index / 64` is the call with that [`Syscall::index`].
+    pub(crate) [u64; Syscall::COUNT / 64],
+);
+
+impl SyscallSet {
+    pub(crate) const EMPTY: Self = Self([0; Syscall::COUNT / 64]);
+
+    /// Each item is `[ABI:]NAME` or `[ABI:]NUMBER`, or `all:NAME` for every ABI that has the name.
+    pub(crate) fn parse(text: &str) -> Result<Self, Invalid<'_>> {
+        let mut set = Self::EMPTY;
+        for item in words::items(words::bare_list(text)) {
+            let name = words::without_prefix(item, "all:");
+            if name.len() == item.len() {
+                set.insert(parse(item)?);
+                continue;
+            }
+            find(name).next().ok_or(unknown(item, Expected::Syscall))?;
+            find(name).for_each(|call| set.insert(call));
+        }
+        Ok(set)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Syscall> + '_ {
+        Syscall::all().filter(|&call| {
+            let word = self.0.get(call.index() / 64);
+            word.is_some_and(|word| word & bit(call) != 0)
+        })
+    }
+
+    fn insert(&mut self, call: Syscall) {
+        if let Some(word) = self.0.get_mut(call.index() / 64) {
+            *word |= bit(call);
+        }
+    }
+}
+
+impl Display for SyscallSet {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (index, call) in self.iter().enumerate() {
+            f.write_str(if index == 0 { "" } else { "," })?;
+            if call.abi() == Abi::NATIVE {
+                write!(f, "{}", call.nr())?;
+            } else {
+                write!(f, "{call}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn bit(call: Syscall) -> u64 {
+    1u64.wrapping_shl(call.index() as u32)
+}
+
+/// One call: `[ABI:]NAME` or `[ABI:]NUMBER`.
+pub(crate) fn parse(item: &str) -> Result<Syscall, Invalid<'_>> {
+    let (abi, call) = match words::split_before(item, |c| c == ':') {
+        (call, "") => (Abi::NATIVE, call),
+        (abi, call) => (parse_abi(abi)?, words::without_prefix(call, ":")),
+    };
+    let found = match words::number(call) {
+        Some(nr) => usize::try_from(nr)
+            .ok()
+            .and_then(|nr| Syscall::new(abi, nr)),
+        None => abi.find(bare_name(call)),
+    };
+    found.ok_or_else(|| {
+        let elsewhere = find(call).next().map(Expected::OtherAbi);
+        unknown(item, elsewhere.unwrap_or(Expected::Syscall))
+    })
+}
+
+fn parse_abi(text: &str) -> Result<Abi, Invalid<'_>> {
+    let is_it =
+        |abi: &Abi| abi.name().eq_ignore_ascii_case(text) || words::is_among(text, abi.aliases());
+    Abi::ALL.into_iter().find(is_it).ok_or(Invalid {
+        item: Some(("unknown ABI", text)),
+        expected: Expected::Abi,
+    })
+}
+
+/// The calls of that name, in all ABIs.
+fn find(name: &str) -> impl Iterator<Item = Syscall> + '_ {
+    Abi::ALL
+        .iter()
+        .filter_map(move |abi| abi.find(bare_name(name)))
+}
+
+/// Drops what headers and man pages put around a name.
+fn bare_name(text: &str) -> &str {
+    let name = match words::split_before(text, |c| c == '(') {
+        (name, "(2)" | "()") => name,
+        _ => text,
+    };
+    words::without_prefix(words::without_prefix(name, "__NR_"), "SYS_")
+}
+
+fn unknown(item: &str, expected: Expected) -> Invalid<'_> {
+    Invalid {
+        item: Some(("unknown system call", item)),
+        expected,
+    }
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The table of knobs.
+//!
+//! An entry here gives a knob its sysfs file, its module parameter, its default and its place in
+//! the `firstfetch` command. `control/settings.rs` puts its value to use, and the tests insist that
+//! docs/knobs.md and docs/ABI describe it.
+
+use core::ffi::CStr;
+
+use super::kind::Kind;
+
+const K: u64 = 1 << 10;
+const M: u64 = 1 << 20;
+const G: u64 = 1 << 30;
+
+/// One entry of the table.
+pub(crate) struct Entry {
+    pub(crate) name: &'static str,
+    /// As one would write it to the knob.
+    pub(crate) default: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) about: &'static str,
+}
+
+macro_rules! knobs {
+    ($($knob:ident: $name:literal = $default:literal, $kind:expr, $about:literal;)*) => {
+        /// A setting of the module.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Knob {
+            $(#[doc = $about] $knob,)*
+        }
+
+        impl Knob {
+            pub(crate) const COUNT: usize = [$($name),*].len();
+            /// A knob's place here is `knob as usize`.
+            pub(crate) const ALL: [Self; Self::COUNT] = [$(Self::$knob),*];
+            /// Their names, for C.
+            pub(crate) const C_NAMES: [&'static CStr; Self::COUNT] =
+                [$(match CStr::from_bytes_with_nul(concat!($name, "\0").as_bytes()) {
+                    Ok(name) => name,
+                    Err(_) => c"",
+                }),*];
+            /// What `modinfo` shows of their parameters.
+            pub(crate) const MODINFO: &'static str = concat!($(
+                "parm=", $name, ":", $about, "\0parmtype=", $name, ":charp\0",
+            )*);
+
+            pub(crate) const fn entry(self) -> &'static Entry {
+                match self {
+                    $(Self::$knob => const {
+                        &Entry { name: $name, default: $default, kind: $kind, about: $about }
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+impl Knob {
+    pub(crate) const fn name(self) -> &'static str {
+        self.entry().name
+    }
+}
+
+// docs/performance.md has the measurements behind the defaults of `pin_limit` and `tree_threshold`.
+knobs! {
+    Mode: "mode" = "enforce", Kind::Choice(&["off", "detect", "enforce"]),
+        "enforce protects, detect only counts and reports";
+    Report: "report" = "off", Kind::Choice(&["off", "changed", "all"]),
+        "log changed double fetches, or all";
+    Suppress: "suppress" = "", Kind::Pairs,
+        "pairs of functions that are not reported";
+    Profile: "profile" = "off", Kind::Switch,
+        "collect the fetch profile";
+    ExemptSyscalls: "exempt_syscalls" = "", Kind::Syscalls,
+        "system calls that run unprotected";
+    Tracers: "tracers" = "off", Kind::Switch,
+        "BPF reads share the call's view";
+    ZeroCopy: "zero_copy" = "1", Kind::Flag,
+        "pin or track payload, do not copy it";
+    PinThreshold: "pin_threshold" = "4K", Kind::Size { min: 1, max: G },
+        "smallest transfer that is payload";
+    PinLimit: "pin_limit" = "4K", Kind::Size { min: 0, max: G },
+        "most bytes pinned by one call";
+    MaxBytes: "max_bytes" = "64M", Kind::Size { min: 256 * K, max: 4096 * M },
+        "most memory held by one call";
+    BufferSize: "buffer_size" = "4K", Kind::PowerOfTwo { min: K, max: 64 * K },
+        "size of a cache buffer";
+    TreeThreshold: "tree_threshold" = "256", Kind::Count { max: 4096 },
+        "most ranges kept in a list";
+    Lock: "lock" = "0", Kind::Flag,
+        "refuse changes and rmmod until reboot";
+}

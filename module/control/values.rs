@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The value of every knob.
+
+use core::fmt::Write;
+
+use super::syntax::calls::SyscallSet;
+use super::syntax::kind::{Value, MAX_VALUE};
+use super::syntax::table::Knob;
+use crate::sys::sysfs;
+use crate::sys::text::Text;
+
+const _: () = assert!(MAX_VALUE < sysfs::MAX_TEXT);
+
+type Buffer = Text<[u8; MAX_VALUE]>;
+
+/// Each knob's value, as text in its standard spelling. Knobs change seldom, so it is cheap to
+/// parse that again, and a new kind of knob needs no storage of its own.
+pub(super) struct Values([Buffer; Knob::COUNT]);
+
+impl Values {
+    pub(super) const EMPTY: Self = Self([const { Text::new([0; MAX_VALUE]) }; Knob::COUNT]);
+
+    pub(super) fn set(&mut self, knob: Knob, value: &Value<'_>) {
+        if let Some(text) = self.0.get_mut(knob as usize) {
+            text.clear();
+            // The parser makes no value longer than `MAX_VALUE`.
+            let _ = write!(text, "{value}");
+        }
+    }
+
+    pub(super) fn text(&self, knob: Knob) -> &str {
+        let text = self.0.get(knob as usize).map(Buffer::as_bytes);
+        core::str::from_utf8(text.unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// The values as they are.
+    pub(super) fn view(&self) -> View<'_> {
+        View {
+            values: self,
+            change: None,
+        }
+    }
+
+    /// The values as they would be, after `set`.
+    pub(super) fn with<'a>(&'a self, knob: Knob, value: &'a Value<'a>) -> View<'a> {
+        View {
+            values: self,
+            change: Some((knob, value)),
+        }
+    }
+}
+
+/// A way to read the knobs.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    values: &'a Values,
+    change: Option<(Knob, &'a Value<'a>)>,
+}
+
+impl<'a> View<'a> {
+    /// `None` only for a knob that has never been set.
+    #[inline(never)]
+    pub(super) fn get(self, knob: Knob) -> Option<Value<'a>> {
+        match self.change {
+            Some((changed, value)) if changed == knob => Some(*value),
+            _ => knob
+                .entry()
+                .kind
+                .parse(self.values.text(knob).as_bytes())
+                .ok(),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn word(self, knob: Knob) -> &'static str {
+        match self.get(knob) {
+            Some(Value::Word(word)) => word,
+            _ => "",
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn number(self, knob: Knob) -> usize {
+        match self.get(knob) {
+            Some(Value::Number(number)) => number as usize,
+            _ => 0,
+        }
+    }
+
+    pub(super) fn is_on(self, knob: Knob) -> bool {
+        self.word(knob) == "on" || self.number(knob) == 1
+    }
+
+    pub(super) fn syscalls(self, knob: Knob) -> SyscallSet {
+        match self.get(knob) {
+            Some(Value::Syscalls(calls)) => calls,
+            _ => SyscallSet::EMPTY,
+        }
+    }
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Who the current task is, for the log.
+
+use core::fmt::{self, Display, Formatter};
+
+use kernel::bindings::{pid_t, TASK_COMM_LEN};
+
+use super::c;
+use super::log::Escaped;
+
+struct Name([u8; TASK_COMM_LEN as usize]);
+
+impl Display for Name {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Escaped(self.0.split(|&byte| byte == 0).next().unwrap_or_default()).fmt(f)
+    }
+}
+
+/// The name that the task has given itself, escaped.
+pub(crate) fn name() -> impl Display {
+    let mut name = Name([0; TASK_COMM_LEN as usize]);
+    // SAFETY: The array has the `TASK_COMM_LEN` bytes that are written.
+    unsafe { c::ff_current_name(name.0.as_mut_ptr()) };
+    name
+}
+
+/// As the initial pid namespace sees it.
+pub(crate) fn pid() -> pid_t {
+    // SAFETY: There is always a current task, and it is only read.
+    unsafe { c::ff_current_pid() }
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The kernel log: rate limits, and text that users control.
+
+use core::fmt::{self, Arguments, Display, Formatter, Write};
+use core::ptr;
+
+use super::c;
+
+/// Lets 10 messages through in 5 seconds.
+pub(crate) struct RateLimit(unsafe extern "C" fn() -> bool);
+
+/// For the lines that tell of a refused fetch.
+pub(crate) static REFUSALS: RateLimit = RateLimit(c::ff_may_log_refusal);
+
+/// For the detector's reports.
+pub(crate) static REPORTS: RateLimit = RateLimit(c::ff_may_log_report);
+
+impl RateLimit {
+    /// Whether another message may be printed. Never sleeps.
+    pub(crate) fn allows(&self) -> bool {
+        // SAFETY: It is one of the two functions above, which work in any context.
+        unsafe { (self.0)() }
+    }
+}
+
+/// Logs a line as an error, without the module's name before it.
+pub(crate) fn line(text: Arguments<'_>) {
+    // SAFETY: The function takes a pointer to `Arguments`, and does not keep it.
+    unsafe { c::ff_log_line(ptr::from_ref(&text).cast()) };
+}
+
+/// What scanners of the log take for a crash, even without a colon after it.
+const ALARMS: [&[u8]; 3] = [b"BUG", b"Kernel panic", b"Oops"];
+
+/// Displays bytes so that they cannot end a quotation or a line, or pass for a kernel report.
+pub(crate) struct Escaped<'a>(pub(crate) &'a [u8]);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (mut previous, mut text) = (b' ', self.0);
+        while let [byte, rest @ ..] = text {
+            let plain = match byte {
+                b'"' | b'\\' => false,
+                // The title of a report is a word and a colon. `i386:4` is none.
+                b':' => previous.is_ascii_digit(),
+                b' '..=b'~' => !ALARMS.iter().any(|alarm| text.starts_with(alarm)),
+                _ => false,
+            };
+            if plain {
+                f.write_char(char::from(*byte))?;
+            } else {
+                write!(f, "\\x{byte:02x}")?;
+            }
+            (previous, text) = (*byte, rest);
+        }
+        Ok(())
+    }
+}

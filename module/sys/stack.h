@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Stack traces, kept in the kernel's stack depot. */
+#ifndef FIRSTFETCH_SYS_STACK_H
+#define FIRSTFETCH_SYS_STACK_H
+
+#include <linux/types.h>
+
+/* Up to half of these go to the module and the accessors. */
+#define FF_STACK_FRAMES 24
+
+int ff_stack_prepare(void);
+/* Returns a handle, or 0 if the depot is not prepared or has no room. */
+u32 ff_stack_save(void);
+/* Copies up to FF_STACK_FRAMES frames, and returns how many. */
+size_t ff_stack_fetch(u32 handle, unsigned long *frames);
+bool ff_is_own_code(unsigned long addr);
+
+#endif /* FIRSTFETCH_SYS_STACK_H */

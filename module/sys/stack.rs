@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Stack traces, and the symbols of their frames.
+
+use core::ffi::CStr;
+use core::fmt::{self, Display, Formatter};
+
+use kernel::bindings;
+use kernel::error::{to_result, Result};
+
+use super::c;
+use super::log::Escaped;
+
+const FRAMES: usize = c::FF_STACK_FRAMES as usize;
+
+/// Sets up the kernel's stack depot, if nobody has yet. May sleep.
+pub(crate) fn prepare() -> Result {
+    // SAFETY: It can be called any number of times.
+    to_result(unsafe { c::ff_stack_prepare() })
+}
+
+/// Saves the current stack for good, and returns its handle: 0 if that failed.
+pub(crate) fn save() -> u32 {
+    // SAFETY: It checks that the depot is prepared, and allocates only where it may.
+    unsafe { c::ff_stack_save() }
+}
+
+/// A copy of a saved stack.
+pub(crate) struct Trace {
+    frames: [usize; FRAMES],
+    len: usize,
+}
+
+impl Trace {
+    /// Empty for the handle 0.
+    pub(crate) fn of(handle: u32) -> Self {
+        let mut frames = [0; FRAMES];
+        // SAFETY: It takes any handle, and writes at most `FRAMES` frames.
+        let len = unsafe { c::ff_stack_fetch(handle, frames.as_mut_ptr()) };
+        Self { frames, len }
+    }
+
+    /// The innermost comes first.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame> + '_ {
+        self.frames.iter().take(self.len).map(|&addr| Frame(addr))
+    }
+}
+
+/// A return address. It displays as `function+offset/size [module]`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Frame(pub(crate) usize);
+
+impl Frame {
+    /// Whether it is in this module.
+    pub(crate) fn is_ours(self) -> bool {
+        // SAFETY: The address is only compared.
+        unsafe { c::ff_is_own_code(self.0) }
+    }
+
+    /// The function that it is in.
+    pub(crate) fn function(self) -> Symbol {
+        self.symbol(false)
+    }
+
+    fn symbol(self, with_offset: bool) -> Symbol {
+        let format: &CStr = if with_offset { c"%pS" } else { c"%ps" };
+        let mut text = [0; 128];
+        // SAFETY: At most `text.len()` bytes are written. Both formats take one address, and do
+        // not follow it.
+        unsafe {
+            bindings::snprintf(
+                text.as_mut_ptr(),
+                text.len(),
+                format.as_ptr().cast(),
+                self.0,
+            )
+        };
+        Symbol(text)
+    }
+}
+
+impl Display for Frame {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Escaped(self.symbol(true).up_to(b"\0")).fmt(f)
+    }
+}
+
+/// A symbol, cut to a length that names in practice stay within.
+pub(crate) struct Symbol([u8; 128]);
+
+impl Symbol {
+    /// Without the module that it is in.
+    pub(crate) fn name(&self) -> &[u8] {
+        self.up_to(b" \0")
+    }
+
+    fn up_to(&self, ends: &[u8]) -> &[u8] {
+        let mut parts = self.0.split(|byte| ends.iter().any(|end| end == byte));
+        parts.next().unwrap_or_default()
+    }
+}
