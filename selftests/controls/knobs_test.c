@@ -92,7 +92,7 @@ FIXTURE_VARIANT_ADD(knob, exempt_syscalls) {
 	"exempt_syscalls", "",
 	{ { "x32:514,39,I386:20", "39,i386:20,x32:514" }, { "1023 24,\t24\r\n7", "7,24,1023" },
 	  { "", "" } },
-	{ "39,1024", "-1", "write", "arm:1", "i386:", "x32:1073741825", "7,8,9x" },
+	{ "39,1024", "-1", "wrte", "arm:1", "i386:", "x32:1073741825", "7,8,9x" },
 };
 
 FIXTURE_VARIANT_ADD(knob, suppress) {

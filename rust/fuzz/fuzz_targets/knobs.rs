@@ -1,34 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Whatever a knob accepts must read back as text that means the same.
+//! Whatever a knob accepts must read back as plain text that means the same.
 
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../../module/syntax.rs"]
+#[path = "../../tests/syntax/arch.rs"]
+mod arch;
+#[allow(dead_code)]
+#[path = "../../../module/control/syntax/mod.rs"]
 mod syntax;
 
 use libfuzzer_sys::fuzz_target;
-use syntax::{Choice, NamePairs, SyscallSet};
+use syntax::kind::{Kind, MAX_VALUE};
+use syntax::table::Knob;
+
+fn standard(kind: Kind, text: &[u8]) -> Option<String> {
+    kind.parse(text).ok().map(|value| value.to_string())
+}
+
+fn check(kind: Kind, text: &[u8]) {
+    let value = standard(kind, text);
+    let padded = ["\u{feff} \t".as_bytes(), text, b",\r\n"].concat();
+    assert_eq!(value, standard(kind, &padded));
+    // Only the names of functions have a case.
+    if !matches!(kind, Kind::Pairs) {
+        assert_eq!(value, standard(kind, &text.to_ascii_uppercase()));
+    }
+
+    let Some(value) = value else {
+        return;
+    };
+    assert!(value.len() <= MAX_VALUE && value.bytes().all(|byte| byte.is_ascii_graphic()));
+    let mut shown = String::new();
+    kind.show(&kind.parse(text).unwrap(), &mut shown).unwrap();
+    for again in [&value, &shown] {
+        assert_eq!(standard(kind, again.as_bytes()).as_ref(), Some(&value));
+    }
+}
 
 fuzz_target!(|text: &[u8]| {
-    let noisy = [b" \t", &text.to_ascii_uppercase()[..], b"\r\n"].concat();
-    assert_eq!(syntax::size(text), syntax::size(&noisy));
-    assert_eq!(bool::parse(text), bool::parse(&noisy));
-    assert!(SyscallSet::parse(text) == SyscallSet::parse(&noisy));
-
-    if let Some(number) = syntax::number(text) {
-        assert_eq!(String::from_utf8_lossy(text).trim().parse(), Ok(number));
-        assert_eq!(syntax::size(text), Some(number));
+    for knob in Knob::ALL {
+        check(knob.entry().kind, text);
     }
-    if let Some(set) = SyscallSet::parse(text) {
-        assert!(SyscallSet::parse(set.to_string().as_bytes()) == Some(set));
-    }
-    if NamePairs(text).is_valid() {
-        let shown = NamePairs(text).to_string();
-        assert!(shown.bytes().all(|byte| byte.is_ascii_graphic()));
-        for (first, second) in shown.split(',').filter_map(|pair| pair.split_once('/')) {
-            assert!(NamePairs(text).contains(first.as_bytes(), second.as_bytes()));
+    if let Ok(text) = std::str::from_utf8(text) {
+        if let Ok(number) = text.parse() {
+            assert_eq!(syntax::words::size(text), Some(number));
         }
     }
 });

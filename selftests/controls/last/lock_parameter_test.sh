@@ -7,7 +7,7 @@
 source "$(dirname "$0")/../controls.sh"
 
 parameters_after_the_lock_still_apply() {
-	insmod "$FIRSTFETCH_KO" lock=1 max_bytes=32M
+	insmod "$FIRSTFETCH_KO" lock=on max_bytes=32MB
 	contains "$(<$knobs/lock)" '^1$'
 	contains "$(<$knobs/max_bytes)" '^33554432$'
 }

@@ -7,7 +7,8 @@ use std::ops::AddAssign;
 
 use serde::{Serialize, Serializer};
 
-use crate::text::{self, Align, Table};
+use crate::syntax::words::Size;
+use crate::text::{Align, Table};
 
 const BAR_WIDTH: u128 = 40;
 
@@ -66,7 +67,7 @@ impl fmt::Display for Histogram {
             let range = match min {
                 0 | 1 => min.to_string(),
                 2..1024 => format!("{min}-{max}"),
-                _ => format!("{}-{}", text::size(min), text::size(max.saturating_add(1))),
+                _ => format!("{}-{}", Size(min), Size(max.saturating_add(1))),
             };
             let share = format!("{:.1}%", 100.0 * count as f64 / total);
             // Rounded up, so that a bucket with anything in it shows.

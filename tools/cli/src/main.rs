@@ -2,6 +2,7 @@
 
 //! The `firstfetch` command: the module's sysfs, debugfs and tracefs files, made convenient.
 
+mod arch;
 mod args;
 mod commands;
 mod debuginfo;
@@ -12,6 +13,9 @@ mod knob;
 mod output;
 mod site;
 mod source;
+#[allow(dead_code, reason = "some of it is for the module")]
+#[path = "../../../module/control/syntax/mod.rs"]
+mod syntax;
 mod syscall;
 mod system;
 mod text;

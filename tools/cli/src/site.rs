@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::value;
+use crate::syntax::words;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Site {
@@ -32,8 +32,8 @@ impl Site {
                 let (offset, size) = rest.split_once('/')?;
                 (
                     function,
-                    Some(value::number(offset)?),
-                    Some(value::number(size)?),
+                    Some(words::number(offset)?),
+                    Some(words::number(size)?),
                 )
             }
             None => (symbol, None, None),

@@ -31,17 +31,6 @@ pub fn ascii_json(json: &str) -> String {
     escaped
 }
 
-/// Writes a number with the largest binary suffix that keeps it exact.
-pub fn size(bytes: u64) -> String {
-    [(40, "T"), (30, "G"), (20, "M"), (10, "K")]
-        .into_iter()
-        .find(|&(shift, _)| bytes != 0 && bytes.trailing_zeros() >= shift)
-        .map_or_else(
-            || bytes.to_string(),
-            |(shift, suffix)| format!("{}{suffix}", bytes >> shift),
-        )
-}
-
 #[derive(Clone, Copy)]
 pub enum Align {
     Left,
@@ -88,6 +77,7 @@ impl<const N: usize> fmt::Display for Table<N> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::syntax::words::Size;
 
     #[test]
     fn terminal_controls_are_escaped() {
@@ -105,7 +95,7 @@ mod tests {
 
     #[test]
     fn sizes_stay_exact() {
-        let sizes = [0, 1023, 1024, 1536, 64 << 20, 4 << 30].map(size);
+        let sizes = [0, 1023, 1024, 1536, 64 << 20, 4 << 30].map(|n| Size(n).to_string());
         assert_eq!(sizes, ["0", "1023", "1K", "1536", "64M", "4G"]);
     }
 

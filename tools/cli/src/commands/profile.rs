@@ -12,10 +12,10 @@ use serde::Serialize;
 use crate::args::{self, Column};
 use crate::histogram::Histogram;
 use crate::output::{self, Output};
+use crate::syntax::words;
 use crate::syscall::{Operation, Syscall};
 use crate::system::System;
 use crate::text::{Align, Table};
-use crate::value;
 
 /// What some calls fetched. Calls that fetched nothing are not counted.
 #[derive(Default, Serialize)]
@@ -70,7 +70,7 @@ pub fn run(system: &System, args: &args::Profile, out: &mut Output) -> Result<()
 
 fn selection(arguments: &[String]) -> Result<Vec<Operation>> {
     let mut wanted = Vec::new();
-    for name in arguments.iter().flat_map(|argument| value::items(argument)) {
+    for name in arguments.iter().flat_map(|argument| words::items(argument)) {
         if name.eq_ignore_ascii_case("request") {
             wanted.push(Operation::parse("request"));
         } else {

@@ -8,8 +8,10 @@ use std::{fmt, io};
 use anyhow::{anyhow, bail, ensure, Context, Result};
 use serde::Serialize;
 
-use crate::knob::{self, Knob, Value};
+use crate::knob::{self, Value};
 use crate::output::Output;
+use crate::syntax::table::Knob;
+use crate::syntax::words;
 use crate::system::{System, BOOTED_OFF};
 use crate::{args, text, value};
 
@@ -24,7 +26,7 @@ enum Edit {
 
 /// One write, and the write that undoes it.
 struct Change {
-    knob: &'static Knob,
+    knob: Knob,
     old: String,
     new: String,
 }
@@ -44,54 +46,63 @@ pub fn run(system: &System, args: &args::Set, out: &mut Output) -> Result<()> {
 
     let mut values = BTreeMap::new();
     for Change { knob, .. } in changes {
-        values.insert(knob.name, knob.decode(&system.get(knob.name)?));
+        values.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
     }
     out.print(&Values(values))
 }
 
-fn parse(argument: &str) -> Result<(&'static Knob, Edit)> {
-    let (name, typed) = value::trim(argument)
-        .split_once('=')
-        .context("write KNOB=VALUE as one argument, such as mode=enforce")?;
-    let knob = Knob::find(name.trim_end_matches(['+', '-']).trim())?;
-    let typed = value::trim(typed);
+fn parse(argument: &str) -> Result<(Knob, Edit)> {
+    let Some((name, typed)) = value::trim(argument).split_once('=') else {
+        return parse_bare(words::trim(argument));
+    };
+    let name = words::trim(name);
+    let knob = knob::find(name.trim_end_matches(['+', '-']).trim())?;
     let edit = match name.chars().last() {
-        Some('+') => Edit::Add(knob.items(typed)?),
-        Some('-') => Edit::Remove(knob.items(typed)?),
-        _ => Edit::Replace(knob.encode(typed)?),
+        Some('+') => Edit::Add(knob::items(knob, typed)?),
+        Some('-') => Edit::Remove(knob::items(knob, typed)?),
+        _ => Edit::Replace(knob::encode(knob, typed)?),
     };
     Ok((knob, edit))
 }
 
+/// A name alone switches a knob on, as it does a module parameter.
+fn parse_bare(name: &str) -> Result<(Knob, Edit)> {
+    const ADVICE: &str = "write KNOB=VALUE as one argument, such as mode=enforce";
+
+    let knob = knob::find(name).context(ADVICE)?;
+    let on = knob.entry().kind.bare().map_err(value::explain);
+    Ok((knob, Edit::Replace(on.context(ADVICE)?.to_string())))
+}
+
 /// Turns the edits into one write for each knob, in the order to make them.
-fn plan(system: &System, edits: Vec<(&'static Knob, Edit)>) -> Result<Vec<Change>> {
+fn plan(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Vec<Change>> {
     ensure!(system.get("lock")? == "0", LOCKED);
 
     let mut changes: Vec<Change> = Vec::new();
     for (knob, edit) in edits {
-        let earlier = changes.iter().position(|c| c.knob.name == knob.name);
+        let earlier = changes.iter().position(|c| c.knob == knob);
         let earlier = earlier.map(|index| changes.remove(index).new);
-        let old = system.get(knob.name)?;
-        let mut items: Vec<_> = value::items(earlier.as_ref().unwrap_or(&old))
+        let old = system.get(knob.name())?;
+        let mut items: Vec<_> = words::items(earlier.as_ref().unwrap_or(&old))
             .map(String::from)
             .collect();
 
         let new = match edit {
             Edit::Replace(new) if earlier.is_some_and(|earlier| earlier != new) => {
-                bail!("{} is given twice, with different values", knob.name)
+                bail!("{} is given twice, with different values", knob.name())
             }
             Edit::Replace(new) => new,
             Edit::Add(added) => {
                 items.extend(added);
-                knob::join(items)?
+                knob::encode(knob, &items.join(","))?
             }
             Edit::Remove(removed) => {
                 items.retain(|item| !removed.contains(item));
-                knob::join(items)?
+                knob::encode(knob, &items.join(","))?
             }
         };
         ensure!(
-            knob.name != "mode" || new == "off" || !system.booted_off(),
+            knob != Knob::Mode || new == "off" || !system.booted_off(),
             BOOTED_OFF
         );
         changes.push(Change { knob, old, new });
@@ -99,26 +110,27 @@ fn plan(system: &System, edits: Vec<(&'static Knob, Edit)>) -> Result<Vec<Change
 
     // A new mode starts with its settings in place. What cannot be undone comes last: switching
     // the profile on clears it, and nothing can follow the lock.
-    let late = ["mode", "profile", "lock"];
-    changes.sort_by_key(|change| late.iter().position(|&name| name == change.knob.name));
+    let late = [Knob::Mode, Knob::Profile, Knob::Lock];
+    changes.sort_by_key(|change| late.iter().position(|&knob| knob == change.knob));
     Ok(changes)
 }
 
 /// Makes every change, or undoes those already made.
 fn apply(changes: &[Change], mut write: impl FnMut(&str, &str) -> io::Result<()>) -> Result<()> {
     for (done, change) in changes.iter().enumerate() {
-        let Err(error) = write(change.knob.name, &change.new) else {
+        let Err(error) = write(change.knob.name(), &change.new) else {
             continue;
         };
-        let mut message = format!("cannot set {}: {error}", change.knob.name);
+        let mut message = format!("cannot set {}: {error}", change.knob.name());
         match error.kind() {
             io::ErrorKind::PermissionDenied => message += "; run this as root",
             io::ErrorKind::ReadOnlyFilesystem => message += "; run this outside the container",
+            io::ErrorKind::InvalidInput => message += "; the kernel's log says why",
             _ => {}
         }
         for Change { knob, old, .. } in changes[..done].iter().rev() {
-            if let Err(error) = write(knob.name, old) {
-                message += &format!("; {} keeps its new value: {error}", knob.name);
+            if let Err(error) = write(knob.name(), old) {
+                message += &format!("; {} keeps its new value: {error}", knob.name());
             }
         }
         return Err(anyhow!(message));
@@ -142,7 +154,7 @@ mod tests {
     #[test]
     fn a_refused_write_undoes_the_earlier_ones() {
         let changes = ["report", "tracers", "mode", "lock"].map(|name| Change {
-            knob: Knob::find(name).unwrap(),
+            knob: knob::find(name).unwrap(),
             old: "old".into(),
             new: "new".into(),
         });

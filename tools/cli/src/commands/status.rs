@@ -10,8 +10,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::args;
-use crate::knob::{Value, KNOBS};
+use crate::knob::{self, Value};
 use crate::output::Output;
+use crate::syntax::table::Knob;
 use crate::system::{Absence, System, BOOTED_OFF};
 use crate::text::{self, Align, Table};
 
@@ -67,8 +68,8 @@ pub fn run(system: &System, args: &args::Status, out: &mut Output) -> Result<Exi
 
 fn loaded(system: &System) -> Result<Status> {
     let mut knobs = BTreeMap::new();
-    for knob in &KNOBS {
-        knobs.insert(knob.name, knob.decode(&system.get(knob.name)?));
+    for knob in Knob::ALL {
+        knobs.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
     }
 
     let mut state = knobs["mode"].to_string();
@@ -121,8 +122,8 @@ impl fmt::Display for Status {
 
         let mut settings = Table::new([Align::Left; 3]);
         settings.row([&"", &"version", &module.version]);
-        for knob in &KNOBS {
-            settings.row([&"", &knob.name, &module.knobs[knob.name]]);
+        for knob in Knob::ALL {
+            settings.row([&"", &knob.name(), &module.knobs[knob.name()]]);
         }
         let mut counters = Table::new([Align::Left, Align::Left, Align::Right]);
         for (name, count) in &module.stats {

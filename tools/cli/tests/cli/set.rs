@@ -19,6 +19,11 @@ fn values_as_people_type_them() {
         ("tree_threshold=010", "tree_threshold", "10"),
         ("tracers=yes", "tracers", "on"),
         ("zero_copy=False", "zero_copy", "0"),
+        ("lock", "lock", "1"),
+        ("Tracers,", "tracers", "on"),
+        ("report=0", "report", "off"),
+        ("mode='detect',", "mode", "detect"),
+        ("\"suppress=\"", "suppress", ""),
         ("suppress=a / b", "suppress", "a/b"),
         (
             "exempt_syscalls=x32:ioctl, WRITE,0,",
@@ -45,6 +50,9 @@ fn a_bad_argument_changes_nothing() {
         ("mode=on", "off|detect|enforce"),
         ("mode=", "off|detect|enforce"),
         ("mode", "KNOB=VALUE"),
+        ("mode='off", "closing quote"),
+        ("lokc", "the knobs are"),
+        ("lock=", "on or off"),
         ("mode+=off", "not a list"),
         ("version=2", "the knobs are"),
         ("../../x=1", "the knobs are"),
@@ -72,6 +80,18 @@ fn lists_can_be_edited_and_cleared() {
 
     machine.ok(&["set", "exempt_syscalls="]);
     assert_eq!(machine.get("exempt_syscalls"), "\n");
+}
+
+#[test]
+fn what_it_prints_can_be_set() {
+    let machine = Machine::loaded();
+    machine.ok(&["set", "exempt_syscalls=all:write,1000", "max_bytes=300000"]);
+    let knobs = machine.json(&["status"])["knobs"].clone();
+
+    for (name, value) in knobs.as_object().unwrap() {
+        let line = machine.ok(&["set", &format!("{name}={value}")]);
+        assert_eq!(machine.json(&["set", &line]), json!({name: value}));
+    }
 }
 
 #[test]
