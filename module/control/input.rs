@@ -41,7 +41,8 @@ fn parse(knob: Knob, text: &[u8]) -> Result<Value<'_>> {
 }
 
 fn refuse(knob: Knob, text: &[u8], why: Invalid<'_>) -> Error {
-    let (name, text, expected) = (knob.name(), Quoted(text.trim_ascii()), why.expected);
+    let line = text.strip_suffix(b"\n").unwrap_or(text);
+    let (name, text, expected) = (knob.name(), Quoted(line), why.expected);
     match why.item {
         Some((fault, item)) => {
             let item = Quoted(item.as_bytes());
@@ -57,9 +58,12 @@ struct Quoted<'a>(&'a [u8]);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.0.split_at_checked(96) {
-            Some((start, [_, ..])) => write!(f, "\"{}\"...", Escaped(start)),
-            _ => write!(f, "\"{}\"", Escaped(self.0)),
-        }
+        let start = self.0.get(..96).unwrap_or(self.0);
+        let more = if start.len() < self.0.len() {
+            "..."
+        } else {
+            ""
+        };
+        write!(f, "\"{}\"{more}", Escaped(start))
     }
 }

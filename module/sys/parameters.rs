@@ -118,12 +118,10 @@ macro_rules! declare {
         static $array: [$crate::sys::parameters::Parameter; $names.len()] =
             [const { $crate::sys::parameters::Parameter::new() }; $names.len()];
 
+        // Both sections hold just what the loader expects of them.
+        #[allow(unsafe_code)]
         // The compiler works these out, so they cannot fail in the kernel.
-        #[allow(
-            clippy::arithmetic_side_effects,
-            clippy::indexing_slicing,
-            clippy::unwrap_used
-        )]
+        #[allow(clippy::arithmetic_side_effects, clippy::indexing_slicing)]
         const _: () = {
             use $crate::sys::parameters::Declaration;
 
@@ -141,7 +139,10 @@ macro_rules! declare {
 
             #[link_section = ".modinfo"]
             #[used(compiler)]
-            static DESCRIPTIONS: [u8; $modinfo.len()] = *$modinfo.as_bytes().first_chunk().unwrap();
+            static DESCRIPTIONS: [u8; $modinfo.len()] = match $modinfo.as_bytes().first_chunk() {
+                Some(text) => *text,
+                None => unreachable!(),
+            };
         };
     };
 }

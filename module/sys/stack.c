@@ -4,7 +4,6 @@
 #include <linux/stacktrace.h>
 #include <linux/uaccess.h>
 
-#include "helpers.h"
 #include "stack.h"
 
 static bool prepared;
@@ -21,6 +20,8 @@ int ff_stack_prepare(void)
 
 u32 ff_stack_save(void)
 {
+	/* Under PREEMPT_RT even GFP_NOWAIT takes locks that sleep. */
+	bool atomic = faulthandler_disabled() || irqs_disabled();
 	unsigned long frames[FF_STACK_FRAMES];
 	unsigned int count;
 
@@ -29,7 +30,7 @@ u32 ff_stack_save(void)
 		return 0;
 	count = stack_trace_save(frames, FF_STACK_FRAMES, 1);
 	return stack_depot_save_flags(frames, count, GFP_NOWAIT | __GFP_NOWARN,
-				      ff_may_sleep() ? STACK_DEPOT_FLAG_CAN_ALLOC : 0);
+				      atomic ? 0 : STACK_DEPOT_FLAG_CAN_ALLOC);
 }
 
 /*

@@ -105,14 +105,15 @@ a_parameter_can_be_as_long_as_a_write() {
 	fails_with "Invalid argument" write $knobs/exempt_syscalls "$list$(printf '%200s' 1)"
 }
 
-# The command has tables of its own, which go on past the last call of Linux 6.12.
+# The command has tables of its own. They also name calls that came after Linux 6.12: 336, and
+# those from 463.
 both_know_the_same_system_calls() {
 	local abi range numbers printed
 
 	reload mode=off
 	for abi in '' i386: x32:; do
 		# In pieces whose names fit in one write.
-		for range in 0-230 231-462 512-547; do
+		for range in 0-230 231-335 337-462 512-547; do
 			numbers=$(seq -s, -f "$abi%g" "${range%-*}" "${range#*-}")
 			printed=$(firstfetch set "exempt_syscalls=$numbers")
 			restore exempt_syscalls
@@ -160,7 +161,9 @@ an_error_shows_the_value_and_what_was_expected() {
 an_error_stays_one_line_of_text() {
 	reload
 	dmesg --clear
-	fails_with "Invalid argument" write $knobs/mode $'x\nBUG: Oops \e[2J"'"$(printf '%2000s' x)"
+	# In one write, which echo would split at the line feed.
+	printf 'x\nBUG: Oops \e[2J"%2000s' x |
+		fails_with "Invalid argument" dd of=$knobs/mode bs=4096 iflag=fullblock
 	contains "$(dmesg --notime | grep -F 'invalid value')" \
 		'^firstfetch: invalid value "x\\x0a\\x42UG\\x3a \\x4fops \\x1b\[2J\\x22 *"\.\.\. for mode: exp'
 }

@@ -35,15 +35,19 @@ pub(crate) fn has_open_quote(text: &str) -> bool {
     quoted.is_some_and(|rest| !rest.contains(is_quote))
 }
 
+fn split_at(text: &str, at: usize) -> Option<(&str, &str)> {
+    text.get(..at).zip(text.get(at..))
+}
+
 /// Splits `text` before the first character that `ends` the first part.
 pub(crate) fn split_before(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
     let at = text.find(ends).unwrap_or(text.len());
-    text.split_at_checked(at).unwrap_or((text, ""))
+    split_at(text, at).unwrap_or((text, ""))
 }
 
 /// What follows `prefix`, in any letter case, or else all of `text`.
 pub(crate) fn without_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
-    match text.split_at_checked(prefix.len()) {
+    match split_at(text, prefix.len()) {
         Some((start, rest)) if start.eq_ignore_ascii_case(prefix) => rest,
         _ => text,
     }
