@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/printk.h>
 #include <linux/ratelimit.h>
 
 #include "log.h"
@@ -16,9 +15,4 @@ bool ff_may_log_report(void)
 	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 10);
 
 	return ___ratelimit(&limit, KBUILD_MODNAME);
-}
-
-void ff_log_line(const void *arguments)
-{
-	pr_err("%pA\n", arguments);
 }

@@ -2,6 +2,7 @@
 
 //! The kernel log: rate limits, and text that users control.
 
+use core::ffi::c_void;
 use core::fmt::{self, Arguments, Display, Formatter, Write};
 use core::ptr;
 
@@ -25,9 +26,16 @@ impl RateLimit {
 }
 
 /// Logs a line as an error, without the module's name before it.
+#[cfg_attr(not(CONFIG_PRINTK), allow(unused_variables))]
 pub(crate) fn line(text: Arguments<'_>) {
-    // SAFETY: The function takes a pointer to `Arguments`, and does not keep it.
-    unsafe { c::ff_log_line(ptr::from_ref(&text).cast()) };
+    let [soh, level, _nul] = *kernel::bindings::KERN_ERR;
+    let format = [soh, level, b'%', b'p', b'A', b'\n', 0];
+    let text = ptr::from_ref(&text).cast::<c_void>();
+    // SAFETY: The format ends in a NUL, and its `%pA` takes a pointer to `Arguments`.
+    #[cfg(CONFIG_PRINTK)]
+    unsafe {
+        kernel::bindings::_printk(format.as_ptr(), text)
+    };
 }
 
 /// What scanners of the log take for a crash, even without a colon after it.

@@ -12,10 +12,11 @@ int ff_stack_prepare(void)
 {
 	int err = stack_depot_init();
 
+	if (err)
+		return err;
 	/* Whoever sees this sees the depot's table. */
-	if (!err)
-		smp_store_release(&prepared, true);
-	return err;
+	smp_store_release(&prepared, true);
+	return 0;
 }
 
 u32 ff_stack_save(void)

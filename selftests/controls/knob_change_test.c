@@ -2,6 +2,7 @@
 /* A change to a knob applies to the calls that begin afterwards, and to no other. */
 #include "lib/controls.h"
 #include "lib/harness.h"
+#include "lib/memory.h"
 
 FIXTURE(change) {
 	struct ffx fx;
@@ -77,12 +78,12 @@ TEST_F(limits, max_bytes)
 
 	ffx_add(&self->fx, FFX_GET, self->buf + 1, 1);
 	ffx_pause(&self->fx);
-	scatter = ffx_scatter(&self->fx, self->buf, 1, FF_BUF_SIZE / 2, 2);
+	scatter = ffx_too_many(&self->fx);
 
 	ASSERT_EQ(0, run_and_set(&self->fx, "max_bytes", "256K"));
-	EXPECT_EQ(FF_BUF_SIZE / 2, scatter->ret);
+	EXPECT_EQ(TOO_MANY, scatter->ret);
 	ASSERT_EQ(0, run_and_set(&self->fx, "max_bytes", "64M"));
-	EXPECT_GT(FF_BUF_SIZE / 2, scatter->ret);
+	EXPECT_GT(TOO_MANY, scatter->ret);
 }
 
 TEST_F(limits, tree_threshold)

@@ -9,6 +9,7 @@
 
 #include "lib/controls.h"
 #include "lib/harness.h"
+#include "lib/memory.h"
 
 #define RULE		"={66}"
 #define FRAME(name)	" " name "\\+0x[0-9a-f]+/0x[0-9a-f]+( \\[[a-z_]+\\])?\n"
@@ -257,6 +258,13 @@ TEST_F(report, a_task_name_is_no_second_title)
 	free(log);
 }
 
+TEST_F(report, a_task_name_is_no_crash)
+{
+	ASSERT_EQ(0, prctl(PR_SET_NAME, "Kernel panic"));
+	ASSERT_EQ(FFX_CHANGED, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
+	EXPECT_LOG("^Task: \"\\\\x4bernel panic\"");
+}
+
 TEST_F(report, names_the_abi)
 {
 	void *request = ff_map_low(FFX_REQUEST_SIZE);
@@ -341,17 +349,51 @@ TEST_F(report, detect_fails_nothing_that_enforce_refuses)
 	EXPECT_LOG("their first value was not kept \\(refused\\)");
 }
 
+/* Reads the start of @buf again, as @byte, once only a digest of its 'a's is held. */
+static struct ffx_step *reread_digested(struct ffx *fx, char *buf, int byte)
+{
+	memset(buf, 'a', FF_BUF_SIZE);
+	ffx_reset(fx);
+	ffx_ballast(fx, MIN_MAX_BYTES / 2);
+	ffx_add(fx, FFX_COPY, buf, FF_BUF_SIZE);
+	ffx_fill(fx, buf, byte, 8);
+	return ffx_add(fx, FFX_COPY, buf, 8);
+}
+
+TEST_F(report, says_what_a_digest_showed)
+{
+	struct ffx_step *second = reread_digested(&self->fx, self->buf, 'a');
+
+	ASSERT_EQ(0, ff_reload("report=all max_bytes=256K"));
+	ASSERT_EQ(0, ffx_run(&self->fx));
+	EXPECT_TRUE(ffx_saw(&self->fx, second, 'a'));
+	EXPECT_LOG("read 8 bytes twice, .* they did not change \\(verified\\)");
+	EXPECT_LE(FF_BUF_SIZE / FF_PAGE, ff_stat("digests"));
+
+	second = reread_digested(&self->fx, self->buf, 'b');
+	ASSERT_EQ(0, ff_reload("report=changed max_bytes=256K"));
+	ASSERT_EQ(0, ffx_run(&self->fx));
+	EXPECT_EQ(0, second->got);
+	EXPECT_LOG("they changed \\(refused\\)");
+
+	second = reread_digested(&self->fx, self->buf, 'b');
+	ASSERT_EQ(0, ff_reload("mode=detect report=changed max_bytes=256K"));
+	ASSERT_EQ(0, ffx_run(&self->fx));
+	EXPECT_TRUE(ffx_saw(&self->fx, second, 'b'));
+	EXPECT_LOG("they changed \\(not prevented\\)");
+}
+
 TEST_F(report, detect_fails_nothing_when_the_cache_is_full)
 {
-	struct ffx_step *scatter = ffx_scatter(&self->fx, self->buf, 1, FF_BUF_SIZE / 2, 2);
+	struct ffx_step *scatter = ffx_too_many(&self->fx);
 
 	ASSERT_EQ(0, ff_set("max_bytes", "256K"));
 	ASSERT_EQ(0, ffx_run(&self->fx));
-	EXPECT_EQ(FF_BUF_SIZE / 2, scatter->ret);
+	EXPECT_EQ(TOO_MANY, scatter->ret);
 
 	ASSERT_EQ(0, ff_set("mode", "enforce"));
 	ASSERT_EQ(0, ffx_run(&self->fx));
-	EXPECT_GT(FF_BUF_SIZE / 2, scatter->ret);
+	EXPECT_GT(TOO_MANY, scatter->ret);
 }
 
 TEST_F(report, routine_messages_do_not_look_like_crashes)
