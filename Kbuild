@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := firstfetch.o
-firstfetch-y := module/main.o \
-		$(addprefix module/glue/, files.o memory.o task.o trace.o uaccess.o)
 
-# define_trace.h includes trace.h by a path relative to this.
-CFLAGS_module/glue/trace.o := -I$(src)/module/glue
+c-sources := $(sort $(wildcard $(src)/module/sys/*.c $(src)/module/arch/$(SRCARCH)/*.c))
+firstfetch-y := module/main.o $(patsubst $(src)/%.c,%.o,$(c-sources))
+
+ccflags-y := -I$(src)/module/sys
+
+include $(src)/module/sys/bindings.mk
+include $(src)/module/arch/$(SRCARCH)/syscall_tables.mk

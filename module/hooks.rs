@@ -1,393 +1,278 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The hooks: each tries the shortcuts, cheapest first, and then the slow path.
+//! The entry points. Each tries the quick ways to serve a fetch, cheapest first, and ends in the
+//! one that serves any: [`scope::fetch`].
 //!
-//! The kernel calls a hook in the task that owns `task`, never re-enters one,
-//! and has checked that `src` is a user address. `dst` is null or has room for
-//! `len` bytes. That is the safety condition of every hook here.
-//!
-//! Each step is a function of its own that takes the hook's arguments in the
-//! same registers and ends in a jump, so that a cheap step saves no registers
-//! for the sake of a dearer one.
+//! Copies, strings and words take the same steps, and differ only in how they fill a slot.
 
-use core::ffi::{c_int, c_void};
-use core::ptr::NonNull;
+use core::ffi::c_int;
 
-use crate::abi::{event, flags, ReadResult, ReadStatus, Task, Word};
-use crate::engine::{Purpose, Staged, UserAddr};
-use crate::glue;
-use crate::serve::{self, Request, Source};
+use crate::engine::{Fetch, Intent, Miss, Origin, Purpose, Slot, Status, Until};
+use crate::scope::{self, quick};
+use crate::sys::provider::{Hooks, Notice};
+use crate::sys::read::{Answer, How, Read, Transfer, Verdict, Word, REFUSAL};
+use crate::sys::sessions::Sessions;
 
-/// # Safety
-///
-/// That of the hooks.
-#[no_mangle]
-unsafe extern "C" fn firstfetch_on_copy(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    let payload = task.payload;
-    // SAFETY: Each of these is the same hook.
-    unsafe {
-        if !payload.is_declared() {
-            copy::<false>(dst, src, len, task)
-        } else if task
-            .innermost()
-            .is_some_and(|context| payload.size() < context.bulk_size)
-        {
-            copy::<true>(dst, src, len, task)
-        } else {
-            copy_bulk(dst, src, len, task)
+pub(crate) struct Entry;
+
+impl Hooks for Entry {
+    #[inline(always)]
+    fn copy<'hook>(copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answer {
+        match sessions.task().payload_size() {
+            None => first(Copied::<false>(copy), sessions),
+            Some(size) if quick::is_bulk(&mut sessions, size) => copy.next(sessions, first_stream),
+            Some(_) => first(Copied::<true>(copy), sessions),
         }
     }
-}
 
-const fn purpose(payload: bool) -> Purpose {
-    if payload {
-        Purpose::Payload
-    } else {
-        Purpose::Argument
+    #[inline(always)]
+    fn read<'hook>(read: Read<'hook>, sessions: Sessions<'hook>, how: How) -> Answer {
+        match how {
+            How::STRING => first(Text(read), sessions),
+            _ => read.next(sessions, move |read, sessions| serve(read, sessions, how)),
+        }
+    }
+
+    #[inline(always)]
+    fn word(word: Word, sessions: Sessions<'_>) -> Verdict {
+        first(word, sessions)
+    }
+
+    #[inline(always)]
+    fn has_reserve(sessions: &mut Sessions<'_>) -> bool {
+        quick::has_reserve(sessions)
+    }
+
+    #[inline(always)]
+    fn notice(notice: Notice, mut sessions: Sessions<'_>) -> c_int {
+        match notice {
+            Notice::Reserve if !scope::reserve(&mut sessions) => return REFUSAL,
+            Notice::Reserve => {}
+            Notice::Unstage(page) => scope::unstage(&mut sessions, page),
+            Notice::End => scope::end(&mut sessions),
+            Notice::Exit => scope::exit(&mut sessions),
+            #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+            Notice::Prepare => scope::prepare_for_tracers(&mut sessions),
+            Notice::Secret => scope::mark_secret(sessions.task()),
+        }
+        0
     }
 }
 
-/// # Safety
-///
-/// That of the hooks.
+/// A kind of fetch that can be held in a slot.
+trait Kind<'hook>: Sized {
+    type Answer;
+
+    fn miss(&self) -> Miss;
+
+    /// Makes the fetch, and keeps its bytes in a slot that has room for them all.
+    fn fill(self, slot: Slot<'_>) -> Self::Answer;
+
+    /// Goes on in `step`, without a stack frame.
+    fn next(
+        self,
+        sessions: Sessions<'hook>,
+        step: impl FnOnce(Self, Sessions<'hook>) -> Self::Answer,
+    ) -> Self::Answer;
+
+    /// Makes the fetch whatever it takes.
+    fn serve(self, sessions: Sessions<'hook>) -> Self::Answer;
+
+    /// Starts over, now that the scope's session is at hand.
+    #[inline(always)]
+    fn again(self, sessions: Sessions<'hook>) -> Self::Answer {
+        noted(self, sessions)
+    }
+
+    /// Makes the fetch once the notes are used up.
+    #[inline(always)]
+    fn indexed(self, mut sessions: Sessions<'hook>) -> Self::Answer {
+        quick::indexed(&mut sessions, self.miss(), self, Self::fill)
+            .unwrap_or_else(|this| this.next(sessions, last))
+    }
+}
+
 #[inline(always)]
-unsafe fn copy<const PAYLOAD: bool>(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
-    unsafe {
-        match task.note_first(UserAddr(src), len, purpose(PAYLOAD)) {
-            Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
-            None => copy_noted::<PAYLOAD>(dst, src, len, task),
-        }
-    }
+fn first<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
+    quick::first(&mut sessions, fetch.miss(), fetch, K::fill)
+        .unwrap_or_else(|fetch| fetch.next(sessions, noted))
 }
 
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn copy_noted<const PAYLOAD: bool>(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
-    unsafe {
-        match task.note(UserAddr(src), len, purpose(PAYLOAD)) {
-            Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
-            None => copy_claimed::<PAYLOAD>(dst, src, len, task),
-        }
-    }
+#[inline(always)]
+fn noted<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
+    quick::noted(&mut sessions, fetch.miss(), fetch, K::fill)
+        .unwrap_or_else(|fetch| fetch.next(sessions, K::indexed))
 }
 
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn copy_claimed<const PAYLOAD: bool>(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    // SAFETY: By the hooks' condition. `ff_read_twice` fills or retracts the slot.
-    unsafe {
-        match task.claim(UserAddr(src), len, purpose(PAYLOAD)) {
-            Some(slot) => glue::ff_read_twice(dst, src, len, task, slot),
-            None => read(dst, src, len, task, 0),
-        }
-    }
-}
-
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn copy_bulk(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    if !task.payload.is_stable() && task.stream_first(UserAddr(src)) {
-        return ReadStatus::Stream.into();
-    }
-    // SAFETY: It is the same hook.
-    unsafe { bulk_claimed(dst, src, len, task) }
-}
-
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn bulk_claimed(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    // SAFETY: By the hooks' condition. What is claimed and not read is retracted.
-    unsafe {
-        match task.claim_payload(dst, UserAddr(src), len) {
-            None => read(dst, src, len, task, 0),
-            Some(Staged::NewExtent | Staged::LongerExtent) => ReadStatus::Stream.into(),
-            Some(Staged::Pinned) => match glue::ff_read(dst, src, len) {
-                done if done != len => firstfetch_on_fault(task, done, len),
-                _ => ReadResult {
-                    len,
-                    status: ReadStatus::Done,
-                },
-            },
-        }
-    }
-}
-
-/// A read of `len` claimed bytes got only `done`.
-///
-/// # Safety
-///
-/// The hook in progress made that claim, and has not used the cache since.
-#[no_mangle]
-#[cold]
-unsafe extern "C" fn firstfetch_on_fault(task: &mut Task, done: usize, len: usize) -> ReadResult {
-    // SAFETY: By the caller's promise.
-    unsafe { task.retract(len.wrapping_sub(done)) };
-    ReadResult {
-        len: done,
-        status: ReadStatus::Fault,
-    }
-}
-
-/// # Safety
-///
-/// That of the hooks.
-#[no_mangle]
-unsafe extern "C" fn firstfetch_on_read(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-    how: u32,
-) -> ReadResult {
-    // SAFETY: By the hooks' condition. The read cuts the note to what it filled.
-    unsafe {
-        if how != flags::STRING {
-            return read(dst, src, len, task, how);
-        }
-        match (
-            task.note_first(UserAddr(src), len, Purpose::Argument),
-            task.innermost(),
-        ) {
-            (Some(slot), Some(context)) => glue::ff_read_string_twice(
-                or_slot(dst, slot),
-                src,
-                len,
-                slot,
-                context.cache.noted_end(),
-            ),
-            _ => string_claimed(dst, src, len, task),
-        }
-    }
-}
-
-/// A string that is only measured goes to its slot twice.
-fn or_slot(dst: *mut u8, slot: *mut u8) -> *mut u8 {
-    if dst.is_null() {
-        slot
+#[inline(always)]
+fn last<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
+    if quick::take_up(&mut sessions) {
+        fetch.next(sessions, K::again)
     } else {
-        dst
+        fetch.serve(sessions)
     }
 }
 
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn string_claimed(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-) -> ReadResult {
-    let addr = UserAddr(src);
-    let room = task
-        .claimable()
-        .map_or(0, |context| context.cache.room_at(addr).min(len));
-    let mut done = 0;
-    // SAFETY: By the hooks' condition. What is claimed and not read is retracted.
-    unsafe {
-        if let Some(slot) = (room != 0)
-            .then(|| task.claim(addr, room, Purpose::Argument))
-            .flatten()
-        {
-            let end = &mut UserAddr(src);
-            let result = glue::ff_read_string_twice(or_slot(dst, slot), src, room, slot, end);
-            done = result.len;
-            task.retract(room.wrapping_sub(done));
-            if result.status != ReadStatus::Done {
-                return result;
-            }
-        }
-        let rest = if dst.is_null() { dst } else { dst.add(done) };
-        let mut result = read(
-            rest,
-            src.wrapping_add(done),
-            len.wrapping_sub(done),
-            task,
-            flags::STRING,
-        );
-        result.len = result.len.wrapping_add(done);
-        result
-    }
-}
+/// A copy that is held as one: an argument, or else a little payload.
+struct Copied<'hook, const PAYLOAD: bool>(Transfer<'hook>);
 
-/// The slow path. It takes the hooks' arguments in their registers.
-///
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn read(
-    dst: *mut u8,
-    src: usize,
-    len: usize,
-    task: &mut Task,
-    how: u32,
-) -> ReadResult {
-    let request = Request {
-        dst: NonNull::new(dst),
-        src: UserAddr(src),
-        len,
-        how,
-        source: Source::User,
-    };
-    // SAFETY: By the hooks' condition.
-    unsafe { serve::read(task, request) }
-}
+impl<'hook, const PAYLOAD: bool> Kind<'hook> for Copied<'hook, PAYLOAD> {
+    type Answer = Answer;
 
-/// # Safety
-///
-/// That of the hooks.
-#[no_mangle]
-unsafe extern "C" fn firstfetch_on_word(
-    src: usize,
-    value: u64,
-    len: usize,
-    task: &mut Task,
-) -> Word {
-    // SAFETY: The first slot is a whole buffer, so it takes any word, and `len` bytes of it are filled.
-    unsafe {
-        let Some(slot) = task.note_first(UserAddr(src), len, Purpose::Argument) else {
-            return word_noted(src, value, len, task);
+    #[inline(always)]
+    fn miss(&self) -> Miss {
+        let purpose = if PAYLOAD {
+            Purpose::Payload
+        } else {
+            Purpose::Argument
         };
-        slot.cast::<u64>().write(value);
+        let read = self.0.as_read();
+        Miss::copy(read.addr(), read.len(), purpose)
     }
-    Word { value, error: 0 }
+
+    #[inline(always)]
+    fn fill(self, slot: Slot<'_>) -> Answer {
+        self.0.copy_into(slot)
+    }
+
+    #[inline(always)]
+    fn next(
+        self,
+        sessions: Sessions<'hook>,
+        step: impl FnOnce(Self, Sessions<'hook>) -> Answer,
+    ) -> Answer {
+        self.0
+            .next(sessions, |copy, sessions| step(Self(copy), sessions))
+    }
+
+    fn serve(self, sessions: Sessions<'hook>) -> Answer {
+        serve(self.0.into_read(), sessions, How::PLAIN)
+    }
+
+    /// That session may have another idea of what is bulk.
+    #[inline(always)]
+    fn again(self, sessions: Sessions<'hook>) -> Answer {
+        Entry::copy(self.0, sessions)
+    }
 }
 
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn word_noted(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
-    // SAFETY: By the hooks' condition, and the slot is filled.
-    unsafe {
-        match task.note(UserAddr(src), len, Purpose::Argument) {
-            Some(slot) => keep_word(slot, value, len),
-            None => word_claimed(src, value, len, task),
+/// A string of the kernel's.
+struct Text<'hook>(Read<'hook>);
+
+impl<'hook> Kind<'hook> for Text<'hook> {
+    type Answer = Answer;
+
+    #[inline(always)]
+    fn miss(&self) -> Miss {
+        Miss::string(self.0.addr(), self.0.len())
+    }
+
+    #[inline(always)]
+    fn fill(mut self, slot: Slot<'_>) -> Answer {
+        self.0.string_into(slot)
+    }
+
+    #[inline(always)]
+    fn next(
+        self,
+        sessions: Sessions<'hook>,
+        step: impl FnOnce(Self, Sessions<'hook>) -> Answer,
+    ) -> Answer {
+        self.0
+            .next(sessions, |read, sessions| step(Self(read), sessions))
+    }
+
+    fn serve(self, sessions: Sessions<'hook>) -> Answer {
+        serve(self.0, sessions, How::STRING)
+    }
+
+    /// This slot ends with the gap or the buffer, and the string may go on.
+    #[inline(always)]
+    fn indexed(mut self, mut sessions: Sessions<'hook>) -> Answer {
+        match quick::indexed(&mut sessions, self.miss(), &mut self.0, Read::string_into) {
+            Ok(start) if start.is_done() => self.serve(sessions).after(start),
+            Ok(answer) => answer,
+            Err(_) => self.next(sessions, last),
         }
     }
 }
 
-/// # Safety
-///
-/// That of the hooks.
-#[inline(never)]
-unsafe extern "C" fn word_claimed(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
-    // SAFETY: By the hooks' condition, and the slot is filled.
-    unsafe {
-        match task.claim(UserAddr(src), len, Purpose::Argument) {
-            Some(slot) => keep_word(slot, value, len),
-            None => read_word(src, value, len, task),
+impl<'hook> Kind<'hook> for Word {
+    type Answer = Verdict;
+
+    #[inline(always)]
+    fn miss(&self) -> Miss {
+        Miss::word(self.addr, self.width)
+    }
+
+    #[inline(always)]
+    fn fill(self, slot: Slot<'_>) -> Verdict {
+        slot.fill_word(self.value);
+        Verdict::value(self.value)
+    }
+
+    #[inline(always)]
+    fn next(
+        self,
+        sessions: Sessions<'hook>,
+        step: impl FnOnce(Self, Sessions<'hook>) -> Verdict,
+    ) -> Verdict {
+        Word::next(self, sessions, step)
+    }
+
+    fn serve(self, mut sessions: Sessions<'hook>) -> Verdict {
+        let (sample, mut first) = (self.value.to_le_bytes(), [0; 8]);
+        let fetch = Fetch {
+            addr: self.addr,
+            dest: first
+                .get_mut(..self.width as usize)
+                .unwrap_or_default()
+                .into(),
+            until: Until::End,
+            intent: Intent::Argument,
+            origin: Origin::default(),
+            sample: Some(&sample),
+        };
+        match scope::fetch(&mut sessions, fetch) {
+            None => Verdict::value(self.value),
+            Some((_, Status::Done)) => Verdict::value(u64::from_le_bytes(first)),
+            Some((_, Status::Fault)) => self.ask_again(sessions.task()),
+            Some(_) => Verdict::REFUSED,
         }
     }
 }
 
-/// # Safety
-///
-/// `slot` has room for `len` bytes, which is 1, 2, 4 or 8.
 #[inline(always)]
-unsafe fn keep_word(slot: *mut u8, value: u64, len: usize) -> Word {
-    // SAFETY: By the caller's promise.
-    unsafe {
-        if len & 8 != 0 {
-            slot.cast::<u64>().write_unaligned(value);
-        } else if len & 4 != 0 {
-            slot.cast::<u32>().write_unaligned(value as u32);
-        } else if len & 2 != 0 {
-            slot.cast::<u16>().write_unaligned(value as u16);
-        } else {
-            slot.write(value as u8);
-        }
+fn first_stream<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answer {
+    let (task, addr) = (sessions.task(), copy.as_read().addr());
+    match quick::first_stream(&mut sessions, addr, &copy.dest(task)) {
+        Some(stream) => copy.stream(task, stream),
+        None => copy.next(sessions, later_stream),
     }
-    Word { value, error: 0 }
 }
 
-/// The slow path of a word.
+#[inline(always)]
+fn later_stream<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answer {
+    let (task, addr) = (sessions.task(), copy.as_read().addr());
+    match quick::stream(&mut sessions, addr, &copy.dest(task)) {
+        Some(stream) => copy.stream(task, stream),
+        // The session that said that this is bulk was not the scope's, so ask again.
+        None if quick::take_up(&mut sessions) => copy.next(sessions, Entry::copy),
+        None => serve(copy.into_read(), sessions, How::PLAIN),
+    }
+}
+
 #[inline(never)]
-extern "C" fn read_word(src: usize, value: u64, len: usize, task: &mut Task) -> Word {
-    let mut settled = [0; 8];
-    let request = Request {
-        dst: NonNull::new(settled.as_mut_ptr()),
-        src: UserAddr(src),
-        len: len.min(settled.len()),
-        how: 0,
-        source: Source::Register(value.to_le_bytes()),
+fn serve<'hook>(mut read: Read<'hook>, mut sessions: Sessions<'hook>, how: How) -> Answer {
+    let task = sessions.task();
+    let fetch = Fetch {
+        addr: read.addr(),
+        dest: read.dest(task),
+        until: how.until(),
+        intent: how.intent(task),
+        origin: Origin::default(),
+        sample: None,
     };
-    // SAFETY: The destination has room, and no user memory is read.
-    let (value, error) = match unsafe { serve::read(task, request) }.status {
-        ReadStatus::Done => (u64::from_le_bytes(settled), 0),
-        ReadStatus::Bypass => (value, 0),
-        _ => (0, serve::REFUSAL.into()),
-    };
-    Word { value, error }
-}
-
-/// # Safety
-///
-/// That of the hooks.
-#[no_mangle]
-unsafe extern "C" fn firstfetch_on_event(task: &mut Task, what: u32, page: *mut c_void) -> c_int {
-    if what == event::RESERVE && task.has_reserve() {
-        return 0;
-    }
-    // SAFETY: By the hooks' condition.
-    unsafe { handle_event(task, what, page) }
-}
-
-/// # Safety
-///
-/// With `UNSTAGE`, `page` is a `struct page`.
-#[inline(never)]
-unsafe extern "C" fn handle_event(task: &mut Task, what: u32, page: *mut c_void) -> c_int {
-    match what {
-        event::RESERVE => return serve::reserve(task),
-        // SAFETY: By the caller's promise.
-        event::UNSTAGE => task.unstage(unsafe { glue::ff_page_address(page) }),
-        event::END => task.end_scope(),
-        event::EXIT => while task.pop_context() {},
-        event::PREPARE => task.prepare_for_tracers(),
-        _ => {}
-    }
-    0
+    scope::fetch(&mut sessions, fetch)
+        .map_or(Answer::BYPASS, |(len, status)| Answer::new(len, status))
 }

@@ -2,8 +2,8 @@
 
 //! Double-fetch protection: binds the engine to a kernel with `CONFIG_FIRSTFETCH`.
 //!
-//! A fetch enters through `hooks`, and takes a `shortcut` or is left to
-//! `serve`. docs/architecture.md has the whole picture.
+//! Imports point one way: `hooks` and `control`, then `scope`, `detector`, `sys`, `arch` and
+//! `engine`. docs/architecture.md follows a double fetch through them.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -18,26 +18,22 @@
 #[path = "../rust/src/engine/mod.rs"]
 mod engine;
 
-mod abi;
-mod admit;
-mod context;
-mod detector;
-mod glue;
-mod hooks;
-mod knobs;
-mod memory;
-mod profile;
-mod scope;
-mod serve;
-mod settings;
-mod shortcut;
-mod stats;
-mod sync;
-mod syntax;
-mod text;
+mod arch;
+mod sys;
 
-use kernel::error::to_result;
+#[deny(unsafe_code)]
+mod control;
+#[forbid(unsafe_code)]
+mod detector;
+#[forbid(unsafe_code)]
+mod hooks;
+#[forbid(unsafe_code)]
+mod scope;
+
 use kernel::prelude::*;
+
+use control::Controls;
+use sys::provider::Provider;
 
 module! {
     type: Firstfetch,
@@ -47,41 +43,18 @@ module! {
     license: "GPL",
 }
 
-/// Dropping it undoes as much of `init` as has been done.
+/// The fields are dropped in this order: no scope opens, and then the hooks go.
 struct Firstfetch {
-    attached: bool,
+    _controls: Controls,
+    _provider: Provider,
 }
 
 impl kernel::Module for Firstfetch {
     fn init(_module: &'static ThisModule) -> Result<Self> {
-        let mut this = Self { attached: false };
-        settings::init()?;
-        // SAFETY: No precondition.
-        to_result(unsafe { glue::ff_apply_parameters() })?;
-        // SAFETY: `drop` detaches before the hooks go away.
-        to_result(unsafe { glue::ff_attach() })?;
-        this.attached = true;
-        // SAFETY: Called once, and `drop` removes the files.
-        to_result(unsafe { glue::ff_create_files() })?;
-        settings::start();
-        Ok(this)
-    }
-}
-
-impl Drop for Firstfetch {
-    fn drop(&mut self) {
-        // SAFETY: Called once. It copes with files that were never made.
-        unsafe { glue::ff_remove_files() };
-        settings::stop();
-        // SAFETY: We are the provider. Once we have detached no hook runs, and
-        // the files are gone, so nothing uses what is freed.
-        unsafe {
-            if self.attached {
-                glue::firstfetch_detach();
-            }
-            context::free_all();
-            memory::destroy_slabs();
-            profile::free();
-        }
+        let mut provider = Provider::new()?;
+        Ok(Self {
+            _controls: Controls::start(|| provider.attach::<hooks::Entry>())?,
+            _provider: provider,
+        })
     }
 }

@@ -2,99 +2,111 @@
 
 //! Seeded random scripts against the model.
 
+#[allow(dead_code)]
 mod model;
 
 use firstfetch_engine::*;
-use model::{Read, Script, Step, MAX_LEN};
+use model::caller::{Route, Shape, MAX_STABLE};
+use model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-const SPACE: usize = 4 * PAGE_SIZE;
+const MAX_STEPS: usize = if cfg!(miri) { 60 } else { 200 };
 
-fn read() -> impl Strategy<Value = Read> {
+fn attempt() -> impl Strategy<Value = Attempt> {
+    let shape = prop_oneof![
+        6 => Just(Shape::Copy),
+        2 => (0..PAGE_SIZE).prop_map(Shape::Stable),
+        3 => select(&WIDTHS[..]).prop_map(Shape::Word),
+        3 => select(&[Shape::String, Shape::Length, Shape::Zeroes][..]),
+    ];
     (
-        proptest::option::weighted(0.8, prop_oneof![0..200usize, 0..SPACE]),
-        prop_oneof![20 => 0..12usize, 4 => 0..400usize, 1 => 0..MAX_LEN],
-        select(vec![
-            Until::End,
-            Until::End,
-            Until::End,
-            Until::Zero,
-            Until::NonZero,
-        ]),
-        select(vec![
-            Purpose::Argument,
-            Purpose::Argument,
-            Purpose::Payload,
-            Purpose::Payload,
-            Purpose::Monitor,
-        ]),
-        select(vec![Staging::Private, Staging::Direct, Staging::Stable]),
-        select(vec![0, 0, 0, 1]),
-        proptest::option::weighted(0.9, 0..PAGE_SIZE),
+        proptest::option::weighted(0.8, prop_oneof![0..200usize, 0..PAGE_SIZE + 200, 0..SPACE]),
+        prop_oneof![20 => 0..12usize, 4 => 0..400usize, 1 => 0..MAX_STABLE],
+        shape,
+        prop_oneof![Just(Intent::Argument), select(&INTENTS[..])],
+        select(&[0, 0, 0, 0, 1][..]),
         any::<bool>(),
+        prop_oneof![Just(u8::MAX), any::<u8>()],
     )
         .prop_map(
-            |(addr, len, until, purpose, staging, origin, offset, try_claim)| Read {
+            |(addr, len, shape, intent, origin, atomic, routes)| Attempt {
                 addr,
                 len,
-                until,
-                purpose,
-                staging,
+                shape,
+                intent,
                 origin,
-                offset,
-                try_claim,
+                atomic,
+                routes,
             },
         )
 }
 
 fn step() -> impl Strategy<Value = Step> {
     prop_oneof![
-        80 => read().prop_map(Step::Read),
-        10 => Just(Step::Write),
-        4 => (0..SPACE, 0..2000usize).prop_map(|(start, len)| Step::Unmap(start, len)),
-        2 => Just(Step::Reserve),
+        80 => attempt().prop_map(Step::Read),
+        8 => attempt().prop_map(|attempt| Step::Read(Attempt {
+            addr: None,
+            intent: Intent::Payload(BULK_SIZE),
+            ..attempt
+        })),
+        5 => (0..SPACE, 1..2 * PAGE_SIZE).prop_map(|(start, len)| Step::Write(start, len)),
+        3 => (0..200usize).prop_map(|start| Step::Write(start, 1)),
+        3 => (0..SPACE, 0..2000usize).prop_map(|(start, len)| Step::Unmap(start, len)),
+        3 => Just(Step::Reserve),
         2 => Just(Step::Unstage),
-        1 => Just(Step::End),
+        2 => Just(Step::Audit),
+        1 => any::<bool>().prop_map(|told| Step::End { told }),
     ]
 }
 
 fn script() -> impl Strategy<Value = Script> {
-    let limits = (
-        select(vec![0, 1, 2, 7, 63, 4096]),
-        select(vec![4 << 10, 8 << 10, 32 << 10, 1 << 20]),
+    let rules = (
+        proptest::bool::weighted(0.8),
+        select(&[0, 1, 2, 7, 63, 4096][..]),
+        select(&[8 << 10, 16 << 10, 32 << 10, 64 << 10, 1 << 20][..]),
         0..5usize,
+        select(&[BULK_SIZE, u64::MAX][..]),
     )
-        .prop_map(|(tree_threshold, max_bytes, pages)| Limits {
-            tree_threshold,
-            max_bytes,
-            pin_limit: pages * PAGE_SIZE,
-        });
-    let likely = || proptest::bool::weighted(0.85);
+        .prop_map(
+            |(enforce, tree_threshold, max_bytes, pages, bulk_size)| Rules {
+                enforce,
+                tree_threshold,
+                max_bytes,
+                pin_limit: pages * PAGE_SIZE,
+                bulk_size,
+            },
+        );
     (
-        limits,
-        likely(),
-        likely(),
-        any::<bool>(),
-        prop::collection::vec(step(), 1..200),
+        rules,
+        select(&[MIN_BUFFER_SIZE, 2 * MIN_BUFFER_SIZE][..]),
+        any::<[bool; 2]>(),
+        select(&NEEDS[..]),
+        prop::collection::vec(step(), 1..MAX_STEPS),
     )
-        .prop_map(|(limits, data_head, enforce, racing, steps)| Script {
-            limits,
-            data_head,
-            enforce,
-            racing,
-            failures: 0,
-            steps,
-        })
+        .prop_map(
+            |(rules, buffer_size, [racing, secret], least_need, steps)| Script {
+                rules,
+                buffer_size,
+                racing,
+                secret,
+                failures: 0,
+                least_need,
+                steps,
+            },
+        )
 }
 
+/// Miri is slow, so there `PROPTEST_CASES` says how many.
 fn config(cases: u32) -> Config {
+    let default = Config::default();
     Config {
-        cases,
+        cases: if cfg!(miri) { default.cases } else { cases },
         rng_seed: RngSeed::Fixed(2016_6516),
         failure_persistence: None,
-        ..Config::default()
+        ..default
     }
 }
 
@@ -102,18 +114,18 @@ proptest! {
     #![proptest_config(config(600))]
 
     #[test]
-    fn keeps_the_promise(script in script()) {
+    fn keeps_the_promises(script in script()) {
         model::run(&script);
     }
 
     /// Most system calls are like this, and never get past notes.
     #[test]
-    fn keeps_it_in_short_operations(mut script in script(), length in 2..12usize) {
+    fn keeps_them_in_short_operations(mut script in script(), length in 2..12usize) {
         for (at, step) in script.steps.iter_mut().enumerate() {
             match step {
-                _ if at % length == 0 => *step = Step::End,
+                _ if at % length == 0 => *step = Step::End { told: at % 3 == 0 },
                 Step::Read(read) if at % length != length - 1 => {
-                    (read.until, read.origin, read.try_claim) = (Until::End, 0, true);
+                    (read.origin, read.routes) = (0, u8::MAX);
                 }
                 _ => {}
             }
@@ -121,8 +133,17 @@ proptest! {
         model::run(&script);
     }
 
+    /// With no copies but the first buffer, and one frame or a few.
     #[test]
-    fn keeps_it_when_allocations_fail_at_random(script in script(), failures: u64) {
+    fn keeps_them_under_digests(mut script in script(), tight: bool) {
+        script.rules.max_bytes = if tight { 20 << 10 } else { 1 << 20 };
+        script.least_need = if tight { Need::Modest } else { Need::Essential };
+        script.steps.retain(|step| !matches!(step, Step::End { .. }));
+        model::run(&script);
+    }
+
+    #[test]
+    fn keeps_them_when_allocations_fail_at_random(script in script(), failures: u64) {
         model::run(&Script { failures, ..script });
     }
 }
@@ -131,11 +152,36 @@ proptest! {
     #![proptest_config(config(40))]
 
     #[test]
-    fn keeps_it_when_allocation_fails_at_each_point(script in script()) {
-        for point in 0..model::run(&script).min(64) {
+    #[cfg_attr(miri, ignore = "it runs each script a hundred times")]
+    fn keeps_them_when_allocation_fails_at_each_point(script in script()) {
+        for point in 0..model::run(&script).allocations.min(64) {
             for failures in [1 << point, u64::MAX << point] {
                 model::run(&Script { failures, ..script.clone() });
             }
         }
+    }
+}
+
+/// Or else the tests above would pass without having been there.
+#[test]
+#[cfg_attr(miri, ignore = "it needs hundreds of scripts")]
+fn scripts_reach_every_route_and_every_refusal() {
+    let mut runner = TestRunner::new(config(0));
+    let (mut routes, mut events) = (Vec::new(), Vec::new());
+    for round in 0..300 {
+        let script = script().new_tree(&mut runner).unwrap().current();
+        let failures = if round % 4 == 0 { 0x5555_5555 } else { 0 };
+        let tally = model::run(&Script { failures, ..script });
+        routes.extend(tally.routes);
+        events.extend(tally.events);
+    }
+    use Route::*;
+    for route in [BeginWith, BeginStream, Note, Slot, Stream, StreamOn, Fetch] {
+        assert!(routes.contains(&route), "{route:?}");
+    }
+    use Refusal::*;
+    for why in [Lost, Changed, OverBudget, NoMemory] {
+        let refused = |event: &Event| matches!(event, Event::Refused(reason) if *reason == why);
+        assert!(events.iter().any(refused), "{why:?}");
     }
 }

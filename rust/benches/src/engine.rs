@@ -8,7 +8,7 @@ mod native;
 use std::time::Duration;
 
 use criterion::{criterion_group, criterion_main, BenchmarkId, Criterion, Throughput};
-use firstfetch_engine::{Purpose, PAGE_SIZE};
+use firstfetch_engine::{Intent, PAGE_SIZE};
 
 use native::Task;
 
@@ -38,7 +38,7 @@ struct Case<'a> {
     size: usize,
     offsets: Vec<usize>,
     len: usize,
-    purpose: Purpose,
+    intent: Intent,
     tree_threshold: usize,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Case<'a> {
             size: offsets.len(),
             offsets,
             len,
-            purpose: Purpose::Argument,
+            intent: Intent::Argument,
             tree_threshold: ADAPTIVE,
         }
     }
@@ -61,18 +61,21 @@ impl<'a> Case<'a> {
             .benchmark_group(self.group)
             .throughput(Throughput::Elements(self.offsets.len() as u64))
             .bench_function(BenchmarkId::new(self.name, self.size), |bencher| {
-                bencher.iter(|| task.call(&self.offsets, self.len, self.purpose));
+                bencher.iter(|| task.call(&self.offsets, self.len, self.intent));
             });
     }
 }
 
 fn sizes(criterion: &mut Criterion) {
     for size in [32, PAGE_SIZE, 512 * PAGE_SIZE] {
-        for (name, purpose) in [("copy", Purpose::Argument), ("extent", Purpose::Payload)] {
+        for (name, intent) in [
+            ("copy", Intent::Argument),
+            ("extent", Intent::Payload(size as u64)),
+        ] {
             let case = Case::new("bytes", name, vec![0], size);
             Case {
                 size,
-                purpose,
+                intent,
                 ..case
             }
             .time(criterion);

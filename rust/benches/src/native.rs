@@ -1,59 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A cache whose "user memory" is a vector, and whose buffers come from the heap.
+//! A session whose "user memory" is a vector, and whose buffers come from the heap.
 
 use std::alloc::{self, Layout};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use firstfetch_engine::{
-    Cache, Event, Fetch, Host, Limits, Memory, Origin, Purpose, RegionKind, Staging, Status, Until,
-    UserAddr,
+    Buffer, Dest, Event, Fetch, Host, Intent, Key, Memory, Need, Origin, Rules, Session, Status,
+    Until, UserAddr, PAGE_SIZE,
 };
 
-const BUFFER_SIZE: usize = 4096;
 const MAX_BYTES: usize = 64 << 20;
 const USER_SIZE: usize = 4 << 20;
 const USER_BASE: usize = 0x1000_0000;
 
-struct Heap {
-    user: Vec<u8>,
-    /// Freed buffers are used again, as a slab cache's are.
-    spare: Vec<NonNull<u8>>,
-}
+/// The time that a digest takes does not depend on its key.
+static KEY: Key = Key::blank();
 
-fn new_buffer() -> NonNull<u8> {
-    let layout = Layout::new::<[usize; BUFFER_SIZE / size_of::<usize>()]>();
-    // SAFETY: The layout is not empty.
-    NonNull::new(unsafe { alloc::alloc(layout) }).expect("out of memory")
-}
+/// Freed buffers are used again, as a slab cache's are.
+struct Heap(Vec<NonNull<u8>>);
 
-// SAFETY: Every buffer has `BUFFER_SIZE` aligned bytes and one owner. Nothing is pinned.
+// SAFETY: Every buffer has `PAGE_SIZE` aligned bytes and one owner. Nothing is pinned.
 unsafe impl Memory for Heap {
-    fn alloc(&mut self, _: RegionKind, size: usize) -> Option<NonNull<u8>> {
-        assert_eq!(size, BUFFER_SIZE);
-        Some(self.spare.pop().unwrap_or_else(new_buffer))
+    fn alloc(&mut self, buffer: Buffer, _: Need) -> Option<NonNull<u8>> {
+        assert_eq!(buffer.size, PAGE_SIZE);
+        let layout = Layout::new::<[u64; PAGE_SIZE / size_of::<u64>()]>();
+        // SAFETY: The layout is not empty.
+        (self.0.pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(layout) }))
     }
 
-    unsafe fn free(&mut self, _: RegionKind, buffer: NonNull<u8>, _: usize) {
-        self.spare.push(buffer);
+    unsafe fn free(&mut self, _: Buffer, start: NonNull<u8>) {
+        self.0.push(start);
     }
 
-    unsafe fn pin(&mut self, _: *const u8) {
-        unreachable!("no fetch is stable");
+    fn pin(&mut self, _: &Dest<'_>) -> bool {
+        false
     }
 
     unsafe fn unpin(&mut self, _: *const u8) {
-        unreachable!("no fetch is stable");
+        unreachable!("nothing is pinned");
+    }
+
+    fn is_atomic(&self) -> bool {
+        false
     }
 }
 
-// SAFETY: `read` fills all `len` bytes.
-unsafe impl Host for Heap {
-    unsafe fn read(&mut self, dst: *mut u8, src: UserAddr, len: usize) -> usize {
-        let bytes = &self.user[src.0 - USER_BASE..][..len];
-        // SAFETY: The caller's `dst` has room, and is not in `self.user`.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), dst, len) };
-        len
+struct User(Vec<u8>);
+
+// SAFETY: `read` fills the whole destination.
+unsafe impl Host for User {
+    fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize {
+        let bytes = &self.0[src.0 - USER_BASE..][..dest.room()];
+        let start = dest.start().expect("a read into nowhere").as_ptr();
+        // SAFETY: The destination has this room, and is not in the vector.
+        unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        bytes.len()
+    }
+
+    fn streamed_to(&self) -> UserAddr {
+        UserAddr(USER_BASE)
     }
 
     fn notify(&mut self, _: Event) {}
@@ -61,51 +67,42 @@ unsafe impl Host for Heap {
 
 /// One task's view. Its buffers last as long as the process.
 pub struct Task {
-    cache: Cache,
-    heap: Heap,
+    session: Session<Heap>,
+    user: User,
     destination: Vec<u8>,
 }
 
 impl Task {
     pub fn new(tree_threshold: usize) -> Self {
-        let limits = Limits {
+        let rules = Rules {
+            enforce: true,
             tree_threshold,
             max_bytes: MAX_BYTES,
             pin_limit: 0,
+            bulk_size: 0,
         };
-        let head = || NonNull::slice_from_raw_parts(new_buffer(), BUFFER_SIZE);
+        let session = Session::new(Heap(Vec::new()), PAGE_SIZE, &KEY, rules, ());
         Self {
-            // SAFETY: The heads are new, aligned and large enough, and `heap` is the only `Memory`.
-            cache: unsafe { Cache::new(head(), head(), BUFFER_SIZE, limits) },
-            heap: Heap {
-                user: vec![1; USER_SIZE],
-                spare: Vec::new(),
-            },
+            session: session.expect("out of memory"),
+            user: User(vec![1; USER_SIZE]),
             destination: vec![0; USER_SIZE],
         }
     }
 
     /// One system call, which fetches `len` bytes at each of `offsets`.
-    pub fn call(&mut self, offsets: &[usize], len: usize, purpose: Purpose) {
-        let staging = match purpose {
-            Purpose::Payload => Staging::Direct,
-            _ => Staging::Private,
-        };
+    pub fn call(&mut self, offsets: &[usize], len: usize, intent: Intent) {
         for &offset in offsets {
             let fetch = Fetch {
                 addr: UserAddr(USER_BASE + offset),
-                len,
-                dst: NonNull::new(self.destination[..len].as_mut_ptr()),
+                dest: Dest::from(&mut self.destination[..len]),
                 until: Until::End,
-                purpose,
-                staging,
+                intent,
                 origin: Origin::default(),
-                enforce: true,
+                sample: None,
             };
-            // SAFETY: The destination has `len` bytes, and is no memory of the cache's.
-            let outcome = unsafe { self.cache.fetch(&mut self.heap, fetch) };
+            let outcome = self.session.fetch(&mut self.user, fetch);
             assert_eq!((outcome.status, outcome.len), (Status::Done, len));
         }
-        self.cache.clear(&mut self.heap);
+        self.session.end(false);
     }
 }

@@ -4,59 +4,74 @@
 
 #![no_main]
 
+#[allow(dead_code)]
 #[path = "../../tests/model/mod.rs"]
 mod model;
 
-use firstfetch_engine::{Limits, Purpose, Staging, Until, PAGE_SIZE};
+use firstfetch_engine::{Rules, MIN_BUFFER_SIZE, PAGE_SIZE};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
-use model::{Read, Script, Step, MAX_LEN};
+use model::caller::{Shape, MAX_STABLE};
+use model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 
-const SPACE: usize = 4 * PAGE_SIZE;
+fn shape(input: &mut Unstructured<'_>) -> Result<Shape> {
+    Ok(match input.int_in_range(0..=7)? {
+        0 => Shape::Stable(input.int_in_range(0..=PAGE_SIZE - 1)?),
+        1 => Shape::Word(*input.choose(&WIDTHS)?),
+        2 => Shape::String,
+        3 => Shape::Length,
+        4 => Shape::Zeroes,
+        _ => Shape::Copy,
+    })
+}
 
-fn read(input: &mut Unstructured<'_>) -> Result<Read> {
-    let longest = *input.choose(&[8, 16, 64, 300, MAX_LEN - 1])?;
-    Ok(Read {
-        addr: input
-            .arbitrary::<Option<u16>>()?
-            .map(|addr| usize::from(addr) % SPACE),
+fn attempt(input: &mut Unstructured<'_>) -> Result<Attempt> {
+    let longest = *input.choose(&[8, 16, 64, 300, MAX_STABLE])?;
+    Ok(Attempt {
+        addr: (input.arbitrary::<Option<u16>>()?).map(|addr| usize::from(addr) % SPACE),
         len: input.int_in_range(0..=longest)?,
-        until: *input.choose(&[Until::End, Until::Zero, Until::NonZero])?,
-        purpose: *input.choose(&[Purpose::Argument, Purpose::Payload, Purpose::Monitor])?,
-        staging: *input.choose(&[Staging::Private, Staging::Direct, Staging::Stable])?,
+        shape: shape(input)?,
+        intent: *input.choose(&INTENTS)?,
         origin: input.int_in_range(0..=1)?,
-        offset: input
-            .arbitrary::<Option<u16>>()?
-            .map(|offset| usize::from(offset) % PAGE_SIZE),
-        try_claim: input.arbitrary()?,
+        atomic: input.arbitrary()?,
+        routes: input.arbitrary()?,
     })
 }
 
 fn step(input: &mut Unstructured<'_>) -> Result<Step> {
-    Ok(match input.int_in_range(0..=31)? {
-        0 => Step::End,
-        1 => Step::Unstage,
-        2 => Step::Reserve,
-        3 => Step::Unmap(
+    let span = |input: &mut Unstructured<'_>| {
+        Ok((
             input.int_in_range(0..=SPACE)?,
             input.int_in_range(0..=PAGE_SIZE)?,
-        ),
-        4..=6 => Step::Write,
-        _ => Step::Read(read(input)?),
+        ))
+    };
+    Ok(match input.int_in_range(0..=31)? {
+        0 => Step::End {
+            told: input.arbitrary()?,
+        },
+        1 => Step::Unstage,
+        2 => Step::Reserve,
+        3 => Step::Audit,
+        4 => span(input).map(|(start, len)| Step::Unmap(start, len))?,
+        5..=6 => span(input).map(|(start, len)| Step::Write(start, len))?,
+        _ => Step::Read(attempt(input)?),
     })
 }
 
 fn script(input: &mut Unstructured<'_>) -> Result<Script> {
     let mut script = Script {
-        limits: Limits {
+        rules: Rules {
+            enforce: input.arbitrary()?,
             tree_threshold: input.int_in_range(0..=32)?,
-            max_bytes: input.int_in_range(4..=64)? << 10,
+            max_bytes: input.int_in_range(4..=128)? << 10,
             pin_limit: input.int_in_range(0..=4)? * PAGE_SIZE,
+            bulk_size: BULK_SIZE,
         },
-        data_head: input.arbitrary()?,
-        enforce: input.arbitrary()?,
+        buffer_size: input.int_in_range(1..=2)? * MIN_BUFFER_SIZE,
         racing: input.arbitrary()?,
+        secret: input.arbitrary()?,
         failures: input.arbitrary()?,
+        least_need: *input.choose(&NEEDS)?,
         steps: Vec::new(),
     };
     while !input.is_empty() {

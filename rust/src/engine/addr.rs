@@ -2,7 +2,7 @@
 
 //! User addresses.
 
-/// The unit in which memory faults, and in which it is pinned.
+/// The unit in which memory faults, and in which it is pinned and digested.
 pub const PAGE_SIZE: usize = 4096;
 
 /// An untagged user address. The engine never dereferences one.
@@ -30,8 +30,18 @@ impl UserAddr {
         end.0.wrapping_sub(self.0)
     }
 
+    /// Where this address's page starts.
+    pub(super) fn page(self) -> Self {
+        Self(self.0 & !(PAGE_SIZE - 1))
+    }
+
+    /// How far into its page this address lies.
+    pub(super) fn offset(self) -> usize {
+        self.0 % PAGE_SIZE
+    }
+
     /// The number of bytes from here to the end of the page.
     pub(super) fn left_in_page(self) -> usize {
-        PAGE_SIZE.wrapping_sub(self.0 % PAGE_SIZE)
+        PAGE_SIZE.wrapping_sub(self.offset())
     }
 }

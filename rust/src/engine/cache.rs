@@ -1,215 +1,241 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A cache's life, and its memory.
+//! The state of a session, and how it passes from one operation to the next.
 
-use core::ptr::NonNull;
+use core::ops::Range as Span;
 
-use super::host::{Event, Host, Memory, RegionKind};
-use super::index::{Index, RANGE_SIZE};
-use super::notes::Notes;
+use super::addr::UserAddr;
+use super::cursor::Reader;
+use super::digest::Digests;
+use super::host::{Memory, Need, Origin, Purpose};
+use super::index::{Index, Node, Notes};
 use super::pins::Pins;
-use super::range::{Hold, NewRange, RangeRef};
-use super::region::Region;
+use super::range::{Hold, NewRange, Range};
+use super::store::Store;
 
-/// Copies get one part in this many of [`Limits::max_bytes`], so that there is
-/// metadata left to record extents with when they have run out.
-const COPY_SHARE: usize = 4;
-
-/// The ranges that [`Cache::reserve`] makes room for.
-const RESERVED_RANGES: usize = 4;
-
-/// What one operation may use.
+/// How a session treats its operations.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct Rules {
+    /// If false, double fetches are only reported: every fetch delivers memory as it is now,
+    /// and none is refused.
+    pub enforce: bool,
     /// With more ranges than this, the list becomes a tree.
     pub tree_threshold: usize,
-    /// The most bytes of buffers, the two head buffers included.
+    /// The most bytes of buffers for one operation, the two head buffers included.
     pub max_bytes: usize,
-    /// The most bytes of pinned pages.
+    /// The most bytes of pinned pages for one operation.
     pub pin_limit: usize,
+    /// Payload of this size or more is *bulk*, and is not copied.
+    pub bulk_size: u64,
 }
 
-/// What one operation has fetched. It serves one operation after another.
-///
-/// Dropping it leaks whatever [`clear`](Self::clear) would have given back.
+impl Rules {
+    /// A session that only detects can do without anything, so it never presses for memory.
+    pub(super) fn greatest_need(&self) -> Need {
+        if self.enforce {
+            Need::Essential
+        } else {
+            Need::Modest
+        }
+    }
+}
+
+/// What has been left for later, to make the last fetch quick.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Stage {
+    /// The operation's fetches are only notes. All else is left over from an earlier operation.
+    Noting,
+    /// The same, and then came a stream.
+    NotedStream,
+    /// Nothing.
+    Indexed,
+    /// The range used last is a slot's, so the data region has yet to move past its bytes.
+    Filling,
+    /// The last fetch began a stream.
+    Streaming,
+}
+
+/// How the operation is doing for memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Health {
+    Well,
+    /// An atomic fetch came up short of memory, and nothing has been reserved since.
+    Starved,
+    /// It must fetch no more.
+    Refused,
+}
+
+/// What one operation has fetched.
 ///
 /// # Invariants
 ///
-/// The ranges of `index` are in `metadata`, whose cursor is aligned for one.
-/// Their copies are in `data`. Extra buffers have `buffer_size` bytes.
-pub struct Cache {
+/// The nodes of `ranges` and all of `digests` are in `store`, as are the copies. The notes are
+/// closed at every stage but `Noting`. The store's head has room for a range for each note, and
+/// for a stream that follows them.
+#[repr(C)]
+pub(super) struct Cache<M> {
+    pub(super) stage: Stage,
+    pub(super) health: Health,
+    pub(super) has_extents: bool,
     pub(super) notes: Notes,
-    pub(super) index: Index,
-    pub(super) metadata: Region,
-    pub(super) data: Region,
+    pub(super) rules: Rules,
+    /// Where the last stream began, and how far it may go.
+    pub(super) stream: Span<UserAddr>,
+    pub(super) ranges: Index<Range>,
+    pub(super) store: Store<M>,
     pub(super) pins: Pins,
-    pub(super) limits: Limits,
-    buffer_size: usize,
+    pub(super) digests: Digests,
+    pub(super) double_fetches: u64,
 }
 
-impl Cache {
-    /// The least size of a buffer, and of what is given as the metadata head.
-    pub const MIN_BUFFER: usize = Index::SENTINELS_SIZE + RESERVED_RANGES * RANGE_SIZE;
+/// The reader of what is fetched quickly, for which no origin is taken.
+pub(super) fn unnamed(purpose: Purpose) -> Reader {
+    let origin = Origin::default();
+    Reader { origin, purpose }
+}
 
-    /// Makes an empty cache around two head buffers. The one for data may be empty.
-    ///
-    /// # Safety
-    ///
-    /// The cache alone uses both buffers, for its life. `metadata` is aligned
-    /// for a pointer. It and `buffer_size` are at least [`Self::MIN_BUFFER`].
-    /// Every [`Memory`] that the cache is given later shares one allocator.
-    pub unsafe fn new(
-        metadata: NonNull<[u8]>,
-        data: NonNull<[u8]>,
-        buffer_size: usize,
-        limits: Limits,
+impl<M: Memory> Cache<M> {
+    pub(super) fn new(
+        store: Store<M>,
+        ranges: Index<Range>,
+        digests: Digests,
+        rules: Rules,
     ) -> Self {
-        let sentinels = metadata.as_ptr().cast::<u8>();
-        let rest = metadata.len().wrapping_sub(Index::SENTINELS_SIZE);
-        // SAFETY: The buffers are ours, and the sentinels fit the first.
-        let mut cache = unsafe {
-            let ranges = NonNull::new_unchecked(sentinels.add(Index::SENTINELS_SIZE));
-            Self {
-                notes: Notes::NONE,
-                index: Index::new(sentinels, limits.tree_threshold),
-                metadata: Region::new(NonNull::slice_from_raw_parts(ranges, rest)),
-                data: Region::new(data),
-                pins: Pins::default(),
-                limits,
-                buffer_size,
-            }
+        let mut cache = Self {
+            stage: Stage::Noting,
+            health: Health::Well,
+            has_extents: false,
+            notes: Notes::NONE,
+            rules,
+            stream: UserAddr::MIN..UserAddr::MIN,
+            ranges,
+            store,
+            pins: Pins::default(),
+            digests,
+            double_fetches: 0,
         };
-        cache.set_limits(limits);
+        cache.set_rules(rules);
         cache
     }
 
-    /// Forgets everything, and gives back all but the head buffers.
-    pub fn clear(&mut self, memory: &mut impl Memory) {
-        // SAFETY: Every `Memory` of this cache shares an allocator, and once the
-        // index is clear nothing refers to the regions.
+    /// Ends the operation, and sets the rules for those that follow.
+    #[inline(always)]
+    pub(super) fn set_rules(&mut self, rules: Rules) {
+        self.forget();
+        self.stage = Stage::Noting;
+        // Notes stop short of a tree, since making one is an event.
+        let notes = rules
+            .tree_threshold
+            .min(self.store.room_for::<Node<Range>>());
+        self.notes.limit_to(notes, self.store.data.room());
+        self.ranges.set_threshold(rules.tree_threshold);
+        self.store.max_bytes = rules.max_bytes;
+        self.rules = rules;
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&mut self) {
+        self.stage = Stage::Noting;
+        self.notes.clear();
+    }
+
+    pub(super) fn is_borrowing(&self) -> bool {
+        self.store.borrowed() | self.pins.bytes() != 0
+    }
+
+    pub(super) fn end(&mut self, secret: bool) {
+        if secret {
+            // The regions must know how much was written. A stream wrote none of it.
+            self.settle(|| UserAddr::MIN);
+        }
+        self.release(secret);
+        self.begin();
+    }
+
+    /// Gives back all but the head buffers, and empties those.
+    #[inline(never)]
+    fn release(&mut self, secret: bool) {
+        // SAFETY: The pins are this store's. Once the ranges and digests have been cleared,
+        // nothing refers to the regions.
         unsafe {
-            self.pins.release(memory, &self.index);
-            self.index.clear();
-            self.metadata
-                .release(memory, RegionKind::Metadata, self.buffer_size);
-            self.data
-                .release(memory, RegionKind::Data, self.buffer_size);
+            self.pins.release(&mut self.store.memory, &mut self.ranges);
+            self.digests.release(&mut self.store, secret);
+            self.store.release(secret);
         }
     }
 
-    /// [Clears](Self::clear) the cache and sets new limits.
-    pub fn begin(&mut self, memory: &mut impl Memory, limits: Limits) {
-        self.clear(memory);
-        self.set_limits(limits);
-    }
-
-    fn set_limits(&mut self, limits: Limits) {
-        let spare = (self.metadata.head().len() / RANGE_SIZE).saturating_sub(RESERVED_RANGES);
-        self.notes.limit_to(spare.min(limits.tree_threshold));
-        self.index.set_threshold(limits.tree_threshold);
-        self.limits = limits;
-    }
-
-    /// Whether [`clear`](Self::clear) has anything to give back. If not, it
-    /// can wait until the next operation that fetches.
-    pub fn is_borrowing(&self) -> bool {
-        self.metadata.extra_bytes() | self.data.extra_bytes() | self.pins.bytes() != 0
-    }
-
-    /// Whether a few more ranges can be recorded without a new buffer.
-    pub fn has_reserve(&self) -> bool {
-        self.metadata.room() >= RESERVED_RANGES * RANGE_SIZE
-    }
-
-    /// Tries to [have a reserve](Self::has_reserve), ahead of a fetch for which
-    /// `memory` may have nothing.
-    pub fn reserve(&mut self, memory: &mut impl Memory) {
-        if !self.has_reserve() {
-            self.grow(memory, RegionKind::Metadata);
+    /// Drops what is left of an earlier operation, but leaves the notes and their bytes alone.
+    #[inline(always)]
+    fn forget(&mut self) {
+        if self.is_borrowing() || self.digests.in_use() {
+            self.release(false);
         }
+        self.ranges.clear();
+        // SAFETY: Nothing is borrowed, and no range or digest is left to refer to the regions.
+        unsafe { self.store.rewind() };
+        (self.health, self.has_extents) = (Health::Well, false);
+        self.double_fetches = 0;
     }
 
-    /// Stops replaying from the pinned page around `byte`, which may now change.
-    pub fn unstage(&mut self, byte: *const u8) {
-        self.pins.distrust(&self.index, byte);
-    }
-
-    /// The length of each range, in address order.
-    pub fn ranges(&self) -> impl Iterator<Item = usize> + '_ {
-        self.index
-            .iter()
-            .map(|range| range.len())
-            .filter(|&len| len != 0)
-    }
-
-    /// The memory that is really in use: ranges, copies and pinned pages.
-    pub fn bytes_used(&self) -> usize {
-        self.index
-            .iter()
-            .filter(|range| range.kind.get().hold == Hold::Copy)
-            .fold(self.pins.bytes(), |sum, range| {
-                sum.saturating_add(range.len())
-            })
-            .saturating_add(self.index.len().saturating_mul(RANGE_SIZE))
-    }
-
-    /// Whether the index is sorted, and its tree balanced. For tests.
-    pub fn is_sound(&self) -> bool {
-        self.index.is_sound()
-    }
-
-    /// Adds a buffer to a region, if the budget and `memory` allow.
-    pub(super) fn grow(&mut self, memory: &mut impl Memory, kind: RegionKind) -> bool {
-        let size = self.buffer_size;
-        let with_head = |region: &Region| region.extra_bytes().saturating_add(size);
-        let (metadata, data) = (with_head(&self.metadata), with_head(&self.data));
-        if metadata.saturating_add(data).saturating_add(size) > self.limits.max_bytes {
-            return false;
+    /// Does what was left for later, so that `ranges` has all that the operation has fetched.
+    #[inline(always)]
+    pub(super) fn settle(&mut self, streamed_to: impl FnOnce() -> UserAddr) {
+        match self.stage {
+            Stage::Indexed => {}
+            // SAFETY: The slot began at the cursor, within its room, and nothing came after it.
+            Stage::Filling => unsafe { self.store.data.take_to(self.ranges.finger().bytes_end()) },
+            _ => self.catch_up(streamed_to()),
         }
-        let region = match kind {
-            RegionKind::Metadata => &mut self.metadata,
-            RegionKind::Data if data.saturating_add(size) > self.limits.max_bytes / COPY_SHARE => {
-                return false
+        self.stage = Stage::Indexed;
+    }
+
+    /// Whether [`settle`](Self::settle) has next to nothing to do.
+    #[inline(always)]
+    pub(super) fn is_indexed(&self) -> bool {
+        matches!(self.stage, Stage::Indexed | Stage::Filling)
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self, streamed_to: UserAddr) {
+        if self.stage != Stage::Streaming {
+            self.forget();
+            self.notes.close();
+            let mut at = 0;
+            while let Some((start, len, purpose)) = self.notes.get(at) {
+                if let Some(bytes) = self.store.data.take(len) {
+                    let new = NewRange::held(start, unnamed(purpose), Hold::Copy, bytes.as_ptr());
+                    // SAFETY: The notes' copies follow one another, so these bytes are this one's.
+                    unsafe { self.add_promised(new, len) };
+                }
+                at = at.wrapping_add(1);
             }
-            RegionKind::Data => &mut self.data,
-        };
-        // SAFETY: A region always gets the same kind and size, which is large enough.
-        unsafe { region.grow(memory, kind, size) }
+        }
+        if self.stage != Stage::Noting {
+            let Span { start, end } = self.stream;
+            let new = NewRange::extent(start, unnamed(Purpose::Payload));
+            self.has_extents = true;
+            // SAFETY: An extent has no bytes.
+            unsafe { self.add_promised(new, start.distance_to(streamed_to.min(end).max(start))) };
+        }
     }
 
-    /// Whether [`add`](Self::add) can record `new`, after growing if need be.
-    pub(super) fn make_room(
-        &mut self,
-        host: &mut impl Host,
-        after: RangeRef,
-        new: &NewRange,
-    ) -> bool {
-        self.metadata.room() >= RANGE_SIZE
-            || after.continues_into(new)
-            || self.grow(host, RegionKind::Metadata)
-    }
-
-    /// Records `new`, which lies in the gap that follows `after`.
+    /// Adds `len` bytes that overlap nothing, and for whose range room was kept.
     ///
     /// # Safety
     ///
-    /// [`make_room`](Self::make_room) has just agreed to a range that differs at
-    /// most in length, and the bytes of `new` are as [`Range`](super::range::Range) needs them.
-    pub(super) unsafe fn add(&mut self, host: &mut impl Host, after: RangeRef, new: NewRange) {
-        if after.continues_into(&new) {
-            return self.index.extend(after, new.len);
+    /// Unless `new` is an extent, it points to their first value, in the data region.
+    #[inline(always)]
+    unsafe fn add_promised(&mut self, new: NewRange, len: usize) {
+        if new.start.plus(len) <= new.start {
+            return;
         }
-        let was_tree = self.index.is_tree();
-        // SAFETY: `make_room` saw to the room, and the cursor is aligned.
-        unsafe {
-            self.index
-                .insert(after, self.metadata.take(RANGE_SIZE), new)
-        };
-        if new.kind.hold == Hold::Extent {
-            host.notify(Event::Extent);
-        }
-        if self.index.is_tree() != was_tree {
-            host.notify(Event::TreeConversion);
+        let after = self.ranges.seek(new.start);
+        match self.ranges.open(&mut self.store, after, new) {
+            // SAFETY: The range ends where `new` starts, both in user memory and in the region.
+            Some(range) => unsafe { range.extend(len) },
+            // It cannot happen. If it did, forgetting these bytes would be failing open.
+            None => self.health = Health::Refused,
         }
     }
 }

@@ -5,19 +5,40 @@
 use core::ptr::NonNull;
 
 use super::addr::UserAddr;
+use super::dest::Dest;
 
-/// Which of a cache's two regions a buffer is for.
-///
-/// They never share a buffer, so user bytes never lie beside the index.
+/// What a buffer holds. User bytes never lie beside the pointers that describe them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegionKind {
-    /// The index.
+    /// The session itself, its ranges and its digests.
     Metadata,
     /// Copies of user memory.
     Data,
 }
 
-/// Why bytes are read.
+/// Describes a buffer, in the same way when it is asked for and when it is given back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    /// What it holds.
+    pub kind: RegionKind,
+    /// The session's buffer size or, for data, [`PAGE_SIZE`](super::PAGE_SIZE).
+    pub size: usize,
+    /// It goes when the operation ends, and does not stay with the session.
+    pub borrowed: bool,
+}
+
+/// How much a buffer is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// The operation holds a lot already, and can do without: only if memory is plentiful.
+    Spare,
+    /// It can do without, but asks for little: unless memory is scarce.
+    Modest,
+    /// Without it the fetch fails.
+    Essential,
+}
+
+/// Why bytes were read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Purpose {
@@ -25,7 +46,7 @@ pub enum Purpose {
     Argument,
     /// The kernel only moves them.
     Payload,
-    /// A monitor will judge them, so they are held as a copy or not read.
+    /// A monitor judges them.
     Monitor,
 }
 
@@ -38,9 +59,9 @@ pub struct Origin(pub u32);
 pub enum Change {
     /// They are the same.
     Unchanged,
-    /// At least one differs.
+    /// At least one differs. For a digest, that may be any fetched byte of their page.
     Changed,
-    /// Only their extent was held.
+    /// There is nothing to compare them with.
     Unknown,
 }
 
@@ -51,69 +72,88 @@ pub struct DoubleFetch {
     pub addr: UserAddr,
     /// Its length.
     pub len: usize,
-    /// Who fetched it first.
+    /// Who fetched it first. For a digest, who first fetched from its page.
     pub first: Origin,
     /// Why it was fetched first.
     pub first_purpose: Purpose,
     /// What has happened to the bytes since.
     pub change: Change,
+    /// The first value is at hand, so it can be replayed.
+    pub kept: bool,
+}
+
+/// Why an operation may fetch no more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It needs the first value of payload, of which only the extent was kept.
+    Lost,
+    /// It needs the first value of bytes that no longer match their digest.
+    Changed,
+    /// It would hold more than [`Rules::max_bytes`](super::Rules::max_bytes).
+    OverBudget,
+    /// An [essential](Need::Essential) buffer could not be had.
+    NoMemory,
 }
 
 /// Something that a host may want to count or report.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
-    /// Bytes were fetched again, other than as payload both times.
+    /// The kernel fetched bytes again. That a monitor reads what the kernel reads is no bug, and
+    /// nor is payload that is sent twice, so those are left out.
     DoubleFetch(DoubleFetch),
     /// A range was added with only its extent.
     Extent,
-    /// The list became a tree.
+    /// A page got a digest.
+    Digest,
+    /// The list of ranges became a tree.
     TreeConversion,
+    /// The operation is refused from now on.
+    Refused(Refusal),
 }
 
-/// Where a cache gets buffers and pins.
+/// Where a session gets buffers and pins.
 ///
 /// # Safety
 ///
-/// `alloc` returns `size` bytes, aligned for a pointer, that nothing else uses
-/// until they are freed. A page stays allocated from `pin` to `unpin`.
+/// `alloc` returns `buffer.size` bytes, aligned for a `u64`, that nothing else uses until they
+/// are freed. A page stays allocated from a `pin` that succeeds to its `unpin`.
 pub unsafe trait Memory {
-    /// Supplies a buffer, or says that none can be had.
-    fn alloc(&mut self, region: RegionKind, size: usize) -> Option<NonNull<u8>>;
+    /// Supplies a buffer, or says that none can be had for this `need`.
+    fn alloc(&mut self, buffer: Buffer, need: Need) -> Option<NonNull<u8>>;
 
     /// Takes a buffer back.
     ///
     /// # Safety
     ///
-    /// `buffer` came from `alloc` with these arguments, and is no longer used.
-    unsafe fn free(&mut self, region: RegionKind, buffer: NonNull<u8>, size: usize);
+    /// `start` came from `alloc` with this `buffer`, and is no longer used.
+    unsafe fn free(&mut self, buffer: Buffer, start: NonNull<u8>);
 
-    /// Takes a reference on the page around `byte`.
-    ///
-    /// # Safety
-    ///
-    /// `byte` is in the destination of a [`Stable`](super::Staging::Stable) fetch in progress.
-    unsafe fn pin(&mut self, byte: *const u8);
+    /// Takes a reference on the page of [`Dest::stable_start`], and says whether it did.
+    fn pin(&mut self, dest: &Dest<'_>) -> bool;
 
     /// Drops a reference on the page around `byte`.
     ///
     /// # Safety
     ///
-    /// Each call pairs with one `pin` of `byte`.
+    /// Each call pairs with one `pin` of that page.
     unsafe fn unpin(&mut self, byte: *const u8);
+
+    /// Whether the fetch in progress cannot wait for memory, and its caller is ready for it to
+    /// end short, to [reserve](super::Session::reserve) and to try again.
+    fn is_atomic(&self) -> bool;
 }
 
 /// The surroundings of one fetch.
 ///
 /// # Safety
 ///
-/// `read` returns at most `len`, and has initialised that many bytes.
-pub unsafe trait Host: Memory {
+/// `read` returns at most `dest.room()`, and has initialised that many bytes.
+pub unsafe trait Host {
     /// Copies user memory as it is now, and returns how many bytes it could.
-    ///
-    /// # Safety
-    ///
-    /// `dst` is valid for writes of `len` bytes.
-    unsafe fn read(&mut self, dst: *mut u8, src: UserAddr, len: usize) -> usize;
+    fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize;
+
+    /// Where the last [`Stream`](super::Stream) has got to.
+    fn streamed_to(&self) -> UserAddr;
 
     /// Hears of `event`.
     fn notify(&mut self, event: Event);

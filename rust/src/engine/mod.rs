@@ -2,10 +2,8 @@
 
 //! Remembers the user memory that one operation has read, and replays it.
 //!
-//! A [`Cache`] holds disjoint ranges of user addresses. [`Cache::fetch`]
-//! serves any read through it; the `note` and `claim` methods are shortcuts for
-//! a read that overlaps nothing. The engine knows no kernel: it gets memory and
-//! user bytes from a [`Host`], and nothing in it can panic.
+//! [`Session`] is the whole interface. The engine knows no kernel: it gets buffers from a
+//! [`Memory`] and user bytes from a [`Host`], and nothing in it can panic.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -19,20 +17,35 @@
 
 mod addr;
 mod cache;
-mod claim;
+mod cursor;
+mod dest;
+mod digest;
 mod fetch;
 mod host;
 mod index;
-mod notes;
 mod pins;
+mod quick;
 mod range;
 mod record;
 mod region;
 mod replay;
-mod tree;
+mod scratch;
+mod serve;
+mod session;
+mod slot;
+mod store;
+mod summary;
 
 pub use addr::{UserAddr, PAGE_SIZE};
-pub use cache::{Cache, Limits};
-pub use claim::Staged;
-pub use fetch::{Fetch, Outcome, Staging, Status, Until};
-pub use host::{Change, DoubleFetch, Event, Host, Memory, Origin, Purpose, RegionKind};
+pub use cache::Rules;
+pub use dest::Dest;
+pub use digest::Key;
+pub use fetch::{Fetch, Intent, Outcome, Status, Until};
+pub use host::{
+    Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
+};
+pub use quick::Stream;
+pub use session::Session;
+pub use slot::{Miss, Slot, Width};
+pub use store::MIN_BUFFER_SIZE;
+pub use summary::Summary;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The pages that a cache has pinned, and replays payload from.
+//! The pages that an operation has pinned, and replays payload from.
 
 use super::addr::PAGE_SIZE;
+use super::dest::Dest;
 use super::host::Memory;
 use super::index::Index;
-use super::range::{Hold, Kind, Range};
+use super::range::{Hold, Range};
 
 fn page_of(byte: *const u8) -> usize {
     byte as usize / PAGE_SIZE
@@ -15,8 +16,7 @@ fn page_of(byte: *const u8) -> usize {
 ///
 /// # Invariants
 ///
-/// `bytes` counts a page for each range with `owns_pin`. One of those ranges
-/// holds the page `newest`.
+/// `bytes` counts a page for each range with `owns_pin`. One of those holds the page `newest`.
 #[derive(Default)]
 pub(super) struct Pins {
     bytes: usize,
@@ -28,55 +28,53 @@ impl Pins {
         self.bytes
     }
 
-    /// Whether pinning the `len` bytes at `staged` would stay within `limit`.
+    /// Where `dest` starts, if it is stable and pinning it would stay within `limit`.
     #[inline(always)]
-    pub(super) fn admit(&self, staged: *const u8, len: usize, limit: usize) -> bool {
-        let page = page_of(staged);
-        (self.bytes.wrapping_add(PAGE_SIZE) <= limit || self.newest == Some(page))
-            && page == page_of(staged.wrapping_add(len.saturating_sub(1)))
+    pub(super) fn can_hold(&self, dest: &Dest<'_>, limit: usize) -> Option<*mut u8> {
+        let start = dest.stable_start()?.as_ptr();
+        let page = page_of(start);
+        let allowed = self.bytes.wrapping_add(PAGE_SIZE) <= limit || self.newest == Some(page);
+        (allowed && page == page_of(start.wrapping_add(dest.room().saturating_sub(1))))
+            .then_some(start)
     }
 
-    /// Keeps the page of `range`, unless the range before it does.
-    ///
-    /// # Safety
-    ///
-    /// The bytes of `range` are as [`Memory::pin`] needs them.
+    /// Keeps the page of `dest` for `range`, which is still empty, or makes an extent of that.
     #[inline(always)]
-    pub(super) unsafe fn hold(&mut self, memory: &mut impl Memory, range: &Range) {
+    pub(super) fn hold(&mut self, memory: &mut impl Memory, dest: &Dest<'_>, range: &Range) {
         let page = Some(page_of(range.bytes));
-        if self.newest != page {
-            // SAFETY: By the caller's promise.
-            unsafe { memory.pin(range.bytes) };
-            range.owns_pin.set(true);
-            self.newest = page;
-            self.bytes = self.bytes.wrapping_add(PAGE_SIZE);
+        if self.newest == page {
+            return;
         }
+        if !memory.pin(dest) {
+            return range.hold.set(Hold::Extent);
+        }
+        range.owns_pin.set(true);
+        self.newest = page;
+        self.bytes = self.bytes.wrapping_add(PAGE_SIZE);
     }
 
     /// Keeps only the extent of every range in the page around `byte`.
-    pub(super) fn distrust(&self, index: &Index, byte: *const u8) {
-        for range in index.iter() {
-            let kind = range.kind.get();
-            if kind.hold == Hold::Pin && page_of(range.bytes) == page_of(byte) {
-                let hold = Hold::Extent;
-                range.kind.set(Kind { hold, ..kind });
+    pub(super) fn distrust(ranges: &Index<Range>, byte: *const u8) {
+        for range in ranges.iter() {
+            if range.hold() == Hold::Pin && page_of(range.value.bytes) == page_of(byte) {
+                range.value.hold.set(Hold::Extent);
             }
         }
     }
 
-    /// Drops every reference.
+    /// Drops every reference, and clears `ranges`, since they relied on them.
     ///
     /// # Safety
     ///
-    /// The pins came from `memory`, and `index` is cleared next.
-    pub(super) unsafe fn release(&mut self, memory: &mut impl Memory, index: &Index) {
-        if self.bytes == 0 {
-            return;
+    /// The pins came from `memory`.
+    pub(super) unsafe fn release(&mut self, memory: &mut impl Memory, ranges: &mut Index<Range>) {
+        if self.bytes != 0 {
+            for range in ranges.iter().filter(|range| range.value.owns_pin.get()) {
+                // SAFETY: `hold` pinned this page for this range, which is about to go.
+                unsafe { memory.unpin(range.value.bytes) };
+            }
+            *self = Self::default();
         }
-        for range in index.iter().filter(|range| range.owns_pin.get()) {
-            // SAFETY: `hold` pinned this byte, and the range is about to go.
-            unsafe { memory.unpin(range.bytes) };
-        }
-        *self = Self::default();
+        ranges.clear();
     }
 }

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! One remembered range of user addresses.
+//! One remembered range of user addresses, and the one way to add one.
 
 use core::cell::Cell;
-use core::mem::MaybeUninit;
-use core::ops::Deref;
-use core::ptr::{self, NonNull};
+use core::ptr;
+use core::slice;
 
 use super::addr::UserAddr;
-use super::host::{Origin, Purpose};
-use super::tree::Links;
+use super::cursor::Reader;
+use super::host::{Memory, Origin, Purpose};
+use super::index::{Index, Node, NodeRef};
+use super::store::Store;
 
 /// How much of a range is remembered.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,150 +18,153 @@ use super::tree::Links;
 pub(super) enum Hold {
     /// Its bytes, in the data region.
     Copy,
-    /// Its bytes, in the pinned page they were delivered to.
+    /// Its bytes, in the pinned page that they were delivered to.
     Pin,
     /// Only that it was read.
     Extent,
 }
 
-/// What ranges must share in order to be joined.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
-pub(super) struct Kind {
-    pub(super) hold: Hold,
-    pub(super) purpose: Purpose,
-}
-
-impl Kind {
-    pub(super) const PAYLOAD_EXTENT: Self = Self {
-        hold: Hold::Extent,
-        purpose: Purpose::Payload,
-    };
-}
-
-/// The user addresses `start..end`. A read that faults at once leaves it empty.
+/// The user addresses from its node's start to `end`. A read that faults at once leaves it empty.
 ///
 /// # Invariants
 ///
-/// Unless only the extent is held, `bytes` points to the first value of the
-/// whole range, which does not change.
-#[repr(C)]
+/// Unless only the extent is held, `bytes` points to the first value of the whole range, which
+/// does not change.
 pub(super) struct Range {
-    pub(super) start: UserAddr,
     pub(super) end: Cell<UserAddr>,
-    pub(super) bytes: *const u8,
-    /// The range after this one, in a tree as well.
-    pub(super) next: Cell<RangeRef>,
-    pub(super) origin: Origin,
-    pub(super) kind: Cell<Kind>,
+    pub(super) bytes: *mut u8,
+    origin: Origin,
+    purpose: Purpose,
+    pub(super) hold: Cell<Hold>,
     /// This range holds the reference on the page around `bytes`.
     pub(super) owns_pin: Cell<bool>,
-    pub(super) red: Cell<bool>,
-    /// Set when the range enters a tree, which few do.
-    pub(super) links: Cell<MaybeUninit<Links>>,
 }
 
-/// A range that is yet to be linked in.
+pub(super) type RangeRef = NodeRef<Range>;
+
+/// How the bytes that are about to be read at `start` will be held.
 #[derive(Clone, Copy)]
 pub(super) struct NewRange {
     pub(super) start: UserAddr,
-    pub(super) len: usize,
-    pub(super) bytes: *const u8,
-    pub(super) kind: Kind,
-    pub(super) origin: Origin,
+    pub(super) reader: Reader,
+    pub(super) hold: Hold,
+    pub(super) bytes: *mut u8,
 }
 
 impl NewRange {
-    pub(super) fn extent(start: UserAddr, len: usize, purpose: Purpose, origin: Origin) -> Self {
-        let kind = Kind {
-            hold: Hold::Extent,
-            purpose,
-        };
+    pub(super) fn extent(start: UserAddr, reader: Reader) -> Self {
         Self {
             start,
-            len,
-            bytes: ptr::null(),
-            kind,
-            origin,
+            reader,
+            hold: Hold::Extent,
+            bytes: ptr::null_mut(),
         }
     }
 
-    pub(super) fn held(self, hold: Hold, bytes: *const u8) -> Self {
-        let kind = Kind { hold, ..self.kind };
+    pub(super) fn held(start: UserAddr, reader: Reader, hold: Hold, bytes: *mut u8) -> Self {
         Self {
+            start,
+            reader,
+            hold,
             bytes,
-            kind,
-            ..self
         }
     }
 }
 
 impl Range {
-    pub(super) fn len(&self) -> usize {
-        self.start.distance_to(self.end.get())
+    /// No real extent is a monitor's, so no fetch continues a sentinel.
+    pub(super) fn sentinel(at: UserAddr) -> Self {
+        let reader = Reader {
+            origin: Origin::default(),
+            purpose: Purpose::Monitor,
+        };
+        Self::empty(NewRange::extent(at, reader))
     }
 
-    /// Where the first value of `addr` is, which lies in this range.
-    pub(super) fn byte_at(&self, addr: UserAddr) -> *const u8 {
-        self.bytes.wrapping_add(self.start.distance_to(addr))
+    fn empty(new: NewRange) -> Self {
+        Self {
+            end: Cell::new(new.start),
+            bytes: new.bytes,
+            origin: new.reader.origin,
+            purpose: new.reader.purpose,
+            hold: Cell::new(new.hold),
+            owns_pin: Cell::new(false),
+        }
+    }
+}
+
+impl Node<Range> {
+    pub(super) fn end(&self) -> UserAddr {
+        self.value.end.get()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.start.distance_to(self.end())
+    }
+
+    pub(super) fn hold(&self) -> Hold {
+        self.value.hold.get()
+    }
+
+    pub(super) fn reader(&self) -> Reader {
+        Reader {
+            origin: self.value.origin,
+            purpose: self.value.purpose,
+        }
+    }
+
+    /// Where the bytes that are held end.
+    pub(super) fn bytes_end(&self) -> *mut u8 {
+        self.value.bytes.wrapping_add(self.len())
+    }
+
+    /// The first value of the whole range, if it was kept.
+    pub(super) fn first_value(&self) -> Option<&[u8]> {
+        // SAFETY: By the invariant of `Range`.
+        (self.hold() != Hold::Extent)
+            .then(|| unsafe { slice::from_raw_parts(self.value.bytes, self.len()) })
     }
 
     /// Whether growing this range would record `new`.
     #[inline(always)]
     pub(super) fn continues_into(&self, new: &NewRange) -> bool {
-        self.end.get() == new.start
-            && self.kind.get() == new.kind
-            && self.origin == new.origin
-            && match new.kind.hold {
-                Hold::Copy => self.byte_at(new.start) == new.bytes,
+        self.end() == new.start
+            && self.hold() == new.hold
+            && self.reader() == new.reader
+            && match new.hold {
+                Hold::Copy => self.bytes_end() == new.bytes,
                 // Each may be in a page of its own.
                 Hold::Pin => false,
                 Hold::Extent => true,
             }
     }
-}
 
-/// A pointer to a range.
-///
-/// # Invariants
-///
-/// It is followed only until its index is cleared. None leaves the engine, and
-/// none is kept from one call of the engine to the next but by the index.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct RangeRef(NonNull<Range>);
-
-impl RangeRef {
-    /// Makes a range at `slot`. Without a `next`, it is its own.
+    /// Grows the range by `len` bytes of the gap after it.
     ///
     /// # Safety
     ///
-    /// `slot` is aligned memory for a [`Range`], which the index has until it is cleared.
+    /// Unless it is an extent, their first value is at [`bytes_end`](Self::bytes_end), and stays.
     #[inline(always)]
-    pub(super) unsafe fn place(slot: *mut u8, new: NewRange, next: Option<Self>) -> Self {
-        // SAFETY: The caller gives us valid memory.
-        let this = Self(unsafe { NonNull::new_unchecked(slot.cast()) });
-        let range = Range {
-            start: new.start,
-            end: Cell::new(new.start.plus(new.len)),
-            bytes: new.bytes,
-            next: Cell::new(next.unwrap_or(this)),
-            origin: new.origin,
-            kind: Cell::new(new.kind),
-            owns_pin: Cell::new(false),
-            red: Cell::new(false),
-            links: Cell::new(MaybeUninit::uninit()),
-        };
-        // SAFETY: As above.
-        unsafe { this.0.as_ptr().write(range) };
-        this
+    pub(super) unsafe fn extend(&self, len: usize) {
+        self.value.end.set(self.end().plus(len));
     }
 }
 
-impl Deref for RangeRef {
-    type Target = Range;
-
-    fn deref(&self) -> &Range {
-        // SAFETY: By the invariant the range is live, and it changes only through cells.
-        unsafe { self.0.as_ref() }
+impl Index<Range> {
+    /// Returns a range that ends at `new.start`, to be [extended](Node::extend) by what is read.
+    ///
+    /// `after` is what `seek` gives for that address, and ends at or below it. This needs no
+    /// new buffer, and fails for want of one.
+    #[inline(always)]
+    pub(super) fn open(
+        &mut self,
+        store: &mut Store<impl Memory>,
+        after: RangeRef,
+        new: NewRange,
+    ) -> Option<RangeRef> {
+        if after.continues_into(&new) {
+            return Some(after);
+        }
+        Some(self.insert(after, store.take()?, new.start, Range::empty(new)))
     }
 }

@@ -1,150 +1,153 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A miss: the part of a fetch that lies between ranges.
+//! The part of a fetch that lies between ranges: choosing how to hold it.
 
 use super::cache::Cache;
-use super::fetch::{Fetch, Outcome, Staging, Status, Until};
-use super::host::{Host, Purpose, RegionKind};
-use super::range::{Hold, NewRange, RangeRef};
+use super::cursor::{Cursor, Step, Stop};
+use super::digest::Standing;
+use super::host::{Event, Host, Memory, Refusal, RegionKind};
+use super::index::Node;
+use super::range::{Hold, NewRange, Range, RangeRef};
+use super::store::Use;
 
-impl Fetch {
-    fn as_extent(self) -> NewRange {
-        NewRange::extent(self.addr, self.len, self.purpose, self.origin)
-    }
+/// What must be remembered of bytes that were not fetched before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keep {
+    /// A copy, or else a digest.
+    Bytes,
+    /// A copy, since a monitor is shown them.
+    Shown,
+    /// A pin or an extent. If the fetch is not `large`, a digest may be smaller than those.
+    Bulk { large: bool },
 }
 
-impl Cache {
-    /// Serves and remembers some or all of `piece`, as well as memory allows.
-    ///
-    /// # Safety
-    ///
-    /// `piece` lies in the gap that follows `after`, and is as [`Cache::fetch`] needs it.
-    pub(super) unsafe fn record(
-        &mut self,
-        host: &mut impl Host,
-        after: RangeRef,
-        piece: Fetch,
-    ) -> Outcome {
-        let monitor = piece.purpose == Purpose::Monitor;
-        // SAFETY: Each of these needs just what the caller promised.
-        unsafe {
-            let held = match piece.staging {
-                Staging::Stable if !monitor => self.record_pin(host, after, piece),
-                Staging::Direct if !monitor => None,
-                _ => self.record_copy(host, after, piece),
-            };
-            match held {
-                Some(outcome) => outcome,
-                None if monitor => Outcome::refused(Status::NoMemory),
-                None => match self.record_direct(host, after, piece, piece.as_extent()) {
-                    Some(outcome) => outcome,
-                    None if piece.enforce => Outcome::refused(Status::NoMemory),
-                    None => piece.pass_through(host),
-                },
-            }
-        }
-    }
-
-    /// Reads into the data region and delivers from there, since others may be
-    /// able to write the destination.
-    ///
-    /// # Safety
-    ///
-    /// As for [`record`](Self::record).
-    unsafe fn record_copy(
-        &mut self,
-        host: &mut impl Host,
-        after: RangeRef,
-        piece: Fetch,
-    ) -> Option<Outcome> {
-        if self.data.room() == 0 && !self.grow(host, RegionKind::Data) {
-            return None;
-        }
-        let piece = match piece.until {
-            Until::End => piece,
-            _ => piece.bite(),
-        }
-        .first(self.data.room());
-        let bytes = self.data.cursor();
-        let new = piece.as_extent().held(Hold::Copy, bytes);
-        if !self.make_room(host, after, &new) {
-            return None;
-        }
-        // SAFETY: The piece fits the room at the cursor. What is delivered has
-        // been read there, and is taken so that it stays.
-        unsafe {
-            let outcome = piece.deliver(bytes, host.read(bytes, piece.addr, piece.len));
-            if outcome.len != 0 {
-                self.data.take(outcome.len);
-                self.add(
-                    host,
-                    after,
-                    NewRange {
-                        len: outcome.len,
-                        ..new
-                    },
-                );
-            }
-            Some(outcome)
-        }
-    }
-
-    /// Delivers directly, and keeps the page that was delivered to.
-    ///
-    /// # Safety
-    ///
-    /// As for [`record`](Self::record), and `piece` is [`Stable`](Staging::Stable).
-    unsafe fn record_pin(
-        &mut self,
-        host: &mut impl Host,
-        after: RangeRef,
-        piece: Fetch,
-    ) -> Option<Outcome> {
-        let staged = piece.dst?.as_ptr();
-        if !self.pins.admit(staged, piece.len, self.limits.pin_limit) {
-            return None;
-        }
-        let new = piece.as_extent().held(Hold::Pin, staged);
-        // SAFETY: The destination is stable, and its page is pinned while it is still in use.
-        unsafe {
-            let outcome = self.record_direct(host, after, piece, new)?;
-            if outcome.len != 0 {
-                self.pins.hold(host, &self.index.finger());
-            }
-            Some(outcome)
-        }
-    }
-
-    /// Delivers directly, and records as much of `new` as was read.
-    ///
-    /// # Safety
-    ///
-    /// As for [`record`](Self::record). `new` is an extent, or a pin on the destination.
+impl<M: Memory> Cache<M> {
+    /// Serves and remembers some or all of the next `len` bytes, which follow the range `after`.
     #[inline(always)]
-    unsafe fn record_direct(
+    pub(super) fn record(
+        &mut self,
+        cursor: &mut Cursor<'_, impl Host>,
+        after: RangeRef,
+        len: usize,
+        keep: Keep,
+    ) -> Step {
+        let start = cursor.addr;
+        let (standing, len) = self.digests.look_up(start, len);
+        let step = match (standing, keep) {
+            (Standing::Digested(page), _) => {
+                self.digests.verify(&mut self.store, cursor, page, len)
+            }
+            (_, Keep::Shown) => self.record_copy(cursor, after, len, Use::Shown),
+            (Standing::Untouched, _) => self.record_range(cursor, after, len, keep),
+            (Standing::NearDigested, _) => self.digests.add(&mut self.store, cursor, len),
+        };
+        match step {
+            // There was no memory, and nothing has been delivered.
+            Err(Stop::Refused(_)) if !cursor.enforce => cursor.pass_through(len),
+            _ => step,
+        }
+    }
+
+    /// Holds bytes as a range while that is cheap. Once an operation has had to turn to digests
+    /// it stays with them, or small ranges would take the memory that was granted for digests.
+    #[inline(always)]
+    fn record_range(
+        &mut self,
+        cursor: &mut Cursor<'_, impl Host>,
+        after: RangeRef,
+        len: usize,
+        keep: Keep,
+    ) -> Step {
+        let cheap = !self.digests.in_use();
+        let step = match keep {
+            Keep::Bulk { large: true } => return self.record_bulk(cursor, after, len, Use::Record),
+            Keep::Bulk { .. }
+                if cheap || after.continues_into(&NewRange::extent(cursor.addr, cursor.reader)) =>
+            {
+                self.record_bulk(cursor, after, len, Use::Copy)
+            }
+            _ if cheap => self.record_copy(cursor, after, len, Use::Copy),
+            _ => Err(Refusal::OverBudget.into()),
+        };
+        match step {
+            Err(Stop::Refused(_)) => self.digests.add(&mut self.store, cursor, len),
+            _ => step,
+        }
+    }
+
+    /// [Opens](super::index::Index::open) a range, in a new buffer if need be.
+    #[inline(always)]
+    fn open(
         &mut self,
         host: &mut impl Host,
         after: RangeRef,
-        piece: Fetch,
         new: NewRange,
-    ) -> Option<Outcome> {
-        if !self.make_room(host, after, &new) {
-            return None;
+        what: Use,
+    ) -> Result<RangeRef, Refusal> {
+        if after.continues_into(&new) {
+            return Ok(after);
         }
-        // SAFETY: By the caller's promise, and there is room.
+        self.store.provide::<Node<Range>>(what)?;
+        if self.ranges.is_on_the_brink() {
+            host.notify(Event::TreeConversion);
+        }
+        if new.hold == Hold::Extent {
+            host.notify(Event::Extent);
+        }
+        (self.ranges.open(&mut self.store, after, new)).ok_or(Refusal::NoMemory)
+    }
+
+    /// Reads into the data region and delivers from there.
+    fn record_copy(
+        &mut self,
+        cursor: &mut Cursor<'_, impl Host>,
+        after: RangeRef,
+        len: usize,
+        what: Use,
+    ) -> Step {
+        if self.store.data.room() == 0 {
+            self.store.grow(RegionKind::Data, what)?;
+        }
+        let new = NewRange::held(
+            cursor.addr,
+            cursor.reader,
+            Hold::Copy,
+            self.store.data.cursor(),
+        );
+        let range = self.open(cursor.host, after, new, what)?;
+        let ready = cursor.stage(self.store.data.unused(cursor.read_ahead(len)));
+        let (len, step) = (ready.bytes.len(), cursor.deliver(ready));
+        // SAFETY: These bytes were read to the region's cursor, which is where the range's end.
+        // The region moves past them, so they stay.
         unsafe {
-            let outcome = piece.pass_through(host);
-            if outcome.len != 0 {
-                self.add(
-                    host,
-                    after,
-                    NewRange {
-                        len: outcome.len,
-                        ..new
-                    },
-                );
-            }
-            Some(outcome)
+            range.extend(len);
+            self.store.data.take_to(range.bytes_end());
         }
+        step
+    }
+
+    /// Reads straight to the destination, and keeps its page or only the extent.
+    fn record_bulk(
+        &mut self,
+        cursor: &mut Cursor<'_, impl Host>,
+        after: RangeRef,
+        len: usize,
+        what: Use,
+    ) -> Step {
+        let (start, dest) = (cursor.addr, cursor.dest.first(len));
+        let new = match self.pins.can_hold(&dest, self.rules.pin_limit) {
+            Some(bytes) => NewRange::held(start, cursor.reader, Hold::Pin, bytes),
+            None => NewRange::extent(start, cursor.reader),
+        };
+        let range = self.open(cursor.host, after, new, what)?;
+        if new.hold == Hold::Pin {
+            self.pins.hold(&mut self.store.memory, &dest, &range.value);
+        }
+        // A pin can turn into an extent.
+        self.has_extents = true;
+        let step = cursor.pass_through(len);
+        // SAFETY: It is an extent, or these bytes went to a stable destination that is pinned.
+        unsafe { range.extend(start.distance_to(cursor.addr)) };
+        step
     }
 }

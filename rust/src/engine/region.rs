@@ -2,29 +2,29 @@
 
 //! Bump allocation from a chain of buffers.
 
-use core::mem::size_of;
+use core::mem::{size_of, MaybeUninit};
 use core::ptr::NonNull;
+use core::slice;
 
-use super::host::{Memory, RegionKind};
+use super::scratch::SCRATCH_SIZE;
 
-/// The start of each extra buffer: the one before it.
+/// The start of each borrowed buffer: the one before it.
 type Link = Option<NonNull<u8>>;
 
 /// Memory that is handed out in order, and given back all at once.
 ///
-/// The head buffer is the owner's and serves one operation after another.
-/// Extra buffers last for one.
+/// The head buffer is the session's, and serves one operation after another. Further buffers are
+/// borrowed for one operation.
 ///
 /// # Invariants
 ///
-/// `cursor..limit` is unused memory at the end of the newest buffer. `extra`
-/// starts a chain of buffers from [`Memory::alloc`], of `extra_bytes` in all.
+/// `cursor..limit` is unused memory at the end of the newest buffer. `borrowed` starts a chain
+/// of the buffers that [`push`](Self::push) was given.
 pub(super) struct Region {
     cursor: *mut u8,
     limit: *mut u8,
     head: NonNull<[u8]>,
-    extra: Link,
-    extra_bytes: usize,
+    borrowed: Link,
 }
 
 impl Region {
@@ -37,9 +37,12 @@ impl Region {
             cursor: start,
             limit: start.wrapping_add(head.len()),
             head,
-            extra: None,
-            extra_bytes: 0,
+            borrowed: None,
         }
+    }
+
+    pub(super) fn head(&self) -> NonNull<[u8]> {
+        self.head
     }
 
     /// Where the next allocation will start.
@@ -52,87 +55,79 @@ impl Region {
         (self.limit as usize).wrapping_sub(self.cursor as usize)
     }
 
-    pub(super) fn head(&self) -> NonNull<[u8]> {
-        self.head
+    /// The next `len` unused bytes, or all that there are. They stay unused.
+    pub(super) fn unused(&mut self, len: usize) -> &mut [MaybeUninit<u8>] {
+        // SAFETY: By the invariant these bytes are valid, and nothing refers to them.
+        unsafe { slice::from_raw_parts_mut(self.cursor.cast(), len.min(self.room())) }
     }
 
-    /// The size of the extra buffers together.
-    pub(super) fn extra_bytes(&self) -> usize {
-        self.extra_bytes
-    }
-
-    /// Hands out `len` bytes.
-    ///
-    /// # Safety
-    ///
-    /// `len` is at most [`room`](Self::room).
-    pub(super) unsafe fn take(&mut self, len: usize) -> *mut u8 {
+    /// Hands out `len` bytes, which are valid until the region is rewound.
+    #[inline(always)]
+    pub(super) fn take(&mut self, len: usize) -> Option<NonNull<u8>> {
         let start = self.cursor;
-        self.cursor = start.wrapping_add(len);
-        start
+        (len <= self.room()).then(|| {
+            self.cursor = start.wrapping_add(len);
+            // SAFETY: The cursor lies in a buffer.
+            unsafe { NonNull::new_unchecked(start) }
+        })
     }
 
-    /// Undoes the last `len` bytes of the last [`take`](Self::take).
+    /// Hands out everything below `end`.
     ///
     /// # Safety
     ///
-    /// They were taken since the region last grew, and are no longer used.
-    pub(super) unsafe fn give_back(&mut self, len: usize) {
-        self.cursor = self.cursor.wrapping_sub(len);
+    /// `end` lies in the newest buffer, or at its end, and nothing from there on is in use.
+    #[inline(always)]
+    pub(super) unsafe fn take_to(&mut self, end: *mut u8) {
+        self.cursor = end;
     }
 
-    /// Moves on to a new buffer, if `memory` has one.
+    /// Moves on to another buffer.
     ///
     /// # Safety
     ///
-    /// `size` is more than a pointer's, and `kind` and `size` are the same for
-    /// every call until [`release`](Self::release).
-    pub(super) unsafe fn grow(
-        &mut self,
-        memory: &mut impl Memory,
-        kind: RegionKind,
-        size: usize,
-    ) -> bool {
-        let Some(buffer) = memory.alloc(kind, size) else {
-            return false;
-        };
-        // SAFETY: The buffer is ours, aligned, and larger than a link.
-        unsafe { buffer.as_ptr().cast::<Link>().write(self.extra) };
-        self.extra = Some(buffer);
-        self.extra_bytes = self.extra_bytes.wrapping_add(size);
-        self.cursor = buffer.as_ptr().wrapping_add(size_of::<Link>());
-        self.limit = buffer.as_ptr().wrapping_add(size);
-        true
+    /// `start` is aligned for a pointer, and its `size` bytes, which are more than a pointer's,
+    /// are the region's until [`pop`](Self::pop) returns them.
+    pub(super) unsafe fn push(&mut self, start: NonNull<u8>, size: usize) {
+        // SAFETY: The buffer is aligned, and larger than a link.
+        unsafe { start.as_ptr().cast::<Link>().write(self.borrowed) };
+        self.borrowed = Some(start);
+        self.cursor = start.as_ptr().wrapping_add(size_of::<Link>());
+        self.limit = start.as_ptr().wrapping_add(size);
     }
 
-    /// Starts again at the head buffer.
+    /// Gives up the newest borrowed buffer, and starts again at the head.
     ///
     /// # Safety
     ///
-    /// There are no extra buffers, and nothing handed out is still used.
+    /// Nothing that was handed out is still used.
+    pub(super) unsafe fn pop(&mut self) -> Option<NonNull<u8>> {
+        let start = self.borrowed?;
+        // SAFETY: `push` wrote this link. The head is the region's, and all of it is unused.
+        unsafe {
+            *self = Self {
+                borrowed: start.as_ptr().cast::<Link>().read(),
+                ..Self::new(self.head)
+            };
+        }
+        Some(start)
+    }
+
+    /// Starts again at the head.
+    ///
+    /// # Safety
+    ///
+    /// There is no borrowed buffer, and nothing that was handed out is still used.
+    #[inline(always)]
     pub(super) unsafe fn rewind(&mut self) {
         self.cursor = self.head.as_ptr().cast();
     }
 
-    /// Frees the extra buffers and starts again at the head buffer.
-    ///
-    /// # Safety
-    ///
-    /// Nothing handed out is still used. The arguments are those of `grow`.
-    pub(super) unsafe fn release(
-        &mut self,
-        memory: &mut impl Memory,
-        kind: RegionKind,
-        size: usize,
-    ) {
-        while let Some(buffer) = self.extra {
-            // SAFETY: Each extra buffer starts with a link, and came from `alloc`.
-            unsafe {
-                self.extra = buffer.as_ptr().cast::<Link>().read();
-                memory.free(kind, buffer, size);
-            }
+    /// How much of the head may have been written. A string is read a little past its end.
+    pub(super) fn head_touched(&self) -> usize {
+        match self.borrowed {
+            Some(_) => self.head.len(),
+            None => (self.head.len().wrapping_sub(self.room())).saturating_add(SCRATCH_SIZE),
         }
-        // SAFETY: As when the region was made.
-        *self = unsafe { Self::new(self.head) };
     }
 }

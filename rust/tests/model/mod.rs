@@ -1,355 +1,444 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Holds the engine to the promise, with a plain map of bytes as the model.
+//! Holds a session to both promises, with a plain map of bytes as the model.
 //!
-//! The property tests and the fuzzer both make a [`Script`] and [`run`] it.
+//! Protection: what is delivered is the first value. Transparency: a read falls short only with
+//! one of the excuses that docs/guarantee.md allows.
 
-pub mod host;
-pub mod rig;
+pub mod caller;
+pub mod memory;
+pub mod script;
+pub mod user;
 
-use std::collections::HashMap;
-use std::ptr::NonNull;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use firstfetch_engine::*;
 
-use host::POISON;
-use rig::{Rig, BUFFER_SIZE};
-
-pub const MAX_LEN: usize = 2 * PAGE_SIZE;
-
-#[derive(Clone, Debug)]
-pub struct Script {
-    pub limits: Limits,
-    pub data_head: bool,
-    pub enforce: bool,
-    pub racing: bool,
-    pub failures: u64,
-    pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Step {
-    Read(Read),
-    /// User memory changes.
-    Write,
-    /// This part of user memory, and no other, becomes unreadable.
-    Unmap(usize, usize),
-    Reserve,
-    /// The newest destination is given up, and overwritten.
-    Unstage,
-    /// The operation ends, and the next begins.
-    End,
-}
-
-#[derive(Clone, Debug)]
-pub struct Read {
-    /// Or else it starts where the last one ended.
-    pub addr: Option<usize>,
-    pub len: usize,
-    pub until: Until,
-    pub purpose: Purpose,
-    pub staging: Staging,
-    pub origin: u32,
-    /// Where in a page it is delivered, if anywhere.
-    pub offset: Option<usize>,
-    pub try_claim: bool,
-}
+use caller::{Caller, Got, Read, Route, Shape};
+use script::{Attempt, Script, Step, SPACE};
 
 /// What is known of a byte that has been fetched.
 struct Known {
     value: u8,
     purpose: Purpose,
     origin: Origin,
-    /// The cache has had a reason to keep only its extent.
+    /// It is bulk payload, of which only the extent may have been kept.
     may_be_lost: bool,
-    /// The destination that it may be pinned in.
+    /// It may be under a digest.
+    may_be_digested: bool,
+    /// The stable destination that it may be pinned in.
     staged_in: Option<usize>,
+}
+
+/// What is known of the operation.
+#[derive(Default)]
+struct Operation {
+    known: BTreeMap<usize, Known>,
+    /// The session has been told that it has begun.
+    begun: bool,
+    has_digests: bool,
+    refused: bool,
+    /// Some read has seen a fetched byte of these pages with another value.
+    changed_pages: Vec<usize>,
+    /// The session only detects, and has let bytes pass unrecorded.
+    has_gaps: bool,
+}
+
+/// What a run has reached.
+#[derive(Default)]
+pub struct Tally {
+    pub allocations: usize,
+    pub routes: Vec<Route>,
+    pub events: Vec<Event>,
 }
 
 struct Checker<'a> {
     script: &'a Script,
-    rig: Rig,
-    known: HashMap<usize, Known>,
+    caller: Caller,
+    operation: Operation,
     next_addr: usize,
-    /// The cache still has the last operation's ranges, as between system calls.
-    stale: bool,
+    tally: Tally,
 }
 
-/// Panics where the engine breaks a rule. Returns how many allocations it asked for.
-pub fn run(script: &Script) -> u32 {
-    let mut rig = Rig::new(
-        script.limits,
-        if script.data_head { BUFFER_SIZE } else { 0 },
-    );
-    rig.host.racing = script.racing;
-    rig.host.failures = script.failures;
+/// Panics where the engine breaks a rule.
+pub fn run(script: &Script) -> Tally {
+    let mut caller = Caller::new(script.rules, script.buffer_size, SPACE + 2 * PAGE_SIZE);
+    caller.user.racing = script.racing;
+    caller.books().failures = script.failures;
+    caller.books().least_need = script.least_need;
+    caller.books().secret = script.secret;
     let mut checker = Checker {
         script,
-        rig,
-        known: HashMap::new(),
+        caller,
+        operation: Operation::default(),
         next_addr: 0,
-        stale: false,
+        tally: Tally::default(),
     };
-    for step in script.steps.iter().chain([&Step::End]) {
+    for step in script
+        .steps
+        .iter()
+        .chain([&Step::Audit, &Step::End { told: false }])
+    {
         checker.step(step);
         checker.check_memory();
     }
-    checker.rig.host.allocations
+    let books = checker.caller.into_books();
+    let books = books.borrow();
+    assert!(books.buffers.is_empty() && books.pins.is_empty());
+    Tally {
+        allocations: books.asked.len(),
+        ..checker.tally
+    }
 }
 
 impl Checker<'_> {
     fn step(&mut self, step: &Step) {
+        self.caller.user.reads.clear();
+        self.caller.books().denied = None;
         match *step {
-            Step::Read(ref read) => self.read(read),
-            Step::Write => self.rig.host.epoch = self.rig.host.epoch.wrapping_add(1),
-            Step::Unmap(start, len) => self.rig.host.hole = start..start + len,
-            Step::Reserve => {
-                self.begin();
-                self.rig.settle();
-                self.rig.cache.reserve(&mut self.rig.host);
-                assert!(self.rig.cache.has_reserve() || self.is_short_of_memory());
-            }
+            Step::Read(ref attempt) => self.read(attempt),
+            Step::Write(start, len) => self.caller.user.change(start..start + len),
+            Step::Unmap(start, len) => self.caller.user.hole = start..start + len,
+            Step::Reserve => self.reserve(),
             Step::Unstage => self.unstage(),
-            Step::End => {
-                let Rig { cache, host, .. } = &mut self.rig;
-                assert_eq!(
-                    cache.is_borrowing(),
-                    !host.buffers.is_empty() || !host.pins.is_empty()
-                );
-                if cache.is_borrowing() {
-                    cache.clear(host);
-                }
-                assert!(host.buffers.is_empty() && host.pins.is_empty());
-                host.failed = false;
-                self.rig.noting = false;
-                self.rig.free_staged();
-                self.known.clear();
-                self.stale = true;
-            }
+            Step::Audit => self.audit(),
+            Step::End { told } => self.end(told || self.script.secret),
         }
+        self.tally.events.append(&mut self.caller.user.events);
     }
 
     fn begin(&mut self) {
-        if std::mem::take(&mut self.stale) {
-            self.rig.cache.begin(&mut self.rig.host, self.script.limits);
+        if !std::mem::replace(&mut self.operation.begun, true) {
+            self.caller.session.begin();
         }
+    }
+
+    fn end(&mut self, told: bool) {
+        let borrowing = |caller: &Caller| {
+            let books = caller.books();
+            books.bytes(|buffer| buffer.borrowed) != 0 || !books.pins.is_empty()
+        };
+        assert_eq!(self.caller.session.is_borrowing(), borrowing(&self.caller));
+        if told {
+            self.caller.session.end(self.script.secret);
+            assert!(!borrowing(&self.caller));
+            assert!(!self.script.secret || self.caller.books().is_wiped());
+        }
+        self.caller.stream = None;
+        self.operation = Operation::default();
+    }
+
+    fn reserve(&mut self) {
+        self.begin();
+        self.caller.books().atomic = false;
+        let Caller { session, user, .. } = &mut self.caller;
+        let (was_well, ready) = (session.is_well(), session.reserve(user));
+        if let Some(why) = self.refusal() {
+            assert!(!was_well && self.is_short_of_memory(why));
+            self.operation.refused = true;
+        }
+        assert_eq!(ready, !self.operation.refused);
+        assert_eq!(ready, self.caller.session.is_well());
     }
 
     fn unstage(&mut self) {
-        let Some(pages) = self.rig.staged.last().map(|pages| pages.as_ptr()) else {
+        let Some(newest) = self.caller.stagings().checked_sub(1) else {
             return;
         };
-        self.rig.settle();
-        for page in 0..3 {
-            self.rig
-                .cache
-                .unstage(pages.cast::<u8>().wrapping_add(page * PAGE_SIZE + 7));
-        }
-        // SAFETY: The rig owns the pages.
-        unsafe { (*pages).0.fill(POISON) };
-        for known in self.known.values_mut() {
-            known.may_be_lost |= known.staged_in == Some(pages as usize);
+        self.caller.unstage(newest);
+        for known in self.operation.known.values_mut() {
+            known.may_be_lost |= known.staged_in == Some(newest);
         }
     }
 
-    fn data_bytes(&self) -> usize {
-        BUFFER_SIZE + self.rig.host.bytes_in(RegionKind::Data)
+    fn audit(&mut self) {
+        self.begin();
+        let held = self.caller.summary();
+        assert!(held.is_sound());
+        if !self.operation.has_gaps {
+            assert_eq!(held.lengths().sum::<usize>(), self.operation.known.len());
+        }
     }
 
-    fn all_bytes(&self) -> usize {
-        self.data_bytes() + BUFFER_SIZE + self.rig.host.bytes_in(RegionKind::Metadata)
-    }
-
-    fn is_short_of_memory(&self) -> bool {
-        self.rig.host.failed || self.all_bytes() + BUFFER_SIZE > self.script.limits.max_bytes
-    }
-
-    fn is_short_of_copies(&self) -> bool {
-        self.is_short_of_memory()
-            || self.data_bytes() + BUFFER_SIZE > self.script.limits.max_bytes / 4
+    fn held(&self) -> usize {
+        self.caller.books().bytes(|_| true)
     }
 
     fn check_memory(&self) {
-        let limits = self.script.limits;
-        assert!(self.rig.cache.is_sound());
-        assert!(self.all_bytes() <= limits.max_bytes);
-        assert!(self.data_bytes() <= limits.max_bytes / 4);
-        assert!(self.rig.host.pins.len() * PAGE_SIZE <= limits.pin_limit);
-        if !self.stale && !self.rig.noting && self.script.enforce {
-            assert_eq!(self.rig.cache.ranges().sum::<usize>(), self.known.len());
+        let rules = self.script.rules;
+        assert!(self.held() <= rules.max_bytes);
+        let books = self.caller.books();
+        assert!(books.pins.len() * PAGE_SIZE <= rules.pin_limit);
+        assert!(rules.enforce || !books.asked.contains(&Need::Essential));
+    }
+
+    fn is_near(&self, budget: usize) -> bool {
+        self.held() + self.script.buffer_size.max(PAGE_SIZE) > budget
+    }
+
+    fn is_short_of_memory(&self, why: Refusal) -> bool {
+        match why {
+            Refusal::OverBudget => self.is_near(self.script.rules.max_bytes),
+            Refusal::NoMemory => self.caller.books().denied == Some(Need::Essential),
+            Refusal::Lost | Refusal::Changed => false,
         }
     }
 
-    fn read(&mut self, read: &Read) {
-        let plain_copy = read.until == Until::End && read.offset.is_some();
-        let bulk = plain_copy && read.purpose == Purpose::Payload;
-        let fetch = Fetch {
-            addr: UserAddr(read.addr.unwrap_or(self.next_addr)),
-            len: read.len,
-            dst: read.offset.map(|offset| self.rig.destination(offset, true)),
-            until: read.until,
-            purpose: read.purpose,
-            staging: if bulk { read.staging } else { Staging::Private },
-            origin: Origin(read.origin),
-            enforce: self.script.enforce,
+    fn refusal(&self) -> Option<Refusal> {
+        self.caller
+            .user
+            .events
+            .iter()
+            .find_map(|event| match event {
+                Event::Refused(why) => Some(*why),
+                _ => None,
+            })
+    }
+
+    fn read(&mut self, attempt: &Attempt) {
+        let read = attempt.read(self.next_addr);
+        self.caller.books().atomic = attempt.atomic;
+        let asked = self.caller.books().asked.len();
+        let Some((route, got)) = attempt
+            .routes()
+            .find_map(|route| Some((route, self.offer(route, read)?)))
+        else {
+            return;
         };
-        self.rig.host.seen.clear();
-        self.rig.host.events.clear();
+        self.tally.routes.push(route);
+        self.next_addr = (read.addr + got.outcome.len) % SPACE;
+        assert!(read.intent != Intent::Tracer || self.caller.books().asked.len() == asked);
 
-        let may_claim = read.try_claim
-            && plain_copy
-            && read.origin == 0
-            && read.purpose != Purpose::Monitor
-            && (!self.stale || self.rig.cache.takes_notes());
-        let claimed = may_claim
-            .then(|| self.rig.claim(fetch, self.stale))
-            .flatten();
-        self.stale &= claimed.is_none();
-        self.begin();
-        let outcome = claimed.unwrap_or_else(|| self.rig.fetch(fetch));
-        self.next_addr = fetch.addr.0 + outcome.len;
-
-        let delivered = fetch
-            .dst
-            .map(|dst| Self::take_delivery(dst, fetch, outcome.len));
-        self.check_status(fetch, outcome, delivered.as_deref());
-        self.check_events(fetch, outcome);
-        self.check_bytes(fetch, outcome.len, delivered.as_deref());
+        self.take_note_of_the_surroundings();
+        self.check_status(read, &got);
+        self.check_events(read, &got);
+        self.check_bytes(read, &got);
     }
 
-    fn take_delivery(dst: NonNull<u8>, fetch: Fetch, len: usize) -> Vec<u8> {
-        // SAFETY: The destination has this much room and more, all of it initialised.
-        let bytes = unsafe { std::slice::from_raw_parts_mut(dst.as_ptr(), fetch.len + 1) };
-        assert!(
-            bytes[len..].iter().all(|&byte| byte == POISON),
-            "delivered too much"
-        );
-        let delivered = bytes[..len].to_vec();
-        if fetch.staging != Staging::Stable {
-            bytes.fill(POISON);
+    fn offer(&mut self, route: Route, read: Read) -> Option<Got> {
+        if !matches!(route, Route::BeginWith | Route::BeginStream) {
+            self.begin();
+        } else if self.operation.begun {
+            return None;
         }
-        delivered
+        let got = self.caller.read(route, read);
+        self.operation.begun |= got.is_some();
+        got
     }
 
-    /// The earlier fetch of `addr`, if `fetch` makes a double fetch of it.
-    fn doubled(&self, fetch: Fetch, addr: usize) -> Option<&Known> {
-        let both_payload =
-            |known: &Known| known.purpose == Purpose::Payload && fetch.purpose == Purpose::Payload;
-        self.known.get(&addr).filter(|known| !both_payload(known))
+    fn take_note_of_the_surroundings(&mut self) {
+        let short =
+            self.caller.books().denied.is_some() || self.is_near(self.script.rules.max_bytes / 4);
+        let (operation, user) = (&mut self.operation, &self.caller.user);
+        operation.has_gaps |= short && !self.script.rules.enforce;
+        operation.has_digests |= user
+            .events
+            .iter()
+            .any(|event| matches!(event, Event::Digest));
+        for (start, bytes) in &user.reads {
+            for (&addr, known) in operation.known.range(*start..start + bytes.len()) {
+                if known.value != bytes[addr - start]
+                    && !operation.changed_pages.contains(&(addr / PAGE_SIZE))
+                {
+                    operation.changed_pages.push(addr / PAGE_SIZE);
+                }
+            }
+        }
     }
 
-    fn check_status(&self, fetch: Fetch, outcome: Outcome, delivered: Option<&[u8]>) {
-        let (start, end) = (fetch.addr.0, fetch.addr.0 + outcome.len);
-        assert!((start..end).all(|addr| !self.rig.host.hole.contains(&addr)));
-        if let Some(bytes) = delivered {
-            let stop = bytes.iter().position(|&byte| match fetch.until {
-                Until::End => false,
-                Until::Zero => byte == 0,
-                Until::NonZero => byte != 0,
-            });
+    /// The earlier fetches in `span`, but for payload that `read` only sends again.
+    fn doubled(&self, read: Read, span: Range<usize>) -> impl Iterator<Item = &Known> {
+        let earlier = self.operation.known.range(span).map(|(_, known)| known);
+        earlier.filter(move |known| {
+            known.purpose != Purpose::Payload || read.purpose() != Purpose::Payload
+        })
+    }
+
+    fn is_digested(&self, addr: usize) -> bool {
+        self.operation
+            .known
+            .get(&addr)
+            .is_some_and(|known| known.may_be_digested)
+    }
+
+    /// Whether `read` could not go past `end` for this reason.
+    fn excuses(&self, why: Refusal, read: Read, end: usize) -> bool {
+        match why {
+            Refusal::Lost if read.until() == Until::End => {
+                end == read.addr
+                    && self
+                        .doubled(read, end..end + read.len)
+                        .any(|known| known.may_be_lost)
+            }
+            Refusal::Lost => self
+                .doubled(read, end..end + 1)
+                .any(|known| known.may_be_lost),
+            Refusal::Changed => {
+                self.is_digested(end) && self.operation.changed_pages.contains(&(end / PAGE_SIZE))
+            }
+            _ => self.is_short_of_memory(why),
+        }
+    }
+
+    /// The second promise.
+    fn check_status(&mut self, read: Read, got: &Got) {
+        let (user, Outcome { len, status, .. }) = (&self.caller.user, got.outcome);
+        let (end, enforce) = (read.addr + len, self.script.rules.enforce);
+        assert!(len <= got.wanted && (read.addr..end).all(|addr| user.is_readable(addr)));
+        if self.operation.refused {
+            return assert_eq!((len, status, self.refusal()), (0, Status::Refused, None));
+        }
+        if let Some(why) = self.refusal() {
+            assert!(enforce && read.purpose() != Purpose::Monitor);
+            assert!(self.excuses(why, read, end), "refused for {why:?}");
+            assert!(why != Refusal::NoMemory || !self.caller.books().atomic);
             assert_eq!(
-                stop.map(|at| at + 1),
-                (outcome.status == Status::Found).then_some(bytes.len())
+                status,
+                if len == 0 {
+                    Status::Refused
+                } else {
+                    Status::Fault
+                }
             );
+            self.operation.refused = true;
+            return;
         }
-        let is_lost = |addr| {
-            self.doubled(fetch, addr)
-                .is_some_and(|known| known.may_be_lost)
-        };
-        match outcome.status {
-            Status::Done => assert_eq!(outcome.len, fetch.len),
-            Status::Found => assert!(fetch.until != Until::End && outcome.len <= fetch.len),
-            Status::Fault => assert!(self.rig.host.hole.contains(&end) && outcome.len < fetch.len),
-            Status::Lost if fetch.until == Until::End => {
+        match status {
+            Status::Done => assert_eq!(len, got.wanted),
+            Status::Found => assert!(read.until() != Until::End),
+            Status::Fault => {
+                let page = end / PAGE_SIZE * PAGE_SIZE;
+                let unverifiable = self.is_digested(end)
+                    && (page..page + PAGE_SIZE).any(|addr| !user.is_readable(addr));
+                let starved =
+                    self.is_short_of_memory(Refusal::NoMemory) && self.caller.books().atomic;
                 assert!(
-                    fetch.enforce && outcome.len == 0 && (start..start + fetch.len).any(is_lost)
+                    len < got.wanted
+                        && (!user.is_readable(end) || enforce && (unverifiable || starved))
                 );
             }
-            Status::Lost => assert!(fetch.enforce && is_lost(end)),
-            Status::NoMemory if fetch.purpose == Purpose::Monitor => {
-                assert!(self.is_short_of_copies())
+            Status::Refused => {
+                assert!(enforce && read.purpose() == Purpose::Monitor);
+                let reasons = [Refusal::Lost, Refusal::Changed, Refusal::NoMemory];
+                assert!(
+                    read.intent == Intent::Tracer
+                        || self.is_near(self.script.rules.max_bytes / 4)
+                        || reasons.into_iter().any(|why| self.excuses(why, read, end))
+                );
             }
-            Status::NoMemory => assert!(fetch.enforce && self.is_short_of_memory()),
         }
     }
 
-    fn check_events(&self, fetch: Fetch, outcome: Outcome) {
-        let mut reported = 0;
-        for event in &self.rig.host.events {
-            let Event::DoubleFetch(overlap) = event else {
-                assert!(!matches!(event, Event::Extent) || fetch.purpose != Purpose::Monitor);
+    fn check_events(&mut self, read: Read, got: &Got) {
+        let (user, operation) = (&self.caller.user, &self.operation);
+        let overlaps: Vec<_> = (user.events.iter())
+            .filter_map(|event| match event {
+                Event::DoubleFetch(overlap) => Some(overlap),
+                _ => None,
+            })
+            .collect();
+        assert_eq!(got.outcome.doubled, !overlaps.is_empty());
+        assert!(read.purpose() != Purpose::Monitor || !got.outcome.doubled);
+        assert!(!got.outcome.changed || !operation.changed_pages.is_empty());
+        assert!(
+            got.outcome.changed
+                || overlaps
+                    .iter()
+                    .all(|overlap| overlap.change != Change::Changed)
+        );
+        if !self.script.rules.enforce && read.intent == Intent::Tracer {
+            self.operation.has_gaps = true;
+            return;
+        }
+        for overlap in overlaps.iter().filter(|_| !operation.has_gaps) {
+            let span = overlap.addr.0..overlap.addr.0 + overlap.len;
+            let earlier: Vec<_> = operation.known.range(span.clone()).collect();
+            assert!(
+                overlap.len != 0 && earlier.len() == overlap.len,
+                "a report of a first fetch"
+            );
+            if earlier.iter().any(|(_, known)| known.may_be_digested) {
                 continue;
-            };
-            // Without enforcement, bytes may go unrecorded, and be recorded by a later fetch.
-            if !fetch.enforce && self.is_short_of_memory() {
-                return;
             }
-            let mut changed = false;
-            for addr in overlap.addr.0..overlap.addr.0 + overlap.len {
-                let known = self
-                    .doubled(fetch, addr)
-                    .expect("a report of a first fetch");
+            for (_, known) in &earlier {
                 assert_eq!(
                     (known.origin, known.purpose),
                     (overlap.first, overlap.first_purpose)
                 );
-                assert!(overlap.change != Change::Unknown || known.may_be_lost);
-                changed |= self.rig.host.seen.get(&addr) != Some(&known.value);
+                assert!(overlap.kept || known.may_be_lost);
             }
-            assert!(overlap.len != 0);
-            assert!(
-                overlap.change == Change::Unknown || changed == (overlap.change == Change::Changed)
+            let changed = earlier
+                .iter()
+                .any(|(&addr, known)| user.seen(addr).next() != Some(known.value));
+            let change = if changed {
+                Change::Changed
+            } else {
+                Change::Unchanged
+            };
+            assert_eq!(
+                overlap.change,
+                if overlap.kept {
+                    change
+                } else {
+                    Change::Unknown
+                }
             );
-            reported += overlap.len;
         }
-        let doubled = (0..outcome.len)
-            .filter_map(|at| self.doubled(fetch, fetch.addr.0 + at))
-            .count();
-        if outcome.status == Status::Lost {
-            assert!(reported > doubled);
-        } else if fetch.enforce || !self.is_short_of_memory() {
-            assert_eq!(reported, doubled);
+        if !operation.has_gaps && read.purpose() != Purpose::Monitor {
+            let span = read.addr..read.addr + got.outcome.len;
+            let doubled = self
+                .doubled(read, span)
+                .filter(|known| known.purpose != Purpose::Monitor)
+                .count();
+            let reported: usize = overlaps.iter().map(|overlap| overlap.len).sum();
+            assert!(
+                reported == doubled
+                    || reported > doubled && (operation.refused || operation.has_digests)
+            );
         }
     }
 
-    /// The promise itself.
-    fn check_bytes(&mut self, fetch: Fetch, len: usize, delivered: Option<&[u8]>) {
-        let stable = fetch.staging == Staging::Stable;
-        let pins = &self.rig.host.pins;
-        let dst = fetch.dst.map_or(0, |dst| dst.as_ptr() as usize);
-        let pinned = stable
-            && dst % PAGE_SIZE + len <= PAGE_SIZE
-            && fetch.len == len
-            && pins.contains(&(dst / PAGE_SIZE));
-        let may_be_lost = self.is_short_of_memory()
-            || match fetch.staging {
-                Staging::Private => self.is_short_of_copies(),
-                Staging::Direct | Staging::Stable => !pinned,
-            };
-        let staged_in = self
-            .rig
-            .staged
-            .last()
-            .filter(|_| stable)
-            .map(|pages| pages.as_ptr() as usize);
-        for at in 0..len {
-            let addr = fetch.addr.0 + at;
-            let fresh = self.rig.host.seen[&addr];
-            let got = delivered.map(|bytes| bytes[at]);
-            let known = self.known.entry(addr).or_insert(Known {
-                value: fresh,
-                purpose: fetch.purpose,
-                origin: fetch.origin,
-                may_be_lost: may_be_lost && fetch.purpose != Purpose::Monitor,
+    /// The first promise.
+    fn check_bytes(&mut self, read: Read, got: &Got) {
+        let bulk =
+            matches!(read.intent, Intent::Payload(size) if size >= self.script.rules.bulk_size);
+        let stable = bulk && matches!(read.shape, Shape::Stable(_));
+        let staged_in = self.caller.stagings().checked_sub(1).filter(|_| stable);
+        let may_be_digested = self.operation.has_digests && read.purpose() != Purpose::Monitor;
+        for at in 0..got.outcome.len {
+            let addr = read.addr + at;
+            let seen = || self.caller.user.seen(addr);
+            let known = self.operation.known.entry(addr).or_insert(Known {
+                value: seen().next().unwrap(),
+                purpose: read.purpose(),
+                origin: Origin(read.origin),
+                may_be_lost: bulk,
+                may_be_digested,
                 staged_in,
             });
-            let payload_again = known.may_be_lost
-                && known.purpose == Purpose::Payload
-                && fetch.purpose == Purpose::Payload;
-            let expected = if fetch.enforce { known.value } else { fresh };
+            let enforce = self.script.rules.enforce;
+            let Some(byte) = got
+                .bytes
+                .as_ref()
+                .map(|bytes| bytes[at])
+                .or(enforce.then_some(known.value))
+            else {
+                continue;
+            };
+            let may_be_fresh = !enforce || known.may_be_lost && read.purpose() == Purpose::Payload;
             assert!(
-                got.is_none_or(|got| got == expected || payload_again && got == fresh),
+                enforce && byte == known.value || may_be_fresh && seen().any(|fresh| fresh == byte),
                 "wrong byte at {addr}"
+            );
+            let stops = match read.until() {
+                Until::End => false,
+                Until::Zero => byte == 0,
+                Until::NonZero => byte != 0,
+            };
+            assert_eq!(
+                stops,
+                got.outcome.status == Status::Found && at + 1 == got.outcome.len
             );
         }
     }

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! All that is particular to a processor: raw reads, per-CPU arithmetic and system call numbers.
+
+#[cfg(CONFIG_X86_64)]
+mod x86;
+
+#[cfg(CONFIG_X86_64)]
+pub(crate) use x86::{percpu, syscalls};

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! x86-64. `uaccess.c` has the reads that `sys/user.h` declares.
+
+pub(crate) mod percpu;
+mod syscall_tables;
+pub(crate) mod syscalls;

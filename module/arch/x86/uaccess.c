@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The reads of user memory that sys/user.h declares. */
+#include <linux/uaccess.h>
+#include <asm/word-at-a-time.h>
+
+#include "user.h"
+
+/* From this size on, two block copies beat storing each word twice. */
+#define BLOCK_COPY_MIN 64
+
+#define result(n, how) ((struct ff_result){ .len = (n), .status = FIRSTFETCH_##how })
+
+/* Read one @type at offset @at into a register, and store it in both places. */
+#define keep(type, at, fault) do {					\
+	type __value;							\
+									\
+	unsafe_get_user_raw(__value, (const type __user *)(src + (at)), fault); \
+	*(type *)(slot + (at)) = __value;				\
+	*(type *)(dst + (at)) = __value;				\
+} while (0)
+
+static __always_inline size_t read_block(void *dst, unsigned long src, size_t n)
+{
+	size_t left;
+
+	pagefault_disable();
+	left = copy_user_generic(dst, (const void *)src, n);
+	pagefault_enable();
+	return n - left;
+}
+
+size_t ff_read(void *dst, unsigned long src, size_t n)
+{
+	return read_block(dst, (unsigned long)mask_user_address((const void __user *)src), n);
+}
+
+/* memcpy() for 8 bytes or more. Without FSRM, that has no string instruction. */
+static __always_inline void copy_words(void *dst, const void *src, size_t n)
+{
+	size_t words = n / 8;
+
+	*(u64 *)(dst + n - 8) = *(const u64 *)(src + n - 8);
+	asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
+}
+
+static noinline struct ff_result
+keep_block(void *dst, unsigned long src, size_t n, unsigned long *end, void *slot)
+{
+	size_t done = read_block(slot, src, n);
+
+	*end += done;
+	if (unlikely(done != n)) {
+		memcpy(dst, slot, done);
+		return result(done, FAULT);
+	}
+	copy_words(dst, slot, n);
+	return result(n, DONE);
+}
+
+struct ff_result ff_copy_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				  void *slot)
+{
+	size_t at = 0;
+
+	if (n >= BLOCK_COPY_MIN)
+		return keep_block(dst, src, n, end, slot);
+
+	pagefault_disable();
+	__uaccess_begin();
+	if (n & 32) {
+		keep(u64, 0, bytes);
+		keep(u64, 8, bytes);
+		keep(u64, 16, bytes);
+		keep(u64, 24, bytes);
+		at = 32;
+	}
+	if (n & 16) {
+		keep(u64, at, bytes);
+		keep(u64, at + 8, bytes);
+		at += 16;
+	}
+	if (n & 8) {
+		keep(u64, at, bytes);
+		at += 8;
+	}
+	if (n & 4) {
+		keep(u32, at, bytes);
+		at += 4;
+	}
+bytes:
+	/* Also finds the very byte at which a wider read faulted. */
+	for (; at != n; at++)
+		keep(u8, at, fault);
+	user_access_end();
+	pagefault_enable();
+	*end += n;
+	return result(n, DONE);
+fault:
+	user_access_end();
+	pagefault_enable();
+	*end += at;
+	return result(at, FAULT);
+}
+
+struct ff_result ff_string_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				    void *slot)
+{
+	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	struct ff_result r = result(n, DONE);
+	unsigned long word, zeros;
+	size_t at = 0;
+
+	pagefault_disable();
+	__uaccess_begin();
+	for (; at < (n & ~7UL); at += 8) {
+		unsafe_get_user_raw(word, (const unsigned long __user *)(src + at), bytes);
+		if (has_zero(word, &zeros, &constants)) {
+			/* What follows the NUL is not recorded, so it is not delivered. */
+			zeros = create_zero_mask(prep_zero_mask(word, zeros, &constants));
+			word &= zero_bytemask(zeros);
+			*(unsigned long *)(slot + at) = word;
+			*(unsigned long *)(dst + at) = word;
+			r = result(at + find_zero(zeros) + 1, FOUND);
+			goto out;
+		}
+		*(unsigned long *)(slot + at) = word;
+		*(unsigned long *)(dst + at) = word;
+	}
+bytes:
+	for (; at != n; at++) {
+		keep(u8, at, fault);
+		if (!*(u8 *)(slot + at)) {
+			r = result(at + 1, FOUND);
+			break;
+		}
+	}
+out:
+	user_access_end();
+	pagefault_enable();
+	*end += r.len;
+	return r;
+fault:
+	r = result(at, FAULT);
+	goto out;
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Scopes: which settings a system call or request runs under, and which session serves it.
+
+mod life;
+mod published;
+pub(crate) mod quick;
+mod serve;
+mod settings;
+mod ticket;
+
+#[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+pub(crate) use life::prepare_for_tracers;
+pub(crate) use life::{end, exit, mark_secret, unstage};
+pub(crate) use published::{prepare, publish, withdraw};
+pub(crate) use serve::{fetch, reserve};
+pub(crate) use settings::{Mode, Settings};

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The settings that a scope runs under. docs/knobs.md explains each.
+
+use crate::arch::syscalls::Syscall;
+use crate::detector::Report;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Off,
+    Detect,
+    Enforce,
+}
+
+/// The words of a set of system calls.
+pub(super) const SYSCALL_WORDS: usize = Syscall::COUNT / u64::BITS as usize;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) mode: Mode,
+    pub(crate) tree_threshold: usize,
+    pub(crate) buffer_size: usize,
+    pub(crate) zero_copy: bool,
+    pub(crate) pin_threshold: usize,
+    pub(crate) pin_limit: usize,
+    pub(crate) max_bytes: usize,
+    /// A bit for the index of each system call that runs unprotected.
+    pub(crate) exempt: [u64; SYSCALL_WORDS],
+    pub(crate) report: Report,
+    pub(crate) profile: bool,
+    pub(crate) tracers: bool,
+    /// Not a knob: the tracepoint is enabled.
+    pub(crate) tracepoint: bool,
+}
+
+impl Settings {
+    /// Whether call sites are recorded.
+    pub(crate) fn watches(&self) -> bool {
+        self.mode == Mode::Detect || self.report != Report::Off || self.tracepoint
+    }
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The one word that says how a scope is to be treated.
+
+use core::ops::BitOr;
+
+use kernel::bindings;
+
+use crate::detector::Report;
+use crate::sys::task::Task;
+
+/// A scope's settings, and how far it has got.
+///
+/// The kernel copies the published ticket into a task as a scope opens, which is why a change of
+/// settings leaves calls in flight alone. One comparison checks all of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Ticket(pub(super) u32);
+
+impl Ticket {
+    pub(super) const NONE: Self = Self(0);
+
+    // The kernel's bits.
+    pub(super) const DEPTH: Self = Self(bindings::FIRSTFETCH_DEPTH);
+    /// The session at this depth holds this scope's fetches.
+    pub(super) const STARTED: Self = Self(bindings::FIRSTFETCH_STARTED);
+    /// We want to hear when the scope ends.
+    pub(super) const CLEANUP: Self = Self(bindings::FIRSTFETCH_CLEANUP);
+
+    // From the settings.
+    pub(super) const DETECT: Self = Self(1 << 8);
+    /// Call sites are recorded.
+    pub(super) const WATCH: Self = Self(1 << 9);
+    pub(super) const REPORT_CHANGED: Self = Self(1 << 10);
+    pub(super) const REPORT_ALL: Self = Self(1 << 11);
+    pub(super) const PROFILE: Self = Self(1 << 12);
+    /// The bits above these count the changes of settings, and wrap.
+    const GENERATION_SHIFT: u32 = 18;
+    pub(super) const GENERATIONS: u32 = 1 << (u32::BITS - Self::GENERATION_SHIFT);
+
+    // What has become of the scope.
+    /// It runs unprotected.
+    pub(super) const EXEMPT: Self = Self(1 << 13);
+    /// What it held is wiped as it ends.
+    pub(super) const SECRET: Self = Self(1 << 14);
+
+    /// No scope has this bit, so a ticket that is stored with it equals none.
+    pub(super) const UNMATCHED: Self = Self(1 << 15);
+    /// No scope has this ticket, with or without [`UNMATCHED`](Self::UNMATCHED).
+    pub(super) const NEVER: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    pub(super) fn of(task: Task<'_>) -> Self {
+        Self(task.ticket())
+    }
+
+    /// Adds these flags to the ticket of the scope that `task` is in.
+    #[inline(always)]
+    pub(super) fn set_in(self, task: Task<'_>) {
+        task.set_ticket(task.ticket() | self.0);
+    }
+
+    pub(super) fn of_generation(generation: u32) -> Self {
+        Self(generation.wrapping_shl(Self::GENERATION_SHIFT))
+    }
+
+    pub(super) fn generation(self) -> u32 {
+        self.0 >> Self::GENERATION_SHIFT
+    }
+
+    /// How many scopes that have fetched enclose this one.
+    pub(super) fn depth(self) -> u32 {
+        self.0 & Self::DEPTH.0
+    }
+
+    /// The kernel has stopped counting, so this depth may be a parent's too.
+    pub(super) fn is_too_deep(self) -> bool {
+        self.depth() == Self::DEPTH.0
+    }
+
+    /// Whether the scope only enforces, so that nobody needs to hear of a fetch that is a first.
+    pub(super) fn is_quiet(self) -> bool {
+        !self.has(Self::WATCH | Self::PROFILE | Self::EXEMPT)
+    }
+
+    /// The ticket that a started scope has at any later time, up to what it may still add.
+    #[inline(always)]
+    pub(super) fn at_any_time(self) -> Self {
+        self | Self::CLEANUP | Self::SECRET
+    }
+
+    pub(super) fn report(self) -> Report {
+        if self.has(Self::REPORT_ALL) {
+            Report::All
+        } else if self.has(Self::REPORT_CHANGED) {
+            Report::Changed
+        } else {
+            Report::Off
+        }
+    }
+
+    /// Whether any of `flags` is set.
+    #[inline(always)]
+    pub(super) fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+
+    pub(super) fn without(self, flags: Self) -> Self {
+        Self(self.0 & !flags.0)
+    }
+}
+
+#[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+impl Ticket {
+    /// BPF reads share the scope.
+    pub(super) const TRACED: Self = Self(bindings::FIRSTFETCH_TRACED);
+    /// A supervisor relies on what the scope holds.
+    pub(super) const VOUCHED: Self = Self(bindings::FIRSTFETCH_VOUCHED);
+}
+
+#[cfg(not(CONFIG_FIRSTFETCH_INSPECT))]
+impl Ticket {
+    pub(super) const TRACED: Self = Self::NONE;
+    pub(super) const VOUCHED: Self = Self::NONE;
+}
+
+impl BitOr for Ticket {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, flags: Self) -> Self {
+        Self(self.0 | flags.0)
+    }
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All the C that the module's Rust calls, for bindgen. It reaches macros and
+ * inline functions that Rust cannot.
+ */
+#include "counters.h"
+#include "current.h"
+#include "entry.h"
+#include "files.h"
+#include "lock.h"
+#include "log.h"
+#include "memory.h"
+#include "provider.h"
+#include "rcu.h"
+#include "stack.h"
+#include "tracepoint.h"
+#include "user.h"

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Slab caches, page references, and how much memory there is. */
+#ifndef FIRSTFETCH_SYS_MEMORY_H
+#define FIRSTFETCH_SYS_MEMORY_H
+
+#include <linux/bits.h>
+#include <linux/types.h>
+
+struct kmem_cache;
+struct page;
+
+/* How an allocation is made. With none of these it neither waits nor counts for anyone. */
+#define FF_ALLOC_CHARGE		1	/* charge the task's memory cgroup */
+#define FF_ALLOC_RECLAIM	2	/* reclaim for it, if the fetch could sleep */
+#define FF_ALLOC_RESERVES	4	/* at the last, take from the atomic reserves */
+
+struct kmem_cache *ff_slab_create(const char *name, unsigned int size);
+void ff_slab_destroy(struct kmem_cache *slab);
+void *ff_slab_alloc(struct kmem_cache *slab, unsigned int how);
+void ff_slab_free(struct kmem_cache *slab, void *buffer);
+
+void ff_get_page(const void *byte);
+void ff_put_page(const void *byte);
+void *ff_page_address(struct page *page);
+
+/* Whether page faults are disabled, so that the fetch's caller expects it to end short. */
+bool ff_is_atomic(void);
+/* Whether the kernel wipes all memory that it frees: init_on_free. */
+bool ff_wipes_on_free(void);
+
+/* All of these are in bytes. */
+size_t ff_total_memory(void);
+size_t ff_available_memory(void);
+/* The least memory.max or memory.high that applies to the task, or SIZE_MAX. */
+size_t ff_cgroup_limit(void);
+
+/* One machine-wide tally. It is kept per CPU, so what is read may lag a little. */
+int ff_borrowed_init(void);
+void ff_borrowed_destroy(void);
+void ff_borrowed_add(ssize_t bytes);
+size_t ff_borrowed(void);
+
+#endif /* FIRSTFETCH_SYS_MEMORY_H */

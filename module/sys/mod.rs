@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The kernel, behind safe wrappers. All FFI is here, and every C type comes from bindgen.
+
+mod c;
+mod pressure;
+
+pub(crate) mod counters;
+pub(crate) mod current;
+pub(crate) mod debugfs;
+pub(crate) mod lock;
+pub(crate) mod log;
+pub(crate) mod memory;
+pub(crate) mod parameters;
+pub(crate) mod provider;
+pub(crate) mod read;
+pub(crate) mod sessions;
+pub(crate) mod slabs;
+pub(crate) mod stack;
+pub(crate) mod sysfs;
+pub(crate) mod task;
+pub(crate) mod text;
+pub(crate) mod this_module;
+pub(crate) mod tracepoint;
+pub(crate) mod user;
+pub(crate) mod zeroed;

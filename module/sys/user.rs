@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The engine's view of the current task's memory.
+
+use super::c;
+use super::task::Task;
+use crate::engine::{Dest, Event, Host, UserAddr};
+
+/// Reads user memory for the engine, and passes its events to `listener`.
+pub(crate) struct UserMemory<'hook, F> {
+    task: Task<'hook>,
+    listener: F,
+}
+
+impl<'hook, F: FnMut(Event)> UserMemory<'hook, F> {
+    #[inline(always)]
+    pub(crate) fn new(task: Task<'hook>, listener: F) -> Self {
+        Self { task, listener }
+    }
+}
+
+/// A host for those of the engine's methods that raise no event.
+#[inline(always)]
+pub(crate) fn unheard(task: Task<'_>) -> impl Host + '_ {
+    UserMemory::new(task, |_| {})
+}
+
+// SAFETY: `ff_read` returns how many bytes it has written, of those that it was asked for.
+unsafe impl<F: FnMut(Event)> Host for UserMemory<'_, F> {
+    #[inline(always)]
+    fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize {
+        // SAFETY: The destination has this room. The read takes no fault, whatever the source.
+        dest.start().map_or(0, |start| unsafe {
+            c::ff_read(start.as_ptr().cast(), src.0, dest.room())
+        })
+    }
+
+    #[inline(always)]
+    fn streamed_to(&self) -> UserAddr {
+        self.task.streamed_to()
+    }
+
+    #[inline(always)]
+    fn notify(&mut self, event: Event) {
+        (self.listener)(event);
+    }
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A fetch in progress: how far it has got, and the ways to take it further.
+
+use core::mem::MaybeUninit;
+use core::slice;
+
+use super::addr::UserAddr;
+use super::dest::Dest;
+use super::fetch::{Fetch, Until};
+use super::host::{Change, DoubleFetch, Event, Host, Origin, Purpose, Refusal};
+use super::scratch::{Scratch, SCRATCH_SIZE};
+
+/// Why a fetch goes no further.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    Found,
+    Fault,
+    Refused(Refusal),
+}
+
+impl From<Refusal> for Stop {
+    fn from(why: Refusal) -> Self {
+        Self::Refused(why)
+    }
+}
+
+/// The result of serving a part of a fetch.
+pub(super) type Step = Result<(), Stop>;
+
+/// Private bytes that are ready to be delivered, and what follows them.
+#[derive(Clone, Copy)]
+pub(super) struct Ready<'a> {
+    pub(super) bytes: &'a [u8],
+    then: Step,
+}
+
+/// The fetch that first read some bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Reader {
+    pub(super) origin: Origin,
+    pub(super) purpose: Purpose,
+}
+
+/// What is left of a fetch.
+pub(super) struct Cursor<'a, H> {
+    pub(super) host: &'a mut H,
+    pub(super) addr: UserAddr,
+    pub(super) dest: Dest<'a>,
+    pub(super) until: Until,
+    pub(super) reader: Reader,
+    pub(super) enforce: bool,
+    pub(super) doubled: bool,
+    pub(super) changed: bool,
+    sample: Option<&'a [u8]>,
+}
+
+impl<'a, H: Host> Cursor<'a, H> {
+    #[inline(always)]
+    pub(super) fn new(host: &'a mut H, fetch: Fetch<'a>, enforce: bool) -> Self {
+        Self {
+            host,
+            addr: fetch.addr,
+            dest: fetch.dest,
+            until: fetch.until,
+            reader: Reader {
+                origin: fetch.origin,
+                purpose: fetch.intent.purpose(),
+            },
+            enforce,
+            doubled: false,
+            changed: false,
+            sample: fetch.sample,
+        }
+    }
+
+    /// How many of the next `len` bytes are worth reading before it is known where they stop.
+    pub(super) fn read_ahead(&self, len: usize) -> usize {
+        match self.until {
+            Until::End => len,
+            _ => len.min(SCRATCH_SIZE).min(self.addr.left_in_page()),
+        }
+    }
+
+    /// Reads the next bytes, as they are now, into private `room`.
+    #[inline(always)]
+    pub(super) fn read<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> &'r [u8] {
+        let mut dest = Dest::uninit(room);
+        let len = match self.sample {
+            Some(sample) => {
+                let len = sample.len().min(dest.room());
+                dest.write(sample);
+                len
+            }
+            None => self.host.read(self.addr, dest),
+        };
+        // SAFETY: Either source has initialised the first `len` bytes of `room`.
+        unsafe { slice::from_raw_parts(room.as_ptr().cast(), len) }
+    }
+
+    /// Cuts `bytes` after the one to stop at. If they are fewer than `wanted`, the next faulted.
+    #[inline(always)]
+    pub(super) fn cut<'r>(&self, bytes: &'r [u8], wanted: usize) -> Ready<'r> {
+        let last = match self.until {
+            Until::End => None,
+            Until::Zero => bytes.iter().position(|&byte| byte == 0),
+            Until::NonZero => bytes.iter().position(|&byte| byte != 0),
+        };
+        let (bytes, then) = match last.and_then(|last| bytes.get(..=last)) {
+            Some(found) => (found, Err(Stop::Found)),
+            None if bytes.len() < wanted => (bytes, Err(Stop::Fault)),
+            None => (bytes, Ok(())),
+        };
+        Ready { bytes, then }
+    }
+
+    /// [Reads](Self::read) into `room`, and [cuts](Self::cut) what came.
+    #[inline(always)]
+    pub(super) fn stage<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> Ready<'r> {
+        let wanted = room.len();
+        let bytes = self.read(room);
+        self.cut(bytes, wanted)
+    }
+
+    #[inline(always)]
+    pub(super) fn deliver(&mut self, ready: Ready<'_>) -> Step {
+        self.dest.write(ready.bytes);
+        self.advance(ready.bytes.len());
+        ready.then
+    }
+
+    fn advance(&mut self, len: usize) {
+        self.addr = self.addr.plus(len);
+        self.sample = self.sample.map(|rest| rest.get(len..).unwrap_or_default());
+    }
+
+    /// Delivers the next `len` bytes as they are now.
+    pub(super) fn pass_through(&mut self, len: usize) -> Step {
+        if self.until == Until::End && self.sample.is_none() && self.dest.start().is_some() {
+            let done = self.host.read(self.addr, self.dest.first(len));
+            self.dest.skip(done);
+            self.advance(done);
+            return if done < len { Err(Stop::Fault) } else { Ok(()) };
+        }
+        let (end, mut scratch) = (self.addr.plus(len), Scratch::new());
+        while self.addr < end {
+            let ready = self.stage(scratch.room(self.read_ahead(self.addr.distance_to(end))));
+            self.deliver(ready)?;
+        }
+        Ok(())
+    }
+
+    /// Nothing was decided on the bytes that `first` read, and nothing will be by this fetch.
+    pub(super) fn is_payload_after(&self, first: Reader) -> bool {
+        self.reader.purpose == Purpose::Payload && first.purpose == Purpose::Payload
+    }
+
+    /// Tells of `len` bytes at `addr` that this fetch has in common with `first`.
+    #[inline(always)]
+    pub(super) fn report(
+        &mut self,
+        first: Reader,
+        (addr, len): (UserAddr, usize),
+        change: Change,
+        kept: bool,
+    ) {
+        // Payload that is sent twice is of no interest, unless that is going to fail.
+        if len == 0 || self.is_payload_after(first) && (kept || change != Change::Changed) {
+            return;
+        }
+        self.changed |= change == Change::Changed;
+        if first.purpose == Purpose::Monitor || self.reader.purpose == Purpose::Monitor {
+            return;
+        }
+        self.doubled = true;
+        self.host.notify(Event::DoubleFetch(DoubleFetch {
+            addr,
+            len,
+            first: first.origin,
+            first_purpose: first.purpose,
+            change,
+            kept,
+        }));
+    }
+}

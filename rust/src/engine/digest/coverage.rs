@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Sets of offsets within one page.
+
+use core::iter;
+use core::ops::Range;
+use core::ptr::NonNull;
+
+use super::super::addr::PAGE_SIZE;
+use super::super::host::{Memory, Refusal};
+use super::super::store::{Store, Use};
+
+const BITS: usize = u64::BITS as usize;
+
+/// A set of offsets.
+pub(super) trait Offsets {
+    /// Whether the set has the start of `span`, and how far into `span` that stays so.
+    fn run(&self, span: Range<usize>) -> (bool, usize);
+
+    /// The runs of offsets within `span` that the set has, if `present`, or that it lacks.
+    fn runs(
+        &self,
+        mut span: Range<usize>,
+        present: bool,
+    ) -> impl Iterator<Item = Range<usize>> + Clone {
+        iter::from_fn(move || {
+            while !span.is_empty() {
+                let (start, (has, end)) = (span.start, self.run(span.clone()));
+                span.start = end;
+                if has == present {
+                    return Some(start..end);
+                }
+            }
+            None
+        })
+    }
+}
+
+/// A bit for each offset.
+pub(super) struct Bitmap([u64; PAGE_SIZE / BITS]);
+
+impl Bitmap {
+    pub(super) const EMPTY: Self = Self([0; PAGE_SIZE / BITS]);
+
+    pub(super) fn add(&mut self, span: Range<usize>) {
+        let mut at = span.start;
+        while let Some(word) = self.0.get_mut(at / BITS).filter(|_| at < span.end) {
+            let count = BITS.wrapping_sub(at % BITS).min(span.end.wrapping_sub(at));
+            let ones = u64::MAX.wrapping_shr(BITS.wrapping_sub(count) as u32);
+            *word |= ones.wrapping_shl((at % BITS) as u32);
+            at = at.wrapping_add(count);
+        }
+    }
+}
+
+impl Offsets for Bitmap {
+    fn run(&self, span: Range<usize>) -> (bool, usize) {
+        let word_at = |at: usize| self.0.get(at / BITS).copied().unwrap_or(0);
+        let from = |word: u64, at: usize| word.wrapping_shr((at % BITS) as u32);
+        let has = from(word_at(span.start), span.start) & 1 != 0;
+        let mut at = span.start;
+        while at < span.end {
+            let others = from(if has { !word_at(at) } else { word_at(at) }, at);
+            if others != 0 {
+                at = at.wrapping_add(others.trailing_zeros() as usize);
+                break;
+            }
+            at = (at | (BITS - 1)).wrapping_add(1);
+        }
+        (has, at.min(span.end))
+    }
+}
+
+/// The offsets `start..end`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Span {
+    start: u16,
+    end: u16,
+}
+
+impl Span {
+    fn offsets(self) -> Range<usize> {
+        self.start.into()..self.end.into()
+    }
+}
+
+/// The bytes of a page that its digest covers.
+///
+/// # Invariants
+///
+/// Spans that are not empty neither overlap nor touch. A bitmap is in the metadata region, lasts
+/// as long as its page's digest, and is reached through that alone.
+#[derive(Clone, Copy)]
+pub(super) enum Coverage {
+    /// Most pages are read from one end or the other, and take no more memory than this.
+    Spans([Span; 3]),
+    Scattered(NonNull<Bitmap>),
+}
+
+impl Coverage {
+    pub(super) const EMPTY: Self = Self::Spans([Span { start: 0, end: 0 }; 3]);
+
+    /// Adds `new`, of which it has nothing yet, or stays as it is.
+    pub(super) fn add(
+        &mut self,
+        store: &mut Store<impl Memory>,
+        new: Range<usize>,
+    ) -> Result<(), Refusal> {
+        let spans = match self {
+            Self::Spans(spans) => spans,
+            Self::Scattered(bitmap) => {
+                // SAFETY: By the invariant it is live, and no reference to it outlasts a method.
+                unsafe { bitmap.as_mut() }.add(new);
+                return Ok(());
+            }
+        };
+        let mut joined = Span {
+            start: new.start as u16,
+            end: new.end as u16,
+        };
+        for span in spans.iter_mut().filter(|span| span.start != span.end) {
+            if span.end == joined.start || span.start == joined.end {
+                joined.start = joined.start.min(span.start);
+                joined.end = joined.end.max(span.end);
+                *span = Span::default();
+            }
+        }
+        if let Some(free) = spans.iter_mut().find(|span| span.start == span.end) {
+            *free = joined;
+            return Ok(());
+        }
+        let mut bitmap = store.make_room(Use::Record)?.write(Bitmap::EMPTY);
+        for span in spans.iter().chain([&joined]) {
+            // SAFETY: The bitmap has just been made, and nothing else refers to it.
+            unsafe { bitmap.as_mut() }.add(span.offsets());
+        }
+        *self = Self::Scattered(bitmap);
+        Ok(())
+    }
+
+    /// The memory that it takes outside its node.
+    pub(super) fn bytes_used(&self) -> usize {
+        match self {
+            Self::Spans(_) => 0,
+            Self::Scattered(_) => core::mem::size_of::<Bitmap>(),
+        }
+    }
+}
+
+impl Offsets for Coverage {
+    fn run(&self, span: Range<usize>) -> (bool, usize) {
+        let spans = match self {
+            Self::Spans(spans) => spans,
+            // SAFETY: By the invariant it is live, and no reference to it outlasts a method.
+            Self::Scattered(bitmap) => return unsafe { bitmap.as_ref() }.run(span),
+        };
+        let next = (spans.iter().map(|held| held.offsets()))
+            .filter(|held| span.start < held.end)
+            .min_by_key(|held| held.start);
+        match next {
+            Some(held) if held.start <= span.start => (true, held.end.min(span.end)),
+            Some(held) => (false, held.start.min(span.end)),
+            None => (false, span.end),
+        }
+    }
+}

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Holding bytes as one digest for each page, once copies would cost too much.
+//!
+//! A digest covers whichever bytes of its page were fetched and are in no range. To fetch any of
+//! them again, all are read into private memory and digested anew. If that matches, they are the
+//! first value, and are delivered from there.
+
+mod coverage;
+mod frames;
+mod key;
+
+use core::cell::Cell;
+use core::mem::size_of;
+use core::ops::Range;
+
+use super::addr::{UserAddr, PAGE_SIZE};
+use super::cursor::{Cursor, Reader, Step, Stop};
+use super::host::{Change, Event, Host, Memory, Origin, Purpose, Refusal};
+use super::index::{Index, Node, NodeRef};
+use super::scratch::Scratch;
+use super::store::{Store, Use};
+
+use coverage::{Coverage, Offsets};
+use frames::{Frame, Frames};
+use key::Digest;
+pub use key::Key;
+
+/// Pages are looked up for every fetch, so their list becomes a tree early.
+const TREE_THRESHOLD: usize = 8;
+
+/// What is held of the page at its node's start.
+pub(super) struct Page {
+    digest: Cell<Digest>,
+    coverage: Cell<Coverage>,
+    origin: Origin,
+    /// Payload only if all that is covered is.
+    purpose: Cell<Purpose>,
+    /// It has failed to match once. Further tries would be further guesses at the key.
+    spoiled: Cell<bool>,
+}
+
+impl Page {
+    fn new(reader: Reader) -> Self {
+        Self {
+            digest: Cell::default(),
+            coverage: Cell::new(Coverage::EMPTY),
+            origin: reader.origin,
+            purpose: Cell::new(reader.purpose),
+            spoiled: Cell::new(false),
+        }
+    }
+
+    fn reader(&self) -> Reader {
+        Reader {
+            origin: self.origin,
+            purpose: self.purpose.get(),
+        }
+    }
+}
+
+/// What the digests know of some bytes.
+#[derive(Clone, Copy)]
+pub(super) enum Standing {
+    /// Their page has no digest.
+    Untouched,
+    /// Their page has a digest, which does not cover them.
+    NearDigested,
+    /// They are covered by the digest of this page.
+    Digested(NodeRef<Page>),
+}
+
+/// The digests of one operation.
+pub(super) struct Digests {
+    pages: Option<Index<Page>>,
+    frames: Frames,
+    key: &'static Key,
+}
+
+/// The offsets of the `len` bytes at `addr`, as far as they lie in its page.
+fn offsets(addr: UserAddr, len: usize) -> Range<usize> {
+    addr.offset()..addr.offset().saturating_add(len).min(PAGE_SIZE)
+}
+
+impl Digests {
+    pub(super) fn new(key: &'static Key) -> Self {
+        Self {
+            pages: None,
+            frames: Frames::default(),
+            key,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn in_use(&self) -> bool {
+        self.pages.is_some()
+    }
+
+    /// The standing of the byte at `addr`, and how many of the `len` bytes from there share it.
+    #[inline(always)]
+    pub(super) fn look_up(&mut self, addr: UserAddr, len: usize) -> (Standing, usize) {
+        match &mut self.pages {
+            Some(pages) => Self::search(pages, addr, len),
+            None => (Standing::Untouched, len),
+        }
+    }
+
+    #[inline(never)]
+    fn search(pages: &mut Index<Page>, addr: UserAddr, len: usize) -> (Standing, usize) {
+        let page = pages.seek(addr);
+        if !pages.is_entry(page) || page.start != addr.page() {
+            return (
+                Standing::Untouched,
+                len.min(addr.distance_to(page.next().start)),
+            );
+        }
+        let (covered, end) = page.value.coverage.get().run(offsets(addr, len));
+        let standing = match covered {
+            true => Standing::Digested(page),
+            false => Standing::NearDigested,
+        };
+        (standing, end.wrapping_sub(addr.offset()))
+    }
+
+    /// Finds or makes the node for the page that `cursor` is in.
+    fn page_at(
+        &mut self,
+        store: &mut Store<impl Memory>,
+        cursor: &mut Cursor<'_, impl Host>,
+    ) -> Result<NodeRef<Page>, Refusal> {
+        let (start, reader) = (cursor.addr.page(), cursor.reader);
+        let pages = match &mut self.pages {
+            Some(pages) => pages,
+            None => {
+                store.provide::<[Node<Page>; 2]>(Use::Record)?;
+                let sentinels = [store.make_room(Use::Record)?, store.make_room(Use::Record)?];
+                let pages = Index::new(sentinels, |_| Page::new(reader), TREE_THRESHOLD);
+                self.pages.insert(pages)
+            }
+        };
+        let before = pages.seek(start);
+        if pages.is_entry(before) && before.start == start {
+            return Ok(before);
+        }
+        let room = store.make_room(Use::Record)?;
+        cursor.host.notify(Event::Digest);
+        Ok(pages.insert(before, room, start, Page::new(reader)))
+    }
+
+    /// Serves and digests some or all of the next `len` bytes, which nothing covers yet.
+    #[inline(never)]
+    pub(super) fn add(
+        &mut self,
+        store: &mut Store<impl Memory>,
+        cursor: &mut Cursor<'_, impl Host>,
+        len: usize,
+    ) -> Step {
+        let node = self.page_at(store, cursor)?;
+        let (page, wanted) = (&node.value, offsets(cursor.addr, cursor.read_ahead(len)));
+        let mut scratch = Scratch::new();
+        let mut frame = self.frames.get(store, node.start, Use::Comfort).ok();
+        let ready = cursor.stage(match &mut frame {
+            // SAFETY: A cursor writes nothing there but bytes that it has read.
+            Some(frame) => unsafe { frame.room(wanted) },
+            None => scratch.room(wanted.len()),
+        });
+        let read = offsets(cursor.addr, ready.bytes.len());
+        if !read.is_empty() {
+            let mut coverage = page.coverage.get();
+            coverage.add(store, read.clone())?;
+            page.coverage.set(coverage);
+            let digest = self.key.digest(read.start, ready.bytes);
+            page.digest.set(page.digest.get().plus(digest));
+            if cursor.reader.purpose != Purpose::Payload {
+                page.purpose.set(Purpose::Argument);
+            }
+        }
+        let step = cursor.deliver(ready);
+        if let Some(frame) = frame {
+            frame.known.add(read);
+        }
+        step
+    }
+
+    /// Serves some or all of the next `len` bytes, which the digest of `node` covers.
+    #[inline(never)]
+    pub(super) fn verify(
+        &mut self,
+        store: &mut Store<impl Memory>,
+        cursor: &mut Cursor<'_, impl Host>,
+        node: NodeRef<Page>,
+        len: usize,
+    ) -> Step {
+        let (first, wanted) = (node.value.reader(), offsets(cursor.addr, len));
+        let frame = self.frames.get(store, node.start, Use::Record);
+        let restored = frame.map_err(Stop::from).and_then(|frame| {
+            if !frame.known.run(wanted.clone()).0 {
+                restore(self.key, cursor, &node, frame)?;
+            }
+            Ok(frame)
+        });
+        let stop = match restored {
+            Ok(frame) => {
+                let known = wanted.start..frame.known.run(wanted).1;
+                return cursor.replay(first, frame.bytes(known));
+            }
+            Err(stop) => stop,
+        };
+        let changed = stop == Refusal::Changed.into();
+        if !cursor.enforce {
+            let change = if changed {
+                Change::Changed
+            } else {
+                Change::Unknown
+            };
+            return cursor.read_afresh(first, len, change);
+        }
+        if changed {
+            cursor.report(first, (cursor.addr, len), Change::Changed, false);
+        }
+        Err(stop)
+    }
+
+    /// Sees to it that a page can be verified without more memory.
+    pub(super) fn provide_frame(&mut self, store: &mut Store<impl Memory>) -> Result<(), Refusal> {
+        if self.in_use() && self.frames.is_empty() {
+            self.frames.get(store, UserAddr::MAX, Use::Record)?;
+        }
+        Ok(())
+    }
+
+    /// Forgets everything, and gives back the frames.
+    ///
+    /// # Safety
+    ///
+    /// `store` is the one that every other method was given.
+    pub(super) unsafe fn release(&mut self, store: &mut Store<impl Memory>, secret: bool) {
+        self.pages = None;
+        // SAFETY: The frames came from this store.
+        unsafe { self.frames.release(store, secret) };
+    }
+
+    /// For each page, how many bytes its digest covers.
+    pub(super) fn lengths(&self) -> impl Iterator<Item = usize> + Clone + '_ {
+        self.pages.iter().flat_map(Index::iter).map(|page| {
+            let coverage = page.value.coverage.get();
+            (coverage.runs(0..PAGE_SIZE, true)).fold(0, |sum, run| run.len().wrapping_add(sum))
+        })
+    }
+
+    pub(super) fn bytes_used(&self) -> usize {
+        (self.pages.iter().flat_map(Index::iter))
+            .map(|page| page.value.coverage.get().bytes_used())
+            .map(|bitmap| bitmap.saturating_add(size_of::<Node<Page>>()))
+            .fold(self.frames.bytes_used(), usize::saturating_add)
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.pages.iter().all(Index::is_sound)
+    }
+}
+
+/// Gives `frame` the first value of all that the digest of `node` covers, by reading what it lacks.
+fn restore(
+    key: &Key,
+    cursor: &mut Cursor<'_, impl Host>,
+    node: &Node<Page>,
+    frame: &mut Frame,
+) -> Step {
+    let (page, coverage) = (&node.value, node.value.coverage.get());
+    if page.spoiled.get() {
+        return Err(Refusal::Changed.into());
+    }
+    let mut digest = Digest::default();
+    for covered in coverage.runs(0..PAGE_SIZE, true) {
+        let mut at = covered.start;
+        while at < covered.end {
+            let (known, end) = frame.known.run(at..covered.end);
+            let room = frame.bytes(at..end);
+            let wanted = room.len();
+            if !known && cursor.host.read(node.start.plus(at), room.into()) < wanted {
+                return Err(Stop::Fault);
+            }
+            at = end;
+        }
+        digest = digest.plus(key.digest(covered.start, frame.bytes(covered)));
+    }
+    let matches = digest.matches(page.digest.get());
+    if !matches && cursor.enforce {
+        page.spoiled.set(true);
+        return Err(Refusal::Changed.into());
+    }
+    // A session that only detects reports a change once, and compares with this from now on.
+    page.digest.set(digest);
+    for covered in coverage.runs(0..PAGE_SIZE, true) {
+        frame.known.add(covered);
+    }
+    match matches {
+        true => Ok(()),
+        false => Err(Refusal::Changed.into()),
+    }
+}

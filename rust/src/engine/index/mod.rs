@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finding things by address: a few notes, then a sorted list, then a tree over that list.
+
+mod node;
+mod notes;
+mod tree;
+
+use core::iter;
+
+use super::addr::UserAddr;
+use super::store::Room;
+
+pub(super) use node::{Node, NodeRef};
+pub(super) use notes::Notes;
+use tree::Tree;
+
+/// A list of nodes in the order of their starts, and a tree over it once it is long.
+///
+/// # Invariants
+///
+/// `len` nodes lie between the sentinels `head` and `tail`, so every address has a node on each
+/// side. `finger` is one of them, or `head`. `tree` has them all if there are more than
+/// `threshold`, and is unused otherwise.
+pub(super) struct Index<T> {
+    head: NodeRef<T>,
+    tail: NodeRef<T>,
+    /// The node used last: most fetches continue from there.
+    finger: NodeRef<T>,
+    len: usize,
+    threshold: usize,
+    tree: Tree<T>,
+}
+
+impl<T> Index<T> {
+    /// Makes an empty index. `sentinel` gives the values that stand at both ends.
+    pub(super) fn new(
+        [head, tail]: [Room<Node<T>>; 2],
+        sentinel: impl Fn(UserAddr) -> T,
+        threshold: usize,
+    ) -> Self {
+        let tail = NodeRef::place(tail, UserAddr::MAX, sentinel(UserAddr::MAX), None);
+        let head = NodeRef::place(head, UserAddr::MIN, sentinel(UserAddr::MIN), Some(tail));
+        Self {
+            head,
+            tail,
+            finger: head,
+            len: 0,
+            threshold,
+            tree: Tree::EMPTY,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn clear(&mut self) {
+        self.head.next.set(self.tail);
+        self.finger = self.head;
+        self.len = 0;
+    }
+
+    /// Clears the index, since the threshold says what form it has.
+    pub(super) fn set_threshold(&mut self, threshold: usize) {
+        self.clear();
+        self.threshold = threshold;
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether one more node would turn the list into a tree.
+    pub(super) fn is_on_the_brink(&self) -> bool {
+        self.len == self.threshold
+    }
+
+    fn is_tree(&self) -> bool {
+        self.len > self.threshold
+    }
+
+    /// The node that was found or added last.
+    pub(super) fn finger(&self) -> NodeRef<T> {
+        self.finger
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = NodeRef<T>> + Clone + '_ {
+        iter::successors(Some(self.head.next()), |node| Some(node.next())).take(self.len)
+    }
+
+    /// Whether `node` holds something, and is not the sentinel before them all.
+    pub(super) fn is_entry(&self, node: NodeRef<T>) -> bool {
+        node != self.head
+    }
+
+    /// The last node that starts at or below `addr`, which is below [`UserAddr::MAX`].
+    #[inline(always)]
+    pub(super) fn seek(&mut self, addr: UserAddr) -> NodeRef<T> {
+        let mut node = self.finger;
+        if self.is_tree() && (addr < node.start || node.next().next().start <= addr) {
+            node = self.tree.last_up_to(addr).unwrap_or(self.head);
+        } else {
+            if addr < node.start {
+                node = self.head;
+            }
+            while node.next().start <= addr {
+                node = node.next();
+            }
+        }
+        self.finger = node;
+        node
+    }
+
+    /// Adds a node after `previous`, which is what [`seek`](Self::seek) gives for `start`.
+    #[inline(always)]
+    pub(super) fn insert(
+        &mut self,
+        previous: NodeRef<T>,
+        room: Room<Node<T>>,
+        start: UserAddr,
+        value: T,
+    ) -> NodeRef<T> {
+        let node = NodeRef::place(room, start, value, Some(previous.next()));
+        previous.next.set(node);
+        self.finger = node;
+        self.len = self.len.wrapping_add(1);
+        if self.is_tree() {
+            self.add_to_tree(previous);
+        }
+        node
+    }
+
+    /// Brings the tree up to date with the finger, which has been linked in after `previous`.
+    #[inline(never)]
+    fn add_to_tree(&mut self, previous: NodeRef<T>) {
+        if self.len.wrapping_sub(1) == self.threshold {
+            self.tree = Tree::from_list(self.head.next(), self.len);
+        } else {
+            let previous = self.is_entry(previous).then_some(previous);
+            // SAFETY: The index was past its threshold before, so the tree has every other node.
+            unsafe { self.tree.insert(previous, self.finger) };
+        }
+    }
+
+    /// Whether the invariants hold.
+    pub(super) fn is_sound(&self) -> bool {
+        let last = self.iter().try_fold(self.head, |before, node| {
+            (before.start <= node.start).then_some(node)
+        });
+        last.is_some_and(|last| last.next() == self.tail)
+            && (!self.is_tree() || self.tree.is_sound(self.iter()))
+    }
+}

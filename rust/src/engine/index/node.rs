@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One entry of an index.
+
+use core::cell::Cell;
+use core::mem::MaybeUninit;
+use core::ops::Deref;
+use core::ptr::NonNull;
+
+use super::super::addr::UserAddr;
+use super::super::store::Room;
+
+/// A `value` for the addresses from `start` on.
+pub(in super::super) struct Node<T> {
+    pub(in super::super) start: UserAddr,
+    pub(in super::super) value: T,
+    pub(super) next: Cell<NodeRef<T>>,
+    /// Set when the node enters a tree, which few do.
+    pub(super) links: Cell<MaybeUninit<Links<T>>>,
+}
+
+/// A node's place in a tree.
+pub(super) struct Links<T> {
+    /// The parent or null, plus one if this node is red. That saves a word in each node.
+    pub(super) parent_and_colour: *mut u8,
+    pub(super) left: Option<NodeRef<T>>,
+    pub(super) right: Option<NodeRef<T>>,
+}
+
+impl<T> Clone for Links<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Links<T> {}
+
+/// A pointer to a node.
+///
+/// # Invariants
+///
+/// It is followed only until its index is cleared. None leaves the engine, and none is kept from
+/// one call of the engine to the next but by its index.
+pub(in super::super) struct NodeRef<T>(pub(super) NonNull<Node<T>>);
+
+impl<T> NodeRef<T> {
+    /// Makes a node in `room`. Without a `next`, it is its own.
+    #[inline(always)]
+    pub(super) fn place(
+        room: Room<Node<T>>,
+        start: UserAddr,
+        value: T,
+        next: Option<Self>,
+    ) -> Self {
+        let this = Self(room.into_raw());
+        let node = Node {
+            start,
+            value,
+            next: Cell::new(next.unwrap_or(this)),
+            links: Cell::new(MaybeUninit::uninit()),
+        };
+        // SAFETY: The room is for a node, and nothing else has it.
+        unsafe { this.0.as_ptr().write(node) };
+        this
+    }
+
+    /// The node that follows. After the last comes a sentinel that starts at [`UserAddr::MAX`].
+    #[inline(always)]
+    pub(in super::super) fn next(self) -> Self {
+        self.next.get()
+    }
+}
+
+impl<T> Deref for NodeRef<T> {
+    type Target = Node<T>;
+
+    fn deref(&self) -> &Node<T> {
+        // SAFETY: By the invariant the node is live, and it changes only through cells.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> Clone for NodeRef<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for NodeRef<T> {}
+
+impl<T> PartialEq for NodeRef<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! An operation's first few fetches, noted in the order they came.
+//!
+//! Nearly every operation fetches a handful of disjoint ranges and no more, so it never needs to
+//! sort them. Their copies follow one another in the head buffer of the data region.
+
+use core::hint::unreachable_unchecked;
+
+use super::super::addr::UserAddr;
+use super::super::host::Purpose;
+
+/// Each new note is compared with all the others.
+const MAX_NOTES: usize = 8;
+
+/// Added to the count of notes when no more may be made.
+const CLOSED: u8 = 0x80;
+
+/// One array for each field, so that finding a note needs no multiplying.
+///
+/// # Invariants
+///
+/// The first `count` notes are disjoint. Each copy starts at its offset, where the last one ends,
+/// and ends within `room`. `capacity` is at most [`MAX_NOTES`], and `room` is 0 if that is.
+#[repr(C)]
+pub(in super::super) struct Notes {
+    count: u8,
+    purposes: [Purpose; MAX_NOTES],
+    capacity: usize,
+    room: usize,
+    starts: [UserAddr; MAX_NOTES],
+    ends: [UserAddr; MAX_NOTES],
+    offsets: [usize; MAX_NOTES],
+}
+
+/// A note that has just been made, and is empty so far.
+pub(in super::super) struct Blank<'a> {
+    /// Where its copy goes in the head buffer.
+    pub(in super::super) offset: usize,
+    /// Its end, to be moved up past what is read.
+    pub(in super::super) end: &'a mut UserAddr,
+}
+
+impl Notes {
+    pub(in super::super) const NONE: Self = Self {
+        count: 0,
+        purposes: [Purpose::Argument; MAX_NOTES],
+        capacity: 0,
+        room: 0,
+        starts: [UserAddr::MIN; MAX_NOTES],
+        ends: [UserAddr::MIN; MAX_NOTES],
+        offsets: [0; MAX_NOTES],
+    };
+
+    /// Forgets the notes, and from now on takes at most `notes`, with `room` bytes between them.
+    pub(in super::super) fn limit_to(&mut self, notes: usize, room: usize) {
+        self.clear();
+        self.capacity = notes.min(MAX_NOTES);
+        self.room = if notes == 0 { 0 } else { room };
+    }
+
+    #[inline(always)]
+    pub(in super::super) fn clear(&mut self) {
+        self.count = 0;
+    }
+
+    /// Takes no more notes until they are cleared.
+    #[inline(always)]
+    pub(in super::super) fn close(&mut self) {
+        self.count |= CLOSED;
+    }
+
+    /// The number of notes, if there can be another.
+    #[inline(always)]
+    fn open_count(&self) -> Option<usize> {
+        if self.capacity > MAX_NOTES {
+            // SAFETY: By the invariant. Saying so spares the callers their bounds checks.
+            unsafe { unreachable_unchecked() };
+        }
+        Some(usize::from(self.count)).filter(|&count| count < self.capacity)
+    }
+
+    /// Whether a first note can have `room` bytes.
+    #[inline(always)]
+    pub(in super::super) fn first_fits(&self, room: usize) -> bool {
+        room <= self.room
+    }
+
+    /// Forgets the notes and makes a first one, which [fits](Self::first_fits).
+    #[inline(always)]
+    pub(in super::super) fn begin_with(&mut self, addr: UserAddr, purpose: Purpose) -> Blank<'_> {
+        let ([start, ..], [end, ..]) = (&mut self.starts, &mut self.ends);
+        let [first_purpose, ..] = &mut self.purposes;
+        (self.count, *first_purpose, *start, *end) = (1, purpose, addr, addr);
+        Blank { offset: 0, end }
+    }
+
+    /// Makes a note for `len` bytes that overlap no other, if `room` bytes are left for its copy.
+    #[inline(always)]
+    pub(in super::super) fn add(
+        &mut self,
+        addr: UserAddr,
+        len: usize,
+        room: usize,
+        purpose: Purpose,
+    ) -> Option<Blank<'_>> {
+        let count = self.open_count()?;
+        let limit = addr.checked_plus(len)?;
+        let mut offset = 0;
+        if let Some(last) = count.checked_sub(1) {
+            for at in (0..count).rev() {
+                if addr < *self.ends.get(at)? && *self.starts.get(at)? < limit {
+                    return None;
+                }
+            }
+            let copied = self.starts.get(last)?.distance_to(*self.ends.get(last)?);
+            offset = self.offsets.get(last)?.wrapping_add(copied);
+        }
+        if room > self.room.wrapping_sub(offset) {
+            return None;
+        }
+        self.count = self.count.wrapping_add(1);
+        *self.offsets.get_mut(count)? = offset;
+        *self.purposes.get_mut(count)? = purpose;
+        *self.starts.get_mut(count)? = addr;
+        let end = self.ends.get_mut(count)?;
+        *end = addr;
+        Some(Blank { offset, end })
+    }
+
+    /// Where the gap that has `addr` ends, if there is one, and could be a note for it.
+    #[inline(always)]
+    pub(in super::super) fn gap_end(&self, addr: UserAddr) -> Option<UserAddr> {
+        let notes = self.starts.iter().zip(&self.ends).take(self.open_count()?);
+        let end = notes
+            .filter(|(_, &end)| addr < end)
+            .fold(UserAddr::MAX, |end, (&start, _)| end.min(start));
+        (addr < end).then_some(end)
+    }
+
+    /// The start, length and purpose of note number `at`.
+    #[inline(always)]
+    pub(in super::super) fn get(&self, at: usize) -> Option<(UserAddr, usize, Purpose)> {
+        if at >= usize::from(self.count & !CLOSED) {
+            return None;
+        }
+        let start = *self.starts.get(at)?;
+        let len = start.distance_to(*self.ends.get(at)?);
+        Some((start, len, *self.purposes.get(at)?))
+    }
+}

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A red-black tree laid over the list of nodes, to search it.
+//!
+//! Nodes are never removed one by one, so there is no deletion.
+
+use core::mem::MaybeUninit;
+use core::ptr::{self, NonNull};
+
+use super::super::addr::UserAddr;
+use super::node::{Links, NodeRef};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Left,
+    Right,
+}
+
+impl Side {
+    fn other(self) -> Self {
+        match self {
+            Self::Left => Self::Right,
+            Self::Right => Self::Left,
+        }
+    }
+}
+
+/// A node that is in the tree.
+///
+/// # Invariants
+///
+/// Its `links` are initialised, and lead only to nodes of the tree.
+struct Member<T>(NodeRef<T>);
+
+impl<T> Clone for Member<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Member<T> {}
+
+impl<T> PartialEq for Member<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Member<T> {
+    fn new(node: NodeRef<T>, red: bool) -> Self {
+        node.links.set(MaybeUninit::new(Links {
+            parent_and_colour: ptr::null_mut::<u8>().wrapping_add(usize::from(red)),
+            left: None,
+            right: None,
+        }));
+        Self(node)
+    }
+
+    fn links(self) -> Links<T> {
+        // SAFETY: By the invariant.
+        unsafe { self.0.links.get().assume_init() }
+    }
+
+    fn update(self, change: impl FnOnce(&mut Links<T>)) {
+        let mut links = self.links();
+        change(&mut links);
+        self.0.links.set(MaybeUninit::new(links));
+    }
+
+    fn is_red(self) -> bool {
+        self.links().parent_and_colour as usize & 1 != 0
+    }
+
+    fn parent(self) -> Option<Self> {
+        let parent = (self.links().parent_and_colour).wrapping_sub(usize::from(self.is_red()));
+        NonNull::new(parent.cast()).map(|parent| Self(NodeRef(parent)))
+    }
+
+    fn set(self, parent: Option<Self>, red: bool) {
+        let parent = parent.map_or(ptr::null_mut(), |parent| parent.0 .0.as_ptr().cast::<u8>());
+        self.update(|links| links.parent_and_colour = parent.wrapping_add(usize::from(red)));
+    }
+
+    fn paint(self, red: bool) {
+        self.set(self.parent(), red);
+    }
+
+    fn child(self, side: Side) -> Option<Self> {
+        match side {
+            Side::Left => self.links().left.map(Self),
+            Side::Right => self.links().right.map(Self),
+        }
+    }
+
+    fn side_of(self, child: Self) -> Side {
+        if self.child(Side::Left) == Some(child) {
+            Side::Left
+        } else {
+            Side::Right
+        }
+    }
+
+    fn adopt(self, side: Side, child: Option<Self>) {
+        let node = child.map(|child| child.0);
+        self.update(|links| match side {
+            Side::Left => links.left = node,
+            Side::Right => links.right = node,
+        });
+        if let Some(child) = child {
+            child.set(Some(self), child.is_red());
+        }
+    }
+}
+
+/// The tree. Its order is that of the list.
+pub(super) struct Tree<T> {
+    root: Option<Member<T>>,
+}
+
+impl<T> Tree<T> {
+    pub(super) const EMPTY: Self = Self { root: None };
+
+    /// Makes a tree of the `len` nodes from `first` on, in linear time.
+    pub(super) fn from_list(mut first: NodeRef<T>, len: usize) -> Self {
+        // Halving fills every level but the last, which is painted red.
+        let black_levels = len.saturating_add(1).checked_ilog2().unwrap_or(0);
+        Self {
+            root: Self::build(&mut first, len, black_levels),
+        }
+    }
+
+    /// Recurses only as deep as the tree is high.
+    fn build(next: &mut NodeRef<T>, len: usize, black_levels: u32) -> Option<Member<T>> {
+        let children = len.checked_sub(1)?;
+        let below = black_levels.saturating_sub(1);
+        let left = Self::build(next, children / 2, below);
+        let node = Member::new(*next, black_levels == 0);
+        *next = next.next();
+        node.adopt(Side::Left, left);
+        node.adopt(Side::Right, Self::build(next, children.div_ceil(2), below));
+        Some(node)
+    }
+
+    /// The last node that starts at or below `addr`.
+    #[inline(always)]
+    pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<NodeRef<T>> {
+        let mut found = None;
+        let mut next = self.root;
+        while let Some(node) = next {
+            if node.0.start <= addr {
+                found = Some(node.0);
+                next = node.child(Side::Right);
+            } else {
+                next = node.child(Side::Left);
+            }
+        }
+        found
+    }
+
+    /// Adds `node`, which follows `previous` in the list, or starts it.
+    ///
+    /// # Safety
+    ///
+    /// The tree is not empty, and has every node of the list but `node`.
+    pub(super) unsafe fn insert(&mut self, previous: Option<NodeRef<T>>, node: NodeRef<T>) {
+        let new = Member::new(node, true);
+        // Of two neighbours in the list, one has a free slot facing the other.
+        match previous.map(Member) {
+            Some(parent) if parent.child(Side::Right).is_none() => {
+                parent.adopt(Side::Right, Some(new))
+            }
+            _ => Member(node.next()).adopt(Side::Left, Some(new)),
+        }
+        self.rebalance(new);
+    }
+
+    /// Restores the colours after `node` has become red.
+    fn rebalance(&mut self, mut node: Member<T>) {
+        while let Some(mut parent) = node.parent() {
+            let (true, Some(grandparent)) = (parent.is_red(), parent.parent()) else {
+                return;
+            };
+            let side = grandparent.side_of(parent);
+            grandparent.paint(true);
+            if let Some(uncle) = grandparent
+                .child(side.other())
+                .filter(|uncle| uncle.is_red())
+            {
+                parent.paint(false);
+                uncle.paint(false);
+                node = grandparent;
+                continue;
+            }
+            if parent.side_of(node) != side {
+                self.lift(node, parent);
+                parent = node;
+            }
+            parent.paint(false);
+            self.lift(parent, grandparent);
+            return;
+        }
+        node.paint(false);
+    }
+
+    /// Rotates `node` into the place of its `parent`.
+    fn lift(&mut self, node: Member<T>, parent: Member<T>) {
+        let side = parent.side_of(node);
+        match parent.parent() {
+            Some(above) => above.adopt(above.side_of(parent), Some(node)),
+            None => {
+                self.root = Some(node);
+                node.set(None, node.is_red());
+            }
+        }
+        parent.adopt(side, node.child(side.other()));
+        node.adopt(side.other(), Some(parent));
+    }
+
+    /// Whether this is a red-black tree of exactly the nodes in `list`.
+    pub(super) fn is_sound(&self, mut list: impl Iterator<Item = NodeRef<T>>) -> bool {
+        !self.root.is_some_and(Member::is_red)
+            && Self::black_height(self.root, None, &mut list).is_some()
+            && list.next().is_none()
+    }
+
+    fn black_height(
+        node: Option<Member<T>>,
+        parent: Option<Member<T>>,
+        list: &mut impl Iterator<Item = NodeRef<T>>,
+    ) -> Option<u32> {
+        let Some(node) = node else {
+            return Some(0);
+        };
+        let left = Self::black_height(node.child(Side::Left), Some(node), list)?;
+        let in_order = list.next() == Some(node.0);
+        let right = Self::black_height(node.child(Side::Right), Some(node), list)?;
+        let red_twice = node.is_red() && parent.is_some_and(Member::is_red);
+        (in_order && left == right && !red_twice && node.parent() == parent)
+            .then_some(left.saturating_add(u32::from(!node.is_red())))
+    }
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A fetch that overlaps nothing and needs no new memory, which its caller reads by itself.
+//!
+//! Each of these records the fetch before it is read, so that reading can be the caller's last
+//! step. Any of them may decline, and leave the fetch to [`Cache::fetch`].
+
+use super::addr::UserAddr;
+use super::cache::{unnamed, Cache, Health, Stage};
+use super::dest::Dest;
+use super::host::{Host, Memory, Purpose};
+use super::index::Node;
+use super::pins::Pins;
+use super::range::{Hold, NewRange, Range, RangeRef};
+use super::slot::{Miss, Slot};
+
+/// Leave to copy bulk payload straight to where it goes, and then more that follows on.
+///
+/// It lasts until the session is next used, when [`Host::streamed_to`]
+/// says how far the copying got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stream {
+    /// The copying stops at or below this address.
+    pub limit: UserAddr,
+    /// It starts an extent, and does not add to one.
+    pub is_new: bool,
+}
+
+impl<M: Memory> Cache<M> {
+    fn data_head(&self) -> *mut u8 {
+        self.store.data.head().as_ptr().cast()
+    }
+
+    #[inline(always)]
+    pub(super) fn begin_with(&mut self, miss: Miss) -> Option<Slot<'_>> {
+        if !self.notes.first_fits(miss.room) {
+            return None;
+        }
+        let bytes = self.data_head();
+        self.stage = Stage::Noting;
+        let blank = self.notes.begin_with(miss.addr, miss.purpose);
+        // SAFETY: The head has the room. What it held was an earlier operation's.
+        Some(unsafe { Slot::new(miss, bytes, blank.end) })
+    }
+
+    #[inline(always)]
+    pub(super) fn note(&mut self, miss: Miss) -> Option<Slot<'_>> {
+        let head = self.data_head();
+        let blank = self
+            .notes
+            .add(miss.addr, miss.len, miss.room, miss.purpose)?;
+        // SAFETY: The head has the room at this offset, past the other notes' copies.
+        Some(unsafe { Slot::new(miss, head.add(blank.offset), blank.end) })
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(&mut self, host: &impl Host, miss: Miss) -> Option<Slot<'_>> {
+        self.settle(|| host.streamed_to());
+        let after = self.quick_gap(miss.addr)?;
+        let gap = miss.addr.distance_to(after.next().start);
+        let miss = miss.within(gap, self.store.data.room())?;
+        let bytes = self.store.data.cursor();
+        let new = NewRange::held(miss.addr, unnamed(miss.purpose), Hold::Copy, bytes);
+        let range = self.ranges.open(&mut self.store, after, new)?;
+        self.stage = Stage::Filling;
+        // SAFETY: The data region has the room at its cursor, where the range's bytes end.
+        Some(unsafe { Slot::new(miss, bytes, range.value.end.as_ptr()) })
+    }
+
+    /// The range before the gap that has `addr`, if one can be added there with no more ado.
+    #[inline(always)]
+    fn quick_gap(&mut self, addr: UserAddr) -> Option<RangeRef> {
+        let plain = self.health == Health::Well && !self.digests.in_use();
+        if !plain || self.ranges.is_on_the_brink() || addr == UserAddr::MAX {
+            return None;
+        }
+        Some(self.ranges.seek(addr)).filter(|after| after.end() <= addr)
+    }
+
+    #[inline(always)]
+    pub(super) fn stream(
+        &mut self,
+        host: &impl Host,
+        addr: UserAddr,
+        dest: &Dest<'_>,
+    ) -> Option<Stream> {
+        if self.stage == Stage::Noting {
+            // Any pins are an earlier operation's.
+            if Pins::default()
+                .can_hold(dest, self.rules.pin_limit)
+                .is_some()
+            {
+                return None;
+            }
+            if let Some(limit) = self.notes.gap_end(addr) {
+                return self.start_stream(addr, dest, limit, Stage::NotedStream, true);
+            }
+        }
+        self.settle(|| host.streamed_to());
+        if self.pins.can_hold(dest, self.rules.pin_limit).is_some() {
+            return None;
+        }
+        let after = self.quick_gap(addr)?;
+        let is_new = !after.continues_into(&NewRange::extent(addr, unnamed(Purpose::Payload)));
+        if is_new && self.store.room_for::<Node<Range>>() == 0 {
+            return None;
+        }
+        self.start_stream(addr, dest, after.next().start, Stage::Streaming, is_new)
+    }
+
+    /// Begins an operation with a stream, unless `dest` would be pinned.
+    #[inline(always)]
+    pub(super) fn begin_stream(&mut self, addr: UserAddr, dest: &Dest<'_>) -> Option<Stream> {
+        self.begin();
+        let limit = self
+            .notes
+            .gap_end(addr)
+            .filter(|_| dest.stable_start().is_none())?;
+        self.start_stream(addr, dest, limit, Stage::NotedStream, true)
+    }
+
+    #[inline(always)]
+    fn start_stream(
+        &mut self,
+        addr: UserAddr,
+        dest: &Dest<'_>,
+        limit: UserAddr,
+        stage: Stage,
+        is_new: bool,
+    ) -> Option<Stream> {
+        if dest.room() > addr.distance_to(limit) {
+            return None;
+        }
+        self.notes.close();
+        (self.stage, self.stream) = (stage, addr..limit);
+        Some(Stream { limit, is_new })
+    }
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Any fetch: split at the edges of what is held, and served piece by piece.
+//!
+//! A partial hit merges held and fresh bytes in its destination, and records only the gaps. Held
+//! bytes are never moved or stored twice, so no pattern of fetches is quadratic.
+
+use super::addr::{UserAddr, PAGE_SIZE};
+use super::cache::{Cache, Health};
+use super::cursor::{Cursor, Step, Stop};
+use super::fetch::{Fetch, Intent, Outcome, Status, Until};
+use super::host::{Change, Event, Host, Memory, Purpose, Refusal};
+use super::range::Hold;
+use super::record::Keep;
+
+impl<M: Memory> Cache<M> {
+    #[inline(always)]
+    pub(super) fn fetch<'a, H: Host>(&mut self, host: &'a mut H, fetch: Fetch<'a>) -> Outcome {
+        self.settle(|| host.streamed_to());
+        self.store.allowed = match fetch.intent {
+            Intent::Tracer => None,
+            _ => Some(self.rules.greatest_need()),
+        };
+        let keep = match fetch.intent {
+            Intent::Supervisor | Intent::Tracer => Keep::Shown,
+            Intent::Payload(size) if size >= self.rules.bulk_size => Keep::Bulk {
+                large: fetch.dest.room() >= PAGE_SIZE,
+            },
+            _ => Keep::Bytes,
+        };
+        let start = fetch.addr;
+        let mut cursor = Cursor::new(host, fetch, self.rules.enforce);
+        let step = (self.health != Health::Refused).then(|| self.serve(&mut cursor, keep));
+        let len = start.distance_to(cursor.addr);
+        let status = match step {
+            Some(Ok(())) => Status::Done,
+            Some(Err(Stop::Found)) => Status::Found,
+            Some(Err(Stop::Fault)) => Status::Fault,
+            Some(Err(Stop::Refused(why))) if cursor.reader.purpose != Purpose::Monitor => {
+                self.fall_short(cursor.host, why, len)
+            }
+            _ => Status::Refused,
+        };
+        self.double_fetches = self.double_fetches.wrapping_add(cursor.doubled.into());
+        Outcome {
+            len,
+            status,
+            doubled: cursor.doubled,
+            changed: cursor.changed,
+        }
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, cursor: &mut Cursor<'_, impl Host>, keep: Keep) -> Step {
+        if self.has_extents {
+            self.look_for_lost_bytes(cursor)?;
+        }
+        while cursor.dest.room() != 0 {
+            let addr = cursor.addr;
+            if addr == UserAddr::MAX {
+                return Err(Stop::Fault);
+            }
+            let range = self.ranges.seek(addr);
+            let up_to = |end| cursor.dest.room().min(addr.distance_to(end));
+            if addr >= range.end() {
+                let len = up_to(range.next().start);
+                self.record(cursor, range, len, keep)?;
+            } else if let Some(held) = range.first_value() {
+                let rest = held.get(range.start.distance_to(addr)..);
+                let piece = rest.and_then(|rest| rest.get(..up_to(range.end())));
+                cursor.replay(range.reader(), piece.ok_or(Refusal::Lost)?)?;
+            } else {
+                let len = up_to(range.end());
+                cursor.cross_extent(range.reader(), len)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a fetch that is bound to need bytes that were not kept, before it delivers any.
+    #[inline(never)]
+    fn look_for_lost_bytes(&mut self, cursor: &mut Cursor<'_, impl Host>) -> Step {
+        let start = cursor.addr;
+        let end = start
+            .checked_plus(cursor.dest.room())
+            .unwrap_or(UserAddr::MAX);
+        if !cursor.enforce || cursor.until != Until::End || start == end {
+            return Ok(());
+        }
+        let mut range = self.ranges.seek(start);
+        while range.start < end {
+            let (from, to) = (range.start.max(start), range.end().min(end));
+            let first = range.reader();
+            if from < to && range.hold() == Hold::Extent && !cursor.is_payload_after(first) {
+                cursor.report(first, (from, from.distance_to(to)), Change::Unknown, false);
+                return Err(Refusal::Lost.into());
+            }
+            range = range.next();
+        }
+        Ok(())
+    }
+
+    /// Decides what becomes of a fetch of the kernel's that was given up after `len` bytes.
+    #[cold]
+    fn fall_short(&mut self, host: &mut impl Host, why: Refusal, len: usize) -> Status {
+        // An atomic fetch cannot wait for memory, so its failure is no verdict. It ends as if a
+        // page were missing, and its caller will reserve before it tries again.
+        if why == Refusal::NoMemory && self.store.memory.is_atomic() {
+            self.health = Health::Starved;
+            return Status::Fault;
+        }
+        self.refuse(host, why);
+        // What was delivered is a short read. The refusal meets the next fetch.
+        if len == 0 {
+            Status::Refused
+        } else {
+            Status::Fault
+        }
+    }
+
+    fn refuse(&mut self, host: &mut impl Host, why: Refusal) {
+        self.health = Health::Refused;
+        host.notify(Event::Refused(why));
+    }
+
+    /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
+    #[inline(always)]
+    pub(super) fn is_well(&self) -> bool {
+        self.health == Health::Well || !self.is_indexed()
+    }
+
+    pub(super) fn reserve(&mut self, host: &mut impl Host) -> bool {
+        if self.is_well() {
+            return true;
+        }
+        if self.health == Health::Starved {
+            self.store.allowed = Some(self.rules.greatest_need());
+            let reserved = (self.digests.provide_frame(&mut self.store))
+                .and_then(|()| self.store.provide_any());
+            match reserved {
+                Ok(()) => self.health = Health::Well,
+                Err(Refusal::NoMemory) if self.store.memory.is_atomic() => {}
+                Err(why) => self.refuse(host, why),
+            }
+        }
+        self.health != Health::Refused
+    }
+}

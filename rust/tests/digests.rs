@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Past the copy budget: what still succeeds, what it costs, and what is still noticed.
+
+#[allow(dead_code)]
+mod model;
+
+use firstfetch_engine::*;
+use model::caller::{Caller, Read, Route};
+
+const PAGES: usize = if cfg!(miri) { 12 } else { 512 };
+const SIZE: usize = PAGES * PAGE_SIZE;
+const RULES: Rules = Rules {
+    enforce: true,
+    tree_threshold: 8,
+    max_bytes: 64 << 20,
+    pin_limit: 0,
+    bulk_size: u64::MAX,
+};
+/// The head buffer has the copies of this page, so that all else needs digests.
+const COPIED: usize = SIZE;
+
+/// A caller that gets only the memory that it needs this much.
+fn short_of(least_need: Need, rules: Rules) -> Caller {
+    let mut caller = Caller::new(rules, PAGE_SIZE, SIZE + PAGE_SIZE);
+    caller.books().least_need = least_need;
+    succeeds(&mut caller, COPIED, PAGE_SIZE);
+    caller
+}
+
+fn fetch(caller: &mut Caller, addr: usize, len: usize) -> Outcome {
+    caller.user.reads.clear();
+    caller
+        .read(Route::Fetch, Read::copy(addr, len))
+        .unwrap()
+        .outcome
+}
+
+fn succeeds(caller: &mut Caller, addr: usize, len: usize) {
+    caller.user.reads.clear();
+    let got = caller.read(Route::Fetch, Read::copy(addr, len)).unwrap();
+    assert_eq!(got.outcome.status, Status::Done);
+    assert!(got.bytes.unwrap() == caller.user.bytes[addr..addr + len]);
+}
+
+fn borrowed(caller: &Caller) -> usize {
+    caller.books().bytes(|buffer| buffer.borrowed)
+}
+
+#[test]
+fn size_alone_never_fails_a_read() {
+    let mut caller = short_of(
+        Need::Spare,
+        Rules {
+            max_bytes: 128 << 10,
+            ..RULES
+        },
+    );
+    for _ in 0..2 {
+        succeeds(&mut caller, 0, SIZE);
+    }
+    assert!(caller
+        .user
+        .events
+        .iter()
+        .any(|event| matches!(event, Event::Digest)));
+}
+
+#[test]
+fn copies_take_a_quarter_of_the_budget_with_their_ranges() {
+    const MAX_BYTES: usize = 128 << 10;
+    for (len, stride) in [(PAGE_SIZE, PAGE_SIZE), (1, 2)] {
+        let mut caller = short_of(
+            Need::Spare,
+            Rules {
+                max_bytes: MAX_BYTES,
+                ..RULES
+            },
+        );
+        let mut held = 0;
+        for addr in (0..).step_by(stride) {
+            succeeds(&mut caller, addr, len);
+            if caller
+                .user
+                .events
+                .iter()
+                .any(|event| matches!(event, Event::Digest))
+            {
+                break;
+            }
+            held = caller.books().bytes(|_| true);
+        }
+        assert_eq!(held, MAX_BYTES / 4);
+    }
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs more pages")]
+fn only_the_first_copies_are_modest() {
+    let mut caller = short_of(Need::Spare, RULES);
+    succeeds(&mut caller, 0, 20 * PAGE_SIZE);
+    let asked = &caller.books().asked;
+    assert_eq!(asked[..16], [Need::Modest; 16]);
+    assert_eq!(asked[16..], [Need::Spare; 5]);
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it makes a quarter of a million fetches")]
+fn dense_patterns_take_a_fiftieth_and_any_other_a_sixth() {
+    const STEPS: usize = SIZE / 16;
+    type Pattern = fn(usize) -> usize;
+    let patterns: [(Pattern, usize); 5] = [
+        (|step| step * 16, 50),
+        (|step| SIZE - 16 - step * 16, 50),
+        (|step| step % 2 * SIZE / 2 + step / 2 * 16, 50),
+        (|step| (step ^ 1) * 16, 50),
+        (|step| step * 4099 % STEPS * 16, 6),
+    ];
+    for (addr, share) in patterns {
+        let mut caller = short_of(Need::Essential, RULES);
+        (0..STEPS).for_each(|step| succeeds(&mut caller, addr(step), 16));
+        assert!(borrowed(&caller) <= SIZE / share, "{}", borrowed(&caller));
+        succeeds(&mut caller, 0, SIZE);
+    }
+}
+
+#[test]
+fn a_change_of_any_fetched_byte_is_noticed_and_of_no_other() {
+    let fetched = [3..9, 9..70, 131..132, 500..1024, 4000..4096];
+    for changed in (0..PAGE_SIZE).step_by(if cfg!(miri) { 1023 } else { 1 }) {
+        let mut caller = Caller::new(RULES, PAGE_SIZE, 2 * PAGE_SIZE);
+        caller.books().least_need = Need::Essential;
+        succeeds(&mut caller, PAGE_SIZE, PAGE_SIZE);
+        for span in fetched.iter().rev() {
+            succeeds(&mut caller, span.start, span.len());
+        }
+        caller.user.bytes[changed] ^= 0x80;
+        let noticed = fetched.iter().any(|span| span.contains(&changed));
+        let outcome = fetch(&mut caller, 131, 1);
+        assert_eq!(
+            (outcome.status == Status::Refused, outcome.changed),
+            (noticed, noticed)
+        );
+    }
+}
+
+#[test]
+fn the_pages_used_last_are_replayed() {
+    let mut caller = short_of(Need::Essential, RULES);
+    succeeds(&mut caller, 0, 1);
+    caller.books().least_need = Need::Modest;
+    succeeds(&mut caller, PAGE_SIZE, 9 * PAGE_SIZE);
+    let first = caller.user.bytes.clone();
+    caller.user.change(0..10 * PAGE_SIZE);
+    let got = caller
+        .read(Route::Fetch, Read::copy(2 * PAGE_SIZE, 8 * PAGE_SIZE))
+        .unwrap();
+    assert!(got.outcome.changed && got.bytes.unwrap() == first[2 * PAGE_SIZE..10 * PAGE_SIZE]);
+    assert_eq!(fetch(&mut caller, PAGE_SIZE, 1).status, Status::Refused);
+}
+
+#[test]
+fn a_page_is_verified_once_for_many_fetches() {
+    let mut caller = short_of(Need::Essential, RULES);
+    succeeds(&mut caller, 0, 2 * PAGE_SIZE);
+    succeeds(&mut caller, 0, 8);
+    succeeds(&mut caller, 800, 8);
+    assert_eq!(caller.user.reads.len(), 1);
+}
+
+#[test]
+fn a_monitor_gets_one_guess_at_a_digest() {
+    let mut caller = short_of(Need::Essential, RULES);
+    succeeds(&mut caller, 0, 2 * PAGE_SIZE);
+    let monitor = Read {
+        intent: Intent::Supervisor,
+        ..Read::copy(0, 8)
+    };
+    for _ in 0..2 {
+        caller.user.bytes[100] ^= 1;
+        assert_eq!(
+            caller.read(Route::Fetch, monitor).unwrap().outcome.status,
+            Status::Refused
+        );
+    }
+    succeeds(&mut caller, PAGE_SIZE, 8);
+}
+
+#[test]
+fn detecting_reports_a_change_once_and_delivers_it() {
+    let mut caller = short_of(
+        Need::Modest,
+        Rules {
+            enforce: false,
+            max_bytes: 32 << 10,
+            ..RULES
+        },
+    );
+    succeeds(&mut caller, 0, SIZE);
+    caller.user.change(100..101);
+    assert!(fetch(&mut caller, 0, 200).changed);
+    assert!(!fetch(&mut caller, 0, 200).changed);
+    succeeds(&mut caller, 0, SIZE);
+}
+
+#[test]
+fn past_the_budget_the_operation_is_refused() {
+    let mut caller = short_of(
+        Need::Essential,
+        Rules {
+            max_bytes: 3 * PAGE_SIZE,
+            ..RULES
+        },
+    );
+    let scattered = (0..SIZE).step_by(PAGE_SIZE / 8);
+    assert!(scattered
+        .map(|addr| fetch(&mut caller, addr, 1))
+        .any(|outcome| outcome.status == Status::Refused));
+    assert!(matches!(
+        caller.user.events.last(),
+        Some(Event::Refused(Refusal::OverBudget))
+    ));
+    assert_eq!(fetch(&mut caller, COPIED, 1).status, Status::Refused);
+    caller.session.begin();
+    succeeds(&mut caller, COPIED, 1);
+}

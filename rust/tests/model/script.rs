@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a run of the model does. The property tests and the fuzzer both make these.
+
+use firstfetch_engine::{Intent, Need, Rules, Width, PAGE_SIZE};
+
+use super::caller::{Read, Route, Shape};
+
+/// Reads start below this, unless they follow one another.
+pub const SPACE: usize = 12 * PAGE_SIZE;
+pub const BULK_SIZE: u64 = 100;
+
+pub const INTENTS: [Intent; 5] = [
+    Intent::Argument,
+    Intent::Payload(BULK_SIZE - 1),
+    Intent::Payload(BULK_SIZE),
+    Intent::Supervisor,
+    Intent::Tracer,
+];
+pub const NEEDS: [Need; 3] = [Need::Spare, Need::Modest, Need::Essential];
+pub const WIDTHS: [Width; 4] = [Width::One, Width::Two, Width::Four, Width::Eight];
+
+/// The routes that a read can be offered to, before [`Route::Fetch`].
+const QUICK: [Route; 6] = [
+    Route::BeginWith,
+    Route::BeginStream,
+    Route::StreamOn,
+    Route::Stream,
+    Route::Note,
+    Route::Slot,
+];
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub rules: Rules,
+    pub buffer_size: usize,
+    pub racing: bool,
+    /// Every operation is wiped as it ends.
+    pub secret: bool,
+    pub failures: u64,
+    pub least_need: Need,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Read(Attempt),
+    /// This part of user memory changes.
+    Write(usize, usize),
+    /// This part of user memory, and no other, becomes unreadable.
+    Unmap(usize, usize),
+    Reserve,
+    /// The newest stable destination is given up, and overwritten.
+    Unstage,
+    /// What the session holds is compared with the model.
+    Audit,
+    /// The operation is over. The session is told so, or only that the next one begins.
+    End {
+        told: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// Or else it starts where the last one ended.
+    pub addr: Option<usize>,
+    pub len: usize,
+    pub shape: Shape,
+    pub intent: Intent,
+    pub origin: u32,
+    pub atomic: bool,
+    /// A bit for each of the quick routes to try.
+    pub routes: u8,
+}
+
+impl Attempt {
+    /// As the kernel could ask for it: only a copy is payload, and only the kernel reads words.
+    pub fn read(&self, next_addr: usize) -> Read {
+        let (len, intent) = match (self.shape, self.intent) {
+            (Shape::Word(width), _) => (width as usize, Intent::Argument),
+            (Shape::String | Shape::Length | Shape::Zeroes, Intent::Payload(_)) => {
+                (self.len, Intent::Argument)
+            }
+            _ => (self.len, self.intent),
+        };
+        Read {
+            addr: self.addr.unwrap_or(next_addr),
+            len,
+            shape: self.shape,
+            intent,
+            origin: self.origin,
+        }
+    }
+
+    pub fn routes(&self) -> impl Iterator<Item = Route> + '_ {
+        let chosen = QUICK
+            .into_iter()
+            .enumerate()
+            .filter(|(bit, _)| self.routes >> bit & 1 != 0);
+        chosen.map(|(_, route)| route).chain([Route::Fetch])
+    }
+}

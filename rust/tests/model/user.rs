@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! User memory that can change under every read.
+
+use std::ops::Range;
+
+use firstfetch_engine::{Dest, Event, Host, UserAddr};
+
+use super::memory::POISON;
+
+/// Has long strings, short ones and runs of zeros.
+fn pattern(addr: usize) -> u8 {
+    let mixed = (addr % 100_003) * 31 % 101;
+    match addr / 700 % 4 {
+        0 => 0,
+        1 => mixed as u8 + 1,
+        _ => (mixed % 23) as u8,
+    }
+}
+
+pub struct User {
+    /// The memory from address 0 on. All else is unreadable.
+    pub bytes: Vec<u8>,
+    /// This is unreadable too.
+    pub hole: Range<usize>,
+    /// Every byte changes as soon as it has been read.
+    pub racing: bool,
+    pub streamed_to: usize,
+    pub events: Vec<Event>,
+    /// The address and bytes of each read since this was last cleared.
+    pub reads: Vec<(usize, Vec<u8>)>,
+}
+
+impl User {
+    pub fn new(size: usize) -> Self {
+        Self {
+            bytes: (0..size).map(pattern).collect(),
+            hole: 0..0,
+            racing: false,
+            streamed_to: 0,
+            events: Vec::new(),
+            reads: Vec::new(),
+        }
+    }
+
+    pub fn is_readable(&self, addr: usize) -> bool {
+        addr < self.bytes.len() && !self.hole.contains(&addr)
+    }
+
+    /// Gives each byte of `span` another value.
+    pub fn change(&mut self, span: Range<usize>) {
+        for byte in self.bytes.iter_mut().take(span.end).skip(span.start) {
+            *byte = (*byte + 7) % POISON;
+        }
+    }
+
+    /// Reads up to `len` bytes, as the kernel would.
+    pub fn load(&mut self, addr: usize, len: usize) -> Vec<u8> {
+        let readable = (0..len).take_while(|at| self.is_readable(addr + at));
+        let bytes: Vec<u8> = readable.map(|at| self.bytes[addr + at]).collect();
+        if self.racing {
+            self.change(addr..addr + bytes.len());
+        }
+        self.reads.push((addr, bytes.clone()));
+        bytes
+    }
+
+    /// What each read of `addr` saw.
+    pub fn seen(&self, addr: usize) -> impl Iterator<Item = u8> + '_ {
+        let reads = self.reads.iter();
+        reads.filter_map(move |(start, bytes)| bytes.get(addr.checked_sub(*start)?).copied())
+    }
+}
+
+// SAFETY: It writes the bytes that it counts.
+unsafe impl Host for User {
+    fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize {
+        let bytes = self.load(src.0, dest.room());
+        let start = dest.start().expect("a read into nowhere").as_ptr();
+        // SAFETY: The destination has room for as many bytes as were asked for.
+        unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        bytes.len()
+    }
+
+    fn streamed_to(&self) -> UserAddr {
+        UserAddr(self.streamed_to)
+    }
+
+    fn notify(&mut self, event: Event) {
+        self.events.push(event);
+    }
+}
