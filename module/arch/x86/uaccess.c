@@ -34,6 +34,12 @@ size_t ff_read(void *dst, unsigned long src, size_t n)
 	return read_block(dst, (unsigned long)mask_user_address((const void __user *)src), n);
 }
 
+/* memcpy(), without the call that would make its caller save registers. */
+static __always_inline void copy_bytes(void *dst, const void *src, size_t n)
+{
+	asm volatile("rep movsb" : "+D" (dst), "+S" (src), "+c" (n) : : "memory");
+}
+
 /* memcpy() for 8 bytes or more. Without FSRM, that has no string instruction. */
 static __always_inline void copy_words(void *dst, const void *src, size_t n)
 {
@@ -43,14 +49,14 @@ static __always_inline void copy_words(void *dst, const void *src, size_t n)
 	asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
 }
 
-static noinline struct ff_result
+static __always_inline struct ff_result
 keep_block(void *dst, unsigned long src, size_t n, unsigned long *end, void *slot)
 {
 	size_t done = read_block(slot, src, n);
 
 	*end += done;
 	if (unlikely(done != n)) {
-		memcpy(dst, slot, done);
+		copy_bytes(dst, slot, done);
 		return result(done, FAULT);
 	}
 	copy_words(dst, slot, n);
@@ -102,29 +108,43 @@ fault:
 	return result(at, FAULT);
 }
 
+/* has_zero(), with its constants left in memory: they would cost four saved registers. */
+static __always_inline bool find_zeros(unsigned long word, unsigned long *zeros)
+{
+	static const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	unsigned long bits = word;
+	bool any;
+
+	asm("sub %[ones], %[bits]\n\t"
+	    "not %[word]\n\t"
+	    "and %[word], %[bits]\n\t"
+	    "and %[highs], %[bits]"
+	    : [bits] "+&r" (bits), [word] "+&r" (word), "=@ccnz" (any)
+	    : [ones] "m" (constants.one_bits), [highs] "m" (constants.high_bits));
+	*zeros = bits;
+	return any;
+}
+
 struct ff_result ff_string_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
 				    void *slot)
 {
-	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
 	struct ff_result r = result(n, DONE);
 	unsigned long word, zeros;
 	size_t at = 0;
 
 	pagefault_disable();
 	__uaccess_begin();
-	for (; at < (n & ~7UL); at += 8) {
+	for (; at + 8 <= n; at += 8) {
 		unsafe_get_user_raw(word, (const unsigned long __user *)(src + at), bytes);
-		if (has_zero(word, &zeros, &constants)) {
-			/* What follows the NUL is not recorded, so it is not delivered. */
-			zeros = create_zero_mask(prep_zero_mask(word, zeros, &constants));
-			word &= zero_bytemask(zeros);
-			*(unsigned long *)(slot + at) = word;
-			*(unsigned long *)(dst + at) = word;
+		*(unsigned long *)(slot + at) = word;
+		*(unsigned long *)(dst + at) = word;
+		if (find_zeros(word, &zeros)) {
+			/* What follows the NUL is not recorded, so it does not stay. */
+			zeros = create_zero_mask(zeros);
+			*(unsigned long *)(dst + at) &= zero_bytemask(zeros);
 			r = result(at + find_zero(zeros) + 1, FOUND);
 			goto out;
 		}
-		*(unsigned long *)(slot + at) = word;
-		*(unsigned long *)(dst + at) = word;
 	}
 bytes:
 	for (; at != n; at++) {

@@ -42,7 +42,7 @@ impl Rules {
 
 /// What has been left for later, to make the last fetch quick.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
+#[repr(u16)]
 pub(super) enum Stage {
     /// The operation's fetches are only notes. All else is left over from an earlier operation.
     Noting,
@@ -75,9 +75,11 @@ pub(super) enum Health {
 /// for a stream that follows them.
 #[repr(C)]
 pub(super) struct Cache<M> {
-    pub(super) stage: Stage,
+    pub(super) double_fetches: u32,
     pub(super) health: Health,
     pub(super) has_extents: bool,
+    /// It ends where the notes start, so that one store begins an operation.
+    pub(super) stage: Stage,
     pub(super) notes: Notes,
     pub(super) rules: Rules,
     /// Where the last stream began, and how far it may go.
@@ -86,7 +88,6 @@ pub(super) struct Cache<M> {
     pub(super) store: Store<M>,
     pub(super) pins: Pins,
     pub(super) digests: Digests,
-    pub(super) double_fetches: u64,
 }
 
 /// The reader of what is fetched quickly, for which no origin is taken.

@@ -59,6 +59,10 @@ impl<'a> Dest<'a> {
         self.len
     }
 
+    pub(super) fn is_stable(&self) -> bool {
+        self.stable
+    }
+
     /// The first byte, if this is stable.
     pub fn stable_start(&self) -> Option<NonNull<u8>> {
         self.start().filter(|_| self.stable)

@@ -5,6 +5,8 @@
 //! Each of these records the fetch before it is read, so that reading can be the caller's last
 //! step. Any of them may decline, and leave the fetch to [`Cache::fetch`].
 
+use core::ops::Range as Span;
+
 use super::addr::UserAddr;
 use super::cache::{unnamed, Cache, Health, Stage};
 use super::dest::Dest;
@@ -84,6 +86,7 @@ impl<M: Memory> Cache<M> {
         addr: UserAddr,
         dest: &Dest<'_>,
     ) -> Option<Stream> {
+        let fits = |limit| dest.room() <= addr.distance_to(limit);
         if self.stage == Stage::Noting {
             // Any pins are an earlier operation's.
             if Pins::default()
@@ -93,7 +96,8 @@ impl<M: Memory> Cache<M> {
                 return None;
             }
             if let Some(limit) = self.notes.gap_end(addr) {
-                return self.start_stream(addr, dest, limit, Stage::NotedStream, true);
+                return fits(limit)
+                    .then(|| self.start_stream(addr..limit, Stage::NotedStream, true));
             }
         }
         self.settle(|| host.streamed_to());
@@ -105,34 +109,26 @@ impl<M: Memory> Cache<M> {
         if is_new && self.store.room_for::<Node<Range>>() == 0 {
             return None;
         }
-        self.start_stream(addr, dest, after.next().start, Stage::Streaming, is_new)
+        let limit = after.next().start;
+        fits(limit).then(|| self.start_stream(addr..limit, Stage::Streaming, is_new))
     }
 
-    /// Begins an operation with a stream, unless `dest` would be pinned.
+    /// Begins an operation with a stream, unless `dest` might be pinned.
     #[inline(always)]
     pub(super) fn begin_stream(&mut self, addr: UserAddr, dest: &Dest<'_>) -> Option<Stream> {
-        self.begin();
-        let limit = self
-            .notes
-            .gap_end(addr)
-            .filter(|_| dest.stable_start().is_none())?;
-        self.start_stream(addr, dest, limit, Stage::NotedStream, true)
+        if dest.is_stable() || !self.notes.are_taken() {
+            self.begin();
+            return None;
+        }
+        self.notes.clear();
+        Some(self.start_stream(addr..UserAddr::MAX, Stage::NotedStream, true))
     }
 
     #[inline(always)]
-    fn start_stream(
-        &mut self,
-        addr: UserAddr,
-        dest: &Dest<'_>,
-        limit: UserAddr,
-        stage: Stage,
-        is_new: bool,
-    ) -> Option<Stream> {
-        if dest.room() > addr.distance_to(limit) {
-            return None;
-        }
+    fn start_stream(&mut self, gap: Span<UserAddr>, stage: Stage, is_new: bool) -> Stream {
+        let limit = gap.end;
         self.notes.close();
-        (self.stage, self.stream) = (stage, addr..limit);
-        Some(Stream { limit, is_new })
+        (self.stage, self.stream) = (stage, gap);
+        Stream { limit, is_new }
     }
 }

@@ -41,7 +41,7 @@ impl<M: Memory> Cache<M> {
             }
             _ => Status::Refused,
         };
-        self.double_fetches = self.double_fetches.wrapping_add(cursor.doubled.into());
+        self.double_fetches = self.double_fetches.saturating_add(cursor.doubled.into());
         Outcome {
             len,
             status,

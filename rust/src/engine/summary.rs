@@ -32,7 +32,7 @@ impl<'a, M> Summary<'a, M> {
 
     /// How many fetches were [double](super::Outcome::doubled).
     pub fn double_fetches(&self) -> u64 {
-        self.0.double_fetches
+        self.0.double_fetches.into()
     }
 
     /// Whether the ranges are disjoint and sorted, and the trees balanced.

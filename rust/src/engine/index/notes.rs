@@ -70,6 +70,12 @@ impl Notes {
         self.count |= CLOSED;
     }
 
+    /// Whether it takes any notes at all.
+    #[inline(always)]
+    pub(in super::super) fn are_taken(&self) -> bool {
+        self.capacity != 0
+    }
+
     /// The number of notes, if there can be another.
     #[inline(always)]
     fn open_count(&self) -> Option<usize> {
@@ -105,7 +111,8 @@ impl Notes {
         purpose: Purpose,
     ) -> Option<Blank<'_>> {
         let count = self.open_count()?;
-        let limit = addr.checked_plus(len)?;
+        // User memory does not reach the top of the address space, so a read that wraps faults.
+        let limit = addr.plus(len);
         let mut offset = 0;
         if let Some(last) = count.checked_sub(1) {
             for at in (0..count).rev() {
