@@ -2,13 +2,20 @@
 
 PATCH ?= core
 
-.PHONY: patch-tree patches test-variants
+.PHONY: patch-tree patches test-series test-releases test-variants
+TEST_STEPS += test-series
 
-patch-tree: setup ## make a patched kernel tree to edit, and print its path (or TREE=DIR)
+patch-tree: setup-patches ## make a git tree with the patches' commits, and print its path (or TREE=DIR)
 	@tools/patches tree $(TREE)
 
-patches: ## write that tree's edits into core-hooks.patch (or PATCH=inspect)
-	@tools/patches refresh --patch $(PATCH) $(TREE)
+patches: ## write that tree back; its edits go into core-hooks.patch (or PATCH=inspect, COMMIT=N)
+	@tools/patches refresh --patch $(PATCH) $(if $(COMMIT),--commit $(COMMIT)) $(TREE)
 
-test-variants: setup ## compile the patched files with GCC, with the option off, and for PREEMPT_RT
-	@tools/variants
+test-series: setup-patches ## check that git am and patch -p1 apply the patches alike
+	@tools/patches check
+
+test-releases: setup-patches ## the same, on every 6.12 release that Debian offers
+	@tools/patches releases
+
+test-variants: setup ## compile each commit, and other configurations; VARIANTS="gcc um ..." picks some
+	@tools/variants $(VARIANTS)

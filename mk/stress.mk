@@ -1,18 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: test-small-guest stress soak
-TEST_STEPS += test-small-guest
+.PHONY: test-small-guest test-init-on-free test-full-size stress soak
+TEST_STEPS += test-small-guest test-init-on-free
 
 STRESS_MINUTES ?= 30
 
 test-small-guest: build-selftests ## write more than the guest's RAM in one call, and to 9p
 	@mkdir -p build/9p
 	@FIRSTFETCH_9P_DIR='$(CURDIR)/build/9p' tools/vm --kernel $(KERNEL) --memory 256M \
-		--rw build/9p -- build/selftests/small_guest; \
+		--timeout 1800 --rw build/9p -- build/selftests/small_guest; \
 		status=$$?; rm -rf build/9p; exit $$status
 
-stress: ## the long runs: test-debug, test-upstream and soak
-	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream soak
+test-init-on-free: build-selftests ## test a boot with init_on_free=1
+	@tools/vm --kernel $(KERNEL) --append init_on_free=1 -- \
+		build/selftests/kselftest/firstfetch/init_on_free
+
+test-full-size: ## run the differential test for minutes, and the size tests at the default max_bytes
+	@FIRSTFETCH_FULL_SIZE=1 FIRSTFETCH_FUZZ_SECONDS=$${FIRSTFETCH_FUZZ_SECONDS:-120} \
+		$(MAKE) selftests TESTS='differential random patterns unmarked pressure'
+
+stress: ## the long runs: test-debug, test-upstream, test-full-size and soak
+	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream test-full-size soak
 
 soak: setup-stress ## run STRESS_MINUTES=30 of mixed load on the debug kernel; STRESS_SEED=N
 	@$(MAKE) build-selftests KERNEL=debug

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Checks that the patches, the built kernel and docs/guarantee.md agree."""
+"""Checks of the source, the patches and the built kernel that need no virtual machine."""

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Check that no read of user memory escapes both the hooks and the lists of exceptions."""
+"""Check that no read of user memory escapes both the hooks and the lists of exceptions, and that
+the module keeps its shape."""
 
 import argparse
 from pathlib import Path
 
-from lib import host, kernel, paths
+from harness import host, paths
+from harness.building import kernel
 
-from . import exceptions, marks, reads
+from . import exceptions, marks, reads, shape
 from .vmlinux import Vmlinux
 
 
@@ -23,10 +25,20 @@ def _check_reads(args: argparse.Namespace) -> list[str]:
 def _check_marks(_args: argparse.Namespace) -> list[str]:
     patch = paths.CORE_PATCH.read_text()
     print(
-        f"{paths.CORE_PATCH.name} adds {len(list(marks.added_lines(patch)))} lines, "
+        f"{paths.CORE_PATCH.name} adds {len(marks.code_lines(patch))} lines of code, "
         f"and marks sites in {len(marks.marked_files(patch))} files"
     )
     return marks.problems(patch, (paths.ROOT / "docs/guarantee.md").read_text())
+
+
+def _check_shape(_args: argparse.Namespace) -> list[str]:
+    sources = shape.Shape(paths.ROOT)
+    print(
+        f"The module has {len(sources.module)} Rust files, and {len(sources.unsafe_blocks())} "
+        f"unsafe blocks outside sys and arch. The engine has "
+        f"{len(sources.public_unsafe_functions())} public unsafe functions."
+    )
+    return sources.problems()
 
 
 def main() -> int:
@@ -38,6 +50,8 @@ def main() -> int:
     command.set_defaults(check=_check_reads)
     command = commands.add_parser("marks", help="compare core-hooks.patch with docs/guarantee.md")
     command.set_defaults(check=_check_marks)
+    command = commands.add_parser("shape", help="check the module's imports and its use of unsafe")
+    command.set_defaults(check=_check_shape)
     args = parser.parse_args()
     if problems := args.check(args):
         raise host.Error("\n  ".join(["the check failed:", *problems]))

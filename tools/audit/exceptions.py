@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from lib import host
+from harness import host
 
 from .reads import Read
 

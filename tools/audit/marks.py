@@ -1,21 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The size of a patch, and the sites that it marks as exceptions."""
+"""The lines of code that a series adds, and the sites that it marks as exceptions."""
 
 import re
 from collections.abc import Iterator
 
-MAX_ADDED_LINES = 900
+MAX_CODE_LINES = 900
 
 _MARK = re.compile(
-    r"\b(firstfetch_(fresh|request|payload\w*)|\w+_user_raw)\(|guard\(firstfetch_fresh\)"
+    r"\b(firstfetch_(fresh|(next_)?request|payload\w*|secret)|\w+_user_raw)\("
+    r"|guard\(firstfetch_(fresh|probe)\)"
 )
-_DEFINITION_OR_COMMENT = re.compile(r"\s*(#|/\*|\*\s|//)")
+# A line that is blank, or that opens, continues or closes a comment. `*p = 0;` is code.
+_NOT_CODE = re.compile(r"[ \t]*(//|/\*|\*/|\*? *$|\* )")
+_DOCUMENTATION = ("Documentation/", "MAINTAINERS")
 # These implement the marks.
 _OWN_FILE = re.compile(r"(.*/)?firstfetch\w*\.[ch]")
 
 
 def added_lines(patch: str) -> Iterator[tuple[str, str]]:
-    """Each line that a patch adds, with its file."""
+    """Each line that any commit of a series adds, with its file."""
     file, remaining = "", 0
     for line in patch.split("\n"):
         if remaining:
@@ -28,12 +31,21 @@ def added_lines(patch: str) -> Iterator[tuple[str, str]]:
             remaining = int(hunk[1] or 1)
 
 
+def code_lines(patch: str) -> list[tuple[str, str]]:
+    """The added lines that are neither blank, comments nor documentation."""
+    return [
+        (file, line)
+        for file, line in added_lines(patch)
+        if not file.startswith(_DOCUMENTATION) and not _NOT_CODE.match(line)
+    ]
+
+
 def marked_files(patch: str) -> set[str]:
     return {
         file
-        for file, line in added_lines(patch)
+        for file, line in code_lines(patch)
         if _MARK.search(line)
-        and not _DEFINITION_OR_COMMENT.match(line)
+        and not line.lstrip().startswith("#")
         and not _OWN_FILE.fullmatch(file)
     }
 
@@ -48,6 +60,6 @@ def problems(patch: str, page: str) -> list[str]:
     marked, documented = marked_files(patch), documented_files(page)
     found = [f"marked, but not documented: {file}" for file in sorted(marked - documented)]
     found += [f"documented, but not marked: {file}" for file in sorted(documented - marked)]
-    if (added := len(list(added_lines(patch)))) > MAX_ADDED_LINES:
-        found.append(f"the patch adds {added} lines; the limit is {MAX_ADDED_LINES}")
+    if (added := len(code_lines(patch))) > MAX_CODE_LINES:
+        found.append(f"the patch adds {added} lines; the limit is {MAX_CODE_LINES}")
     return found

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lib import host
+from harness import host
 
 from .vmlinux import Function, Instruction, Vmlinux
 

@@ -13,7 +13,7 @@ import capstone
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from lib import host
+from harness import host
 
 
 class Function(NamedTuple):

@@ -3,7 +3,7 @@
 
 import re
 
-from lib.host import Error
+from harness.host import Error
 
 from . import image, memory
 from .model import Config, Method, Row

@@ -5,8 +5,10 @@ import argparse
 import re
 from pathlib import Path
 
-from lib import host, kernel, machine
-from lib.paths import ROOT
+from harness import host
+from harness.building import kernel
+from harness.paths import ROOT
+from harness.setup import qemu
 
 from . import engine, paths, publish, results, rows, targets
 from .measure import Run
@@ -27,12 +29,6 @@ def _configs(text: str) -> list[Config]:
     return [config for config in Config if config in names]
 
 
-def _jobs(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
-
-
 def parse(argv: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
     add = parser.add_argument
@@ -44,7 +40,12 @@ def parse(argv: list[str] | None = None) -> argparse.Namespace:
         choices=list(Method),
         help="default: wall-time where KVM works, else instructions",
     )
-    add("--jobs", type=_jobs, metavar="N", help="guests at a time when counting (default: CPUs)")
+    add(
+        "--jobs",
+        type=host.positive,
+        metavar="N",
+        help="guests at a time when counting (default: CPUs)",
+    )
     add("--fresh", action="store_true", help="measure again what is saved from earlier runs")
     add("--full-length", action="store_true", help="do not shorten LMBench's fixed intervals")
     add("--check", action="store_true", help="fail if a measured target is missed")
@@ -70,7 +71,7 @@ def _emulator() -> str:
 
 def _setting(method: Method) -> dict[str, str]:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    kvm = method is Method.WALL_TIME and machine.kvm_works()
+    kvm = method is Method.WALL_TIME and qemu.kvm_works()
     return {
         "Guest": f"{_emulator()}, {'KVM' if kvm else 'emulated'}",
         "Host": f"{model[1] if model else 'unknown processor'}, {host.cpu_count()} CPUs",
@@ -102,7 +103,7 @@ def main() -> int:
     if args.docs:
         publish.to_docs(results.load(args.docs))
         return 0
-    method = args.method or (Method.WALL_TIME if machine.kvm_works() else Method.INSTRUCTIONS)
+    method = args.method or (Method.WALL_TIME if qemu.kvm_works() else Method.INSTRUCTIONS)
     chosen = rows.all_rows(method, full_length=args.full_length)
     if args.rows:
         chosen = rows.select(chosen, [pattern for pattern in args.rows if pattern != ENGINE])

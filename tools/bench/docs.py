@@ -3,7 +3,7 @@
 
 import re
 
-from lib.host import Error
+from harness.host import Error
 
 from .results import Results
 from .tables import TABLES

@@ -2,11 +2,11 @@
 """The engine alone, on the host, under criterion."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
-from lib import host
+from harness import host
+from harness.building import toolchain
 
 from . import paths
 
@@ -27,7 +27,7 @@ def measure() -> dict[str, float]:
     """Run every benchmark of rust/benches."""
     home = paths.OUTPUT / "criterion"
     shutil.rmtree(home, ignore_errors=True)
-    environment = os.environ | {
+    environment = toolchain.environment() | {
         "CRITERION_HOME": str(home),
         "CARGO_TARGET_DIR": str(paths.OUTPUT / "target"),
     }

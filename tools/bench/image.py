@@ -9,8 +9,8 @@ import tarfile
 from functools import cache
 from pathlib import Path
 
-from lib.host import Error
-from lib.paths import fixture_file, module_file
+from harness.host import Error
+from harness.paths import fixture_file, module_file
 
 from . import paths
 from .model import WALL_TIME_RUNS, Config, Method, Row

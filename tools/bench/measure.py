@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from lib.host import Error, say
+from harness.host import Error, say
 
 from . import boot, checks, paths
 from .model import Config, Method, Row

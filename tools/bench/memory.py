@@ -4,7 +4,7 @@
 import re
 from itertools import zip_longest
 
-from lib.host import Error
+from harness.host import Error
 
 from .results import Memory
 from .stats import percentile_bound

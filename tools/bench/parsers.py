@@ -4,7 +4,7 @@
 import re
 from collections.abc import Callable
 
-from lib.host import Error
+from harness.host import Error
 
 Parser = Callable[[str], list[float]]
 

@@ -3,12 +3,11 @@
 
 from pathlib import Path
 
-from lib.paths import BUILD, CACHE, ROOT
+from harness.paths import BUILD, CACHE, ROOT
 
 GUEST = ROOT / "tools/bench/guest"
 WORKLOADS = ROOT / "tools/bench/workloads"
 ENGINE = ROOT / "rust/benches"
-VM = ROOT / "tools/vm"
 PAGE = ROOT / "docs/performance.md"
 OUTPUT = BUILD / "bench"
 SAVED = CACHE / "bench"

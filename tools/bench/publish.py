@@ -4,7 +4,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from lib.host import say
+from harness.host import say
 
 from . import docs, paths, tables, targets
 from .results import Results

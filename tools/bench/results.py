@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lib.host import Error
+from harness.host import Error
 
 from .model import Config, Method
 

@@ -11,8 +11,8 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from lib import host
-from lib.paths import kernel_image
+from harness import host
+from harness.paths import kernel_image
 
 from . import image
 from .model import Config, Method, Row

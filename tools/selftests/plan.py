@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Choose among the COLLECTION:NAME entries of kselftest-list.txt, and share them out to boots."""
 
-from lib import host
+from harness import host
 
 DEBUG = "firstfetch/debug:"
 LAST = "firstfetch/last:"

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The guest's half of the soak test, which tools/stress/soak starts."""
+"""The soak test. `cli` runs on the host and boots the guest, where the rest runs."""

@@ -24,6 +24,15 @@ modules:
 """
 
 
+def mail(subject, file, old, new):
+    """A commit that replaces the only line of a file."""
+    return (
+        f"From {'0' * 40} Mon Sep 17 00:00:00 2001\nFrom: An Author <author@example.org>\n"
+        f"Date: Thu, 1 Jan 2026 00:00:00 +0000\nSubject: [PATCH] {subject}\n\nWhy.\n---\n"
+        f"diff --git a/{file} b/{file}\n--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-{old}\n+{new}\n\n"
+    )
+
+
 class Project:
     def __init__(self, directory):
         self.root = directory / "checkout"
@@ -32,7 +41,7 @@ class Project:
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("FIRSTFETCH_")}
         self.env |= {"FIRSTFETCH_CACHE": str(self.cache), "FIRSTFETCH_SOURCE": str(self.linux)}
 
-        shutil.copytree(TOOLS / "lib", self.root / "tools/lib")
+        shutil.copytree(TOOLS / "harness", self.root / "tools/harness")
         shutil.copytree(TOOLS / "packages", self.root / "tools/packages")
         for tool in ("kernel", "module", "patches", "setup", "vm", "run-steps"):
             shutil.copy(TOOLS / tool, self.root / "tools")
@@ -57,8 +66,7 @@ class Project:
         self.write(self.cache / "tools/bin" / compiler, f"#!/bin/sh\necho {version}\n").chmod(0o755)
 
     def set_patch(self, file, old, new, name="core-hooks.patch"):
-        diff = f"--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-{old}\n+{new}\n"
-        self.write(name, f"Subject: hooks\n\nWhy.\n---\n{diff}")
+        self.write(name, mail("hooks", file, old, new))
 
     def run(self, tool, *arguments, **env):
         command = [self.root / "tools" / tool, *map(str, arguments)]

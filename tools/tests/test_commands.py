@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bad arguments, the reading of a console, and the summary of `make test`."""
 
-import pytest
+import subprocess
 
-from lib import console
+import pytest
+from conftest import TOOLS
+
+from harness.booting import console
 
 
 @pytest.mark.parametrize(
@@ -75,3 +78,17 @@ def test_steps_go_on_after_a_failure(project):
     done = project.run("run-steps", "false", "true", MAKE="env")
     assert done.returncode == 1
     assert done.stdout.endswith("1 passed, 1 failed\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("install", "kernel", "lint", "module", "package", "patches", "setup", "try-packages"),
+        *("variants", "vm", "audit/run", "bench/run", "selftests/run", "stress/soak"),
+        *("upstream/build", "upstream/test"),
+    ],
+)
+def test_each_command_starts_from_any_directory(command, tmp_path):
+    done = subprocess.run([TOOLS / command, "--help"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("usage: ")

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from harness import host
+
+# The directories of further runs, within that of the first, have names that start so.
+REPEAT = "again-"
 KSFT_SKIP = 4
 # What timeout(1) returns when it ended a program, and when it could not start one.
 NOT_RUN = {124: "timed out", 126: "could not be started", 127: "could not be started"}
@@ -37,6 +41,7 @@ class Test:
 class Program:
     """One line of programs.txt, run once."""
 
+    number: str
     suite: str
     command: str
     status: int
@@ -52,6 +57,10 @@ class Program:
     def name(self) -> str:
         """The suite and the command line."""
         return f"{self.suite}/{self.command}"
+
+
+#: The runs of one program with the module in one state, the first one first.
+Runs = list[Program]
 
 
 def named_tests(text: str) -> dict[str, Test]:
@@ -74,7 +83,7 @@ def whole_program(status: int, marks: Counter[str]) -> Outcome:
     return Outcome.PASS if status == 0 and not marks["FAIL"] else Outcome.FAIL
 
 
-def read(directory: Path) -> list[Program]:
+def _read_run(directory: Path) -> list[Program]:
     """Every program of one run, in order."""
     programs = []
     for line in (directory / "index").read_text().splitlines():
@@ -83,9 +92,20 @@ def read(directory: Path) -> list[Program]:
         text = log.read_text(errors="replace")
         marks = Counter(MARK.findall(text))
         tests = named_tests(text) or {"program": Test(whole_program(int(status), marks), command)}
+        counts = int(fetches), int(refused)
         programs.append(
-            Program(
-                suite, command, int(status), mode, int(fetches), int(refused), log, tests, marks
-            )
+            Program(number, suite, command, int(status), mode, *counts, log, tests, marks)
         )
     return programs
+
+
+def read(directory: Path) -> list[Runs]:
+    """Every program of a run, in order, each with its repeats."""
+    try:
+        runs = {program.number: [program] for program in _read_run(directory)}
+        for repeat in sorted(directory.glob(f"{REPEAT}*")):
+            for program in _read_run(repeat):
+                runs[program.number].append(program)
+    except (OSError, ValueError, KeyError) as error:
+        raise host.Error(f"cannot read the results in {directory}: {error}", 2) from None
+    return list(runs.values())

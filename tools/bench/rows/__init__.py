@@ -3,7 +3,7 @@
 
 from fnmatch import fnmatchcase
 
-from lib.host import Error
+from harness.host import Error
 
 from ..model import Method, Row
 from . import fetch, lmbench, servers, sweeps, system

@@ -1,0 +1,217 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run a command as root on a test kernel, under virtme-ng, and exit with its status.
+
+The host's files are visible and read-only. What is written to /tmp, /etc and /var stays in
+the guest. The only network is loopback. Exit status 124 means a timeout, and 125 that the
+guest did not start, or that its kernel warned or crashed.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import host, paths
+from harness.building import kernel, module
+from harness.setup import groups, qemu
+
+from . import console, machine
+
+TIMED_OUT = 124
+FAILED = 125
+
+_SESSION = "/run/firstfetch"
+_9P = "version=9p2000.L,trans=virtio,access=any,msize=524288"
+_KERNEL_ARGUMENTS = (
+    "syscall.x32=y",
+    # Warnings must reach the console, and chatter would slow the boot.
+    "loglevel=5",
+    # A busy host can delay the first timer interrupts.
+    "no_timer_check",
+    # The host's files are read-only, so the guest may cache them.
+    f"rootflags={_9P},cache=loose",
+)
+
+
+def _size(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d*[MG]?", text.upper()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 512M or 2G")
+    return text.upper()
+
+
+def _directory(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a directory")
+    return Path(text).resolve()
+
+
+def _file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file")
+    return Path(text).resolve()
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        usage="%(prog)s [OPTION...] -- COMMAND [ARGUMENT...]",
+        description=__doc__,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--kernel", default="default", choices=kernel.NAMES)
+    add("--load", nargs="?", const=[], type=_words, metavar="PARAMS", help="insert the module")
+    add("--cpus", type=host.positive, metavar="N", help="default: 2")
+    add("--memory", type=_size, default="2G", metavar="SIZE", help="default: 2G")
+    add("--icount", action="store_true", help="one CPU; a guest nanosecond is one instruction")
+    add("--timeout", type=host.positive, default=600, metavar="SECONDS", help="default: 600")
+    add("--rw", type=_directory, action="append", default=[], metavar="DIR", help="make writable")
+    add("--disk", type=_file, action="append", default=[], metavar="FILE", help="/dev/vda, ...")
+    add("--append", type=_words, action="extend", default=[], metavar="ARGS", help="for the kernel")
+    add("--console", type=Path, metavar="FILE", help="save the kernel's console")
+
+    split = argv.index("--") if "--" in argv else len(argv)
+    args = parser.parse_args(argv[:split])
+    args.command = argv[split + 1 :]
+    if not args.command:
+        parser.error("give a command after --")
+    if args.icount and args.cpus not in (None, 1):
+        parser.error("--icount needs exactly one CPU")
+    if args.load is not None and not kernel.is_hooked(args.kernel):
+        parser.error("the stock kernel has no hooks, so it cannot load the module")
+    args.cpus = args.cpus or (1 if args.icount else 2)
+    return args
+
+
+def _prepare(args: argparse.Namespace) -> None:
+    if host.builds_allowed():
+        groups.ensure()
+    kdir = kernel.ensure(args.kernel)
+    if host.builds_allowed() and kernel.is_hooked(args.kernel):
+        module.build(kdir, args.kernel, list(module.MODULES))
+    if args.load is not None and not paths.module_file(args.kernel).exists():
+        raise host.Error(f"the module is not built; run tools/module --kernel {args.kernel}")
+    if not (paths.VENV / "bin/virtme-run").exists():
+        raise host.Error("virtme-ng is not installed; run tools/setup")
+
+
+def _job(args: argparse.Namespace) -> str:
+    """The variables that guest.sh reads."""
+    env = {name: value for name, value in os.environ.items() if name.startswith("FIRSTFETCH_")}
+    system = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
+    env["PATH"] = ":".join(dict.fromkeys([*system, *os.get_exec_path()]))
+    env["FIRSTFETCH_CACHE"] = str(paths.CACHE)
+    env["FIRSTFETCH_KERNEL"] = args.kernel
+    if kernel.is_hooked(args.kernel):
+        env["FIRSTFETCH_KO"] = str(paths.module_file(args.kernel))
+        env["FIRSTFETCH_FIXTURE_KO"] = str(paths.fixture_file(args.kernel))
+    arrays = {
+        "command": args.command,
+        "environment": [f"{name}={value}" for name, value in env.items()],
+        "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
+        "visible": sorted({paths.ROOT, paths.CACHE, Path.cwd()}),
+        "writable": args.rw,
+    }
+    scalars = {"directory": Path.cwd(), "mount_options": _9P, "settle": 20 if args.icount else 0}
+    lines = [f"{name}=({shlex.join(map(str, values))})" for name, values in arrays.items()]
+    lines += [f"{name}={shlex.quote(str(value))}" for name, value in scalars.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _qemu_options(args: argparse.Namespace, session: Path, kvm: bool) -> list[str]:
+    options = []
+    for device in ("console", "stdout", "stderr"):
+        options += ["-set", f"chardev.{device}.path={session / device}"]
+    exports = {"session": session} | {f"rw{index}": path for index, path in enumerate(args.rw)}
+    for tag, path in exports.items():
+        share = f"path={machine.option_value(path)},security_model=none,multidevs=remap"
+        options += ["-fsdev", f"local,id={tag},{share}"]
+        options += ["-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"]
+    for disk in args.disk:
+        options += ["-drive", f"if=virtio,format=raw,file={machine.option_value(disk)}"]
+    if args.icount:
+        # With ERMS, `rep movsb` would count once for each byte.
+        options += ["-icount", "shift=0,sleep=off", "-cpu", "max,-erms"]
+    elif args.kernel == "rt" and not kvm:
+        # KVM on PREEMPT_RT needs a constant TSC, which the emulator has but does not announce.
+        options += ["-cpu", "max,+invtsc,x-force-features=on"]
+    return options
+
+
+def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
+    start = (
+        f"mkdir {_SESSION} && mount -t 9p -o {_9P} session {_SESSION} && "
+        f"exec bash {_SESSION}/guest.sh"
+    )
+    kvm = qemu.kvm_works() and not args.icount
+    program, safety = qemu.choose(args.cpus, kvm)
+    return [
+        paths.VENV / "bin/virtme-run",
+        f"--qemu-bin={program}",
+        f"--kimg={paths.kernel_image(args.kernel)}",
+        "--mods=none",
+        "--name=firstfetch",
+        f"--cpus={args.cpus}",
+        f"--memory={args.memory}",
+        "--force-9p",
+        *([] if kvm else ["--disable-kvm"]),
+        *(f"--overlay-rwdir={directory}" for directory in ("/tmp", "/etc", "/var")),
+        *(f"--kopt={argument}" for argument in (*_KERNEL_ARGUMENTS, *args.append)),
+        f"--script-sh={start}",
+        "--qemu-opts",
+        *safety,
+        *_qemu_options(args, session, kvm),
+    ]
+
+
+def _read(path: Path) -> str:
+    return path.read_text(errors="replace") if path.exists() else ""
+
+
+def _verdict(args: argparse.Namespace, session: Path, finished: bool) -> int:
+    text = _read(session / "console")
+    if args.console:
+        args.console.write_text(text)
+    status = _read(session / "status").strip()
+    trouble = console.trouble(text)
+    if finished and status == "0" and not trouble:
+        return 0
+
+    text += _read(session / "log")
+    kept = f"the console is in {console.keep(text)}"
+    if trouble:
+        lines = "\n  ".join(["the kernel reported trouble:", *trouble[:10]])
+        raise host.Error(f"{lines}\n{kept}", FAILED)
+    if not finished:
+        raise host.Error(f"timed out after {args.timeout} s; {kept}", TIMED_OUT)
+    if not status.isdecimal():
+        lines = "\n  ".join(["the command did not start or finish:", *text.splitlines()[-5:]])
+        raise host.Error(f"{lines}\n{kept}", FAILED)
+    return int(status)
+
+
+def main() -> int:
+    args = parse(sys.argv[1:])
+    try:
+        _prepare(args)
+    except host.Error as error:
+        raise host.Error(str(error), FAILED) from None
+    with tempfile.TemporaryDirectory(prefix="firstfetch-vm-") as name:
+        session = Path(name)
+        shutil.copy(Path(__file__).with_name("guest.sh"), session)
+        (session / "job").write_bytes(os.fsencode(_job(args)))
+        # virtme-ng's own temporary files must not outlive a run that is killed.
+        os.environ["TMPDIR"] = name
+        relay = {session / "stdout": sys.stdout.buffer, session / "stderr": sys.stderr.buffer}
+        finished = machine.run(_virtme(args, session), session / "log", relay, args.timeout)
+        return _verdict(args, session, finished)

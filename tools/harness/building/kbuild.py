@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run Kbuild, show its progress, and treat every warning as an error."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from harness import host
+
+_STEP = re.compile(r"  [A-Z][A-Z0-9_:.]+ |make(\[\d+\])?: (Entering|Leaving|Nothing)|Kernel: ")
+_WARNING = re.compile(r"\bwarning(\[\w+\])?:", re.IGNORECASE)
+_PROGRESS_SECONDS = 20
+
+
+class Warnings(host.Error):
+    """The build finished, but not cleanly."""
+
+    def __init__(self, what: str, lines: list[str]) -> None:
+        super().__init__("\n  ".join([f"{what} built with warnings:", *lines]))
+        self.lines = lines
+
+
+def make(what: str, arguments: host.Command, env: host.Environment, log: Path) -> None:
+    """Diagnostics go to stderr; the log has Kbuild's list of steps as well."""
+    started = reported = time.monotonic()
+    steps = 0
+    warnings = []
+    with (
+        log.open("w", buffering=1) as log_file,
+        subprocess.Popen(
+            ["make", f"-j{host.cpu_count()}", *arguments],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        ) as process,
+    ):
+        assert process.stdout
+        try:
+            for line in process.stdout:
+                log_file.write(line)
+                if not _STEP.match(line):
+                    sys.stderr.write(line)
+                    if _WARNING.search(line):
+                        warnings.append(line.strip())
+                    continue
+                steps += 1
+                if time.monotonic() - reported >= _PROGRESS_SECONDS:
+                    reported = time.monotonic()
+                    minutes, seconds = divmod(int(reported - started), 60)
+                    step = " ".join(line.split())
+                    host.say(f"{what}: {minutes}:{seconds:02}, {steps} steps, {step}")
+        except BaseException:
+            process.terminate()
+            raise
+    if process.returncode:
+        raise host.Error(f"{what} did not build; the log is {log}")
+    if warnings:
+        raise Warnings(what, warnings)

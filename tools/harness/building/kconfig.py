@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Kernel configurations and fragments of them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness import host, paths
+
+from . import toolchain
+
+Config = dict[str, str]
+
+_SET = re.compile(r"(CONFIG_\w+)=(.*)")
+_UNSET = re.compile(r"# (CONFIG_\w+) is not set")
+
+
+def read(files: Iterable[Path]) -> Config:
+    """Merge configuration files. A later value replaces an earlier one."""
+    config: Config = {}
+    for file in files:
+        if not file.is_file():
+            raise host.Error(f"no such kernel configuration: {file}")
+        for line in file.read_text(errors="replace").splitlines():
+            if match := _SET.fullmatch(line.strip()):
+                config[match[1]] = match[2]
+            elif match := _UNSET.fullmatch(line.strip()):
+                config[match[1]] = "n"
+    return config
+
+
+def fragments(names: Iterable[str]) -> Config:
+    """Merge the fragments of these names in tools/config."""
+    return read(paths.CONFIGS / f"{name}.config" for name in names)
+
+
+def text(config: Config) -> str:
+    return "".join(
+        f"# {name} is not set\n" if value == "n" else f"{name}={value}\n"
+        for name, value in config.items()
+    )
+
+
+def generate(directory: Path, make_arguments: host.Command, target: str, wanted: Config) -> None:
+    """Write the .config that the make target, such as allnoconfig, gives with `wanted` set."""
+    if wanted.get("CONFIG_EXPERT") == "y" and target == "allnoconfig":
+        # EXPERT shows options that are otherwise on, such as BLOCK, and they would go off.
+        generate(directory, make_arguments, target, wanted | {"CONFIG_EXPERT": "n"})
+        wanted = read([directory / ".config"]) | wanted
+    request = directory / "firstfetch.config"
+    request.write_text(text(wanted))
+    command = ["make", *make_arguments, f"KCONFIG_ALLCONFIG={request}", target]
+    host.output(command, toolchain.environment())
+
+
+def verify(wanted: Config, file: Path) -> None:
+    """Kconfig silently drops an option whose dependencies are not met."""
+    actual = read([file])
+    lost = [
+        f"  {name}={value} (it is {actual.get(name, 'not available')})"
+        for name, value in wanted.items()
+        if actual.get(name, "n") != value
+    ]
+    if lost:
+        raise host.Error("\n".join([f"these options did not take effect in {file}:", *lost]))

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Build a test kernel in the cache, unless it is up to date, and print its directory."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+
+from harness import host, paths
+
+from . import kbuild, kconfig, source, toolchain
+
+# The fragments in tools/config. "own" starts from the user's complete configuration.
+FRAGMENTS = {
+    "default": ("default", "hooks"),
+    "debug": ("default", "debug", "hooks"),
+    "rt": ("default", "rt", "hooks"),
+    "up": ("default", "up", "hooks"),
+    "stock": ("default",),
+    "own": ("hooks",),
+}
+NAMES = tuple(FRAGMENTS)
+HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
+
+_MODULE_NEEDS = {"CONFIG_MODULES": "y", "CONFIG_RUST": "y"}
+
+
+def is_hooked(name: str) -> bool:
+    return name in HOOKED
+
+
+def _required(name: str) -> kconfig.Config:
+    return kconfig.fragments(FRAGMENTS[name]) | _MODULE_NEEDS
+
+
+def _requested(name: str) -> kconfig.Config:
+    if name != "own":
+        return _required(name)
+    if not (own := os.environ.get("FIRSTFETCH_CONFIG")):
+        raise host.Error("the kernel `own` needs FIRSTFETCH_CONFIG, the path of your .config")
+    config = kconfig.read([Path(own)])
+    # A release of its own keeps this kernel's files apart from those of its model.
+    suffix = config.get("CONFIG_LOCALVERSION", "").strip('"').removesuffix("-firstfetch")
+    return config | {"CONFIG_LOCALVERSION": f'"{suffix}-firstfetch"'} | _required(name)
+
+
+def _stamp(name: str) -> Path:
+    return paths.kernel_dir(name) / "firstfetch.stamp"
+
+
+def _key(name: str) -> str:
+    tree = source.hooked_key() if is_hooked(name) else source.stock_key()
+    return host.digest(tree, kconfig.text(_requested(name)), toolchain.key())
+
+
+def _is_current(name: str) -> bool:
+    return (
+        paths.kernel_image(name).exists()
+        and host.read_stamp(_stamp(name)) == _key(name)
+        and (source.hooked_is_current() if is_hooked(name) else source.stock_is_current())
+    )
+
+
+def _configure(name: str, make_arguments: host.Command) -> None:
+    directory = paths.kernel_dir(name)
+    target = "alldefconfig" if name == "own" else "allnoconfig"
+    kconfig.generate(directory, make_arguments, target, _requested(name))
+    kconfig.verify(_required(name), directory / ".config")
+
+
+def _discard_objects(warnings: list[str], tree: Path, directory: Path) -> None:
+    """Make the next build repeat these warnings, where it would find nothing to do."""
+    for line in warnings:
+        if match := re.match(r"([^\s:]+)\.[coS]:", line.removeprefix(f"{tree}/")):
+            stem = Path(match[1])
+            if not stem.is_absolute():
+                (directory / f"{stem}.o").unlink(missing_ok=True)
+        elif "modpost" in line:
+            (directory / "Module.symvers").unlink(missing_ok=True)
+
+
+def _build(name: str) -> None:
+    key = _key(name)
+    tree = source.update_hooked() if is_hooked(name) else source.update_stock()
+    directory = paths.kernel_dir(name)
+    directory.mkdir(parents=True, exist_ok=True)
+    _stamp(name).unlink(missing_ok=True)
+    arguments = ["-C", str(tree), *toolchain.MAKE_VARIABLES, f"O={directory}"]
+    host.say(f"building the {name} kernel in {directory}")
+    _configure(name, arguments)
+    try:
+        kbuild.make(
+            f"the {name} kernel",
+            [*arguments, "bzImage", "modules"],
+            toolchain.environment(),
+            directory / "firstfetch.log",
+        )
+    except kbuild.Warnings as warnings:
+        # Only the project's own configurations are known to build cleanly.
+        if name != "own":
+            _discard_objects(warnings.lines, tree, directory)
+            raise
+    host.write_stamp(_stamp(name), key)
+
+
+def ensure(name: str) -> Path:
+    """Return the build directory of a kernel that is ready to boot."""
+    if not host.builds_allowed():
+        if not paths.kernel_image(name).exists():
+            raise host.Error(
+                f"the {name} kernel is not built, and FIRSTFETCH_NO_KERNEL_BUILD is set"
+            )
+    elif not _is_current(name):
+        if re.search(r"[\s:]", str(paths.CACHE)):
+            raise host.Error(
+                f"Kbuild cannot work in {paths.CACHE}: "
+                "set FIRSTFETCH_CACHE to a path without spaces or colons"
+            )
+        with source.lock():
+            if not _is_current(name):
+                _build(name)
+    return paths.kernel_dir(name)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", nargs="?", default="default", choices=NAMES)
+    print(ensure(parser.parse_args().name))
+    return 0

@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernel source trees in the cache: as released, and with the patches.
+
+Updating a tree rewrites only the files whose content differs, so that make rebuilds no more
+than it must. Callers hold lock().
+"""
+
+import filecmp
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from harness import host, paths
+
+from . import series
+
+DEBIAN_PACKAGE = "linux-source-6.12"
+
+_STOCK_STAMP = paths.STOCK_SOURCE.with_suffix(".stamp")
+_HOOKED_STAMP = paths.HOOKED_SOURCE.with_suffix(".stamp")
+_HOOKED_BASE = paths.HOOKED_SOURCE.with_suffix(".base")
+_HOOKED_FILES = paths.HOOKED_SOURCE.with_suffix(".files")
+
+
+def lock() -> AbstractContextManager[None]:
+    """One lock covers all kernels, since they share their source."""
+    return host.locked(paths.CACHE / "kernel.lock", "another kernel build")
+
+
+def origin() -> Path:
+    """The tarball or directory that the source comes from."""
+    if own := os.environ.get("FIRSTFETCH_SOURCE"):
+        if not Path(own).exists():
+            raise host.Error(f"FIRSTFETCH_SOURCE={own} does not exist")
+        return Path(own).resolve()
+    tarball = Path(f"/usr/src/{DEBIAN_PACKAGE}.tar.xz")
+    if not tarball.exists():
+        raise host.Error("no kernel source: run tools/setup, or set FIRSTFETCH_SOURCE")
+    return tarball
+
+
+def stock_key() -> str:
+    listing = host.output(
+        ["find", str(origin()), "-name", ".git", "-prune", "-o", "!", "-type", "d"]
+        + ["-printf", r"%p %s %T@\n"]
+    )
+    return host.digest(*sorted(listing.splitlines()))
+
+
+def hooked_key() -> str:
+    return host.digest(stock_key(), *(patch.read_bytes() for patch in series.patches()))
+
+
+def stock_is_current() -> bool:
+    return paths.STOCK_SOURCE.is_dir() and host.read_stamp(_STOCK_STAMP) == stock_key()
+
+
+def hooked_is_current() -> bool:
+    return paths.HOOKED_SOURCE.is_dir() and host.read_stamp(_HOOKED_STAMP) == hooked_key()
+
+
+def _mirror(tree: Path, copy: Path, skip: Iterable[str] = ()) -> None:
+    excludes = [f"--exclude=/{name}" for name in (".git", *skip)]
+    host.output(["rsync", "-rlp", "--checksum", "--delete", *excludes, f"{tree}/", copy])
+
+
+def version(tree: Path) -> str | None:
+    """The release of a kernel tree, such as 6.12.95."""
+    makefile = tree / "Makefile"
+    text = makefile.read_text(errors="replace") if makefile.is_file() else ""
+    found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$(?:\nSUBLEVEL = (\d+))?", text, re.M)
+    return ".".join(filter(None, found.groups())) if found else None
+
+
+def _check_tree(tree: Path) -> None:
+    if not (release := version(tree)):
+        raise host.Error(f"{origin()} is not a Linux source tree")
+    if release.split(".")[:2] != ["6", "12"]:
+        raise host.Error(f"{origin()} is Linux {release}; the patches need 6.12")
+    if (tree / ".config").exists():
+        raise host.Error(f"{origin()} has been built in; run `make mrproper` there first")
+
+
+def update_stock() -> Path:
+    if stock_is_current():
+        return paths.STOCK_SOURCE
+    key = stock_key()
+    paths.STOCK_SOURCE.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=paths.STOCK_SOURCE.parent) as staging:
+        tree = origin()
+        host.say(f"unpacking {tree} into {paths.STOCK_SOURCE}")
+        if not tree.is_dir():
+            tree = Path(staging) / "linux"
+            tree.mkdir()
+            host.output(
+                ["tar", "-xf", origin(), "-C", tree, "--strip-components=1", "--no-same-owner"]
+            )
+        _check_tree(tree)
+        _STOCK_STAMP.unlink(missing_ok=True)
+        if paths.STOCK_SOURCE.exists() or tree == origin():
+            _mirror(tree, paths.STOCK_SOURCE)
+        else:
+            tree.rename(paths.STOCK_SOURCE)
+    host.write_stamp(_STOCK_STAMP, key)
+    return paths.STOCK_SOURCE
+
+
+def stock() -> Path:
+    """The released source, brought up to date if builds are allowed. It takes the lock itself."""
+    if host.builds_allowed() and not stock_is_current():
+        with lock():
+            update_stock()
+    if not paths.STOCK_SOURCE.is_dir():
+        raise host.Error("the kernel source is not unpacked; run tools/setup")
+    return paths.STOCK_SOURCE
+
+
+def _install(staged: Path, target: Path) -> None:
+    if not staged.exists():
+        target.unlink(missing_ok=True)
+    elif not target.exists() or not filecmp.cmp(staged, target, shallow=False):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staged.replace(target)
+
+
+def update_hooked() -> Path:
+    update_stock()
+    if hooked_is_current():
+        return paths.HOOKED_SOURCE
+    key, base, patches = hooked_key(), stock_key(), series.patches()
+    host.say(f"applying {' and '.join(patch.name for patch in patches)}")
+    current = series.touched_files()
+    # Files that an earlier version of the patches changed must be put back.
+    names = current | set((host.read_stamp(_HOOKED_FILES) or "").split())
+    with tempfile.TemporaryDirectory(dir=paths.HOOKED_SOURCE.parent) as staging:
+        series.copy_files(names, paths.STOCK_SOURCE, Path(staging))
+        for patch in patches:
+            series.apply(patch, Path(staging))
+        _HOOKED_STAMP.unlink(missing_ok=True)
+        host.write_stamp(_HOOKED_FILES, "\n".join(sorted(names)))
+        if not paths.HOOKED_SOURCE.is_dir() or host.read_stamp(_HOOKED_BASE) != base:
+            _HOOKED_BASE.unlink(missing_ok=True)
+            _mirror(paths.STOCK_SOURCE, paths.HOOKED_SOURCE, skip=names)
+            host.write_stamp(_HOOKED_BASE, base)
+        for name in names:
+            _install(Path(staging) / name, paths.HOOKED_SOURCE / name)
+    host.write_stamp(_HOOKED_FILES, "\n".join(sorted(current)))
+    host.write_stamp(_HOOKED_STAMP, key)
+    return paths.HOOKED_SOURCE

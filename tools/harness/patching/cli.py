@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Edit the patches in a kernel tree, and check that they apply."""
+
+import argparse
+from pathlib import Path
+
+from harness import host, paths
+from harness.building import series, source
+
+from . import applies, edit, releases
+
+PATCHES = {"core": paths.CORE_PATCH, "inspect": paths.INSPECT_PATCH}
+
+
+def _tree(args: argparse.Namespace) -> None:
+    edit.make_tree(args.tree.resolve())
+    print(args.tree)
+
+
+def _refresh(args: argparse.Namespace) -> None:
+    edit.refresh(args.tree.resolve(), PATCHES[args.patch], args.commit)
+
+
+def _check(_args: argparse.Namespace) -> None:
+    applies.check(source.stock())
+    for patch in series.patches():
+        print(f"{patch.name}: `git am` and `patch -p1` give the same tree")
+        for number, commit in enumerate(series.commits(patch), 1):
+            print(f"{number:4}  {commit.subject}")
+
+
+def _releases(_args: argparse.Namespace) -> None:
+    with host.locked(releases.DIRECTORY / "lock", "another check of the releases"):
+        releases.fetch()
+        trees = {release: releases.unpack(release) for release in releases.cached()}
+        stock = source.stock()
+        trees[f"{source.version(stock)}, which the test kernels are built from"] = stock
+        failed = 0
+        for release, tree in trees.items():
+            try:
+                applies.check(tree)
+                print(f"ok     {release}")
+            except host.Error as error:
+                print(f"FAILED {release}: {error}")
+                failed += 1
+    if failed:
+        raise host.Error(f"the patches do not apply to {failed} of {len(trees)} releases")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    new = commands.add_parser("tree", help="make a git tree with a commit for each of the patches'")
+    update = commands.add_parser("refresh", help="write the tree's commits and edits back")
+    update.add_argument(
+        "--patch", default="core", choices=list(PATCHES), help="takes the edits; default: core"
+    )
+    update.add_argument(
+        "--commit",
+        type=int,
+        metavar="N",
+        help="the commit that takes them; default: for each file, the last that touches it",
+    )
+    for command in (new, update):
+        command.add_argument("tree", nargs="?", type=Path, default=paths.CACHE / "source/edit")
+    commands.add_parser("check", help="apply the patches with `git am` and with `patch -p1`")
+    commands.add_parser("releases", help="the same, on each 6.12 release that Debian offers")
+    args = parser.parse_args()
+    {"tree": _tree, "refresh": _refresh, "check": _check, "releases": _releases}[args.command](args)
+    return 0

@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Find or install a Rust toolchain that the kernel accepts."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import host, paths
+from harness.building import source, toolchain
+
+from . import apt
+
+BINDGEN = "0.72.1"
+
+_OLDEST_RUSTC = (1, 85)
+_OLDEST_BINDGEN = (0, 69)
+_DEBIAN_PACKAGES = ("rustc-web", "rust-web-src", "rust-web-clippy", "rustfmt-web", "cargo-web")
+_PROGRAMS = ("rustc", "rustdoc", "rustfmt", "clippy-driver", "cargo", "cargo-clippy", "cargo-fmt")
+_STAMP = paths.TOOLS / "rust.stamp"
+
+
+def _at_least(tool: str, oldest: tuple[int, int]) -> bool:
+    match = re.search(r"(\d+)\.(\d+)", toolchain.version(tool) or "")
+    return match is not None and (int(match[1]), int(match[2])) >= oldest
+
+
+def _missing_components() -> list[str]:
+    sysroot = host.probe(["rustc", "--print", "sysroot"], toolchain.environment())
+    library = os.environ.get("RUST_LIB_SRC") or f"{sysroot}/lib/rustlib/src/rust/library"
+    present = {
+        "rust-src": Path(library, "core/src/lib.rs").exists(),
+        "cargo": toolchain.version("cargo"),
+        "clippy": toolchain.version("clippy-driver"),
+        "rustfmt": toolchain.version("rustfmt"),
+    }
+    return [component for component, found in present.items() if not found]
+
+
+def _complete_own() -> bool:
+    """Report whether the toolchain on PATH will do, after adding what rustup can add."""
+    if not _at_least("rustc", _OLDEST_RUSTC):
+        return False
+    if (components := _missing_components()) and shutil.which("rustup"):
+        host.say(f"adding rustup components: {' '.join(components)}")
+        host.probe(["rustup", "component", "add", *components])
+    return not _missing_components()
+
+
+def _use_debians() -> None:
+    advice = "install Rust {}.{} or later, with rust-src, clippy and rustfmt".format(*_OLDEST_RUSTC)
+    if not apt.available():
+        raise host.Error(advice)
+    host.say("PATH has no Rust toolchain that can build the kernel; using Debian's")
+    if packages := apt.missing(_DEBIAN_PACKAGES):
+        try:
+            apt.install(packages)
+        except host.Error as error:
+            raise host.Error(f"{error}\n{advice}, for instance with rustup") from None
+    # These links come before the user's own toolchain on the build's PATH.
+    (paths.TOOLS / "bin").mkdir(parents=True, exist_ok=True)
+    for program in _PROGRAMS:
+        link = paths.TOOLS / "bin" / program
+        link.unlink(missing_ok=True)
+        link.symlink_to(f"/usr/bin/{program}")
+
+
+def _ensure_bindgen() -> None:
+    if not _at_least("bindgen", _OLDEST_BINDGEN):
+        host.say(f"installing bindgen {BINDGEN} into {paths.TOOLS}")
+        install = ["cargo", "install", "--locked", "--root", str(paths.TOOLS)]
+        host.run([*install, f"bindgen-cli@{BINDGEN}"], toolchain.environment())
+
+
+def _ask_kernel() -> None:
+    if host.builds_allowed() and not source.stock_is_current():
+        with source.lock():
+            source.update_stock()
+    if not paths.STOCK_SOURCE.is_dir():
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        make = ["make", "-s", "-C", str(paths.STOCK_SOURCE), f"O={scratch}"]
+        host.output([*make, *toolchain.MAKE_VARIABLES, "rustavailable"], toolchain.environment())
+
+
+def ensure() -> None:
+    if host.read_stamp(_STAMP) == toolchain.key() and not _missing_components():
+        return
+    own = _complete_own()
+    if not own:
+        _use_debians()
+    _ensure_bindgen()
+    try:
+        _ask_kernel()
+    except host.Error as error:
+        if not own or "rustavailable" not in str(error):
+            raise
+        host.say(str(error))
+        _use_debians()
+        _ask_kernel()
+    host.write_stamp(_STAMP, toolchain.key())

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The comparison of a patch's marks with their documentation."""
+
+import pytest
+
+from audit import marks
+
+PAGE = "Prose may name `mm/other.c`.\n\n| File | Why |\n|---|---|\n| `fs/a.c` | polls |\n"
+
+
+def patch(*lines):
+    added = "".join(f"+{line}\n" for line in lines)
+    header = "+ message\n---\n--- a/fs/a.c\n+++ b/fs/a.c\n"
+    return f"{header}@@ -1,2 +1,{len(lines) + 1} @@\n-x\n{added} y\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ret = firstfetch_fresh(get_user(a, b));",
+        "*p = firstfetch_request(issue());",
+        "guard(firstfetch_fresh)();",
+        "guard(firstfetch_probe)();",
+        "firstfetch_next_request();",
+        "firstfetch_secret();",
+        "scoped_guard(firstfetch_fresh)",
+        "unsafe_get_user_raw(c, p, out);",
+        "n = firstfetch_payload_stable(len, copy());",
+    ],
+)
+def test_a_mark_must_be_documented(line):
+    assert marks.problems(patch(line), PAGE) == []
+    assert marks.problems(patch(line), "") == ["marked, but not documented: fs/a.c"]
+
+
+def test_a_documented_file_must_be_marked():
+    unmarked = patch("/* See firstfetch_fresh(). */")
+    assert marks.problems(unmarked, PAGE) == ["documented, but not marked: fs/a.c"]
+
+
+def test_the_size_limit():
+    assert marks.problems(patch(*["++i;"] * 900), "") == []
+    assert marks.problems(patch(*["++i;"] * 901), "") == [
+        "the patch adds 901 lines; the limit is 900"
+    ]
+
+
+def test_only_code_counts():
+    prose = ["", "\t", "/**", " * Why.", " *", " */", "\t/* Why. */", "// SPDX"]
+    code = ["*p = 0;", "#define A 1", "\tf(); /* Why. */", "}"]
+    assert [line for _, line in marks.code_lines(patch(*prose, *code))] == code
+
+
+def test_documentation_is_neither_code_nor_a_mark():
+    page = patch("firstfetch_fresh(get_user(a, b))").replace("fs/a.c", "Documentation/a.rst")
+    assert marks.code_lines(page) == []
+    assert marks.problems(page, "") == []
+
+
+def test_every_commit_of_a_series_counts():
+    assert len(marks.code_lines(patch("a();", "b();") + patch("c();"))) == 3

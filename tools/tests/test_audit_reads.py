@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The check catches a read whose hook is taken out of the real test kernel."""
+
+import copy
+
+import pytest
+
+from audit import exceptions, reads
+from audit.vmlinux import Vmlinux
+from harness import host
+from harness.building import kernel
+
+
+@pytest.fixture(scope="module")
+def vmlinux():
+    return Vmlinux(kernel.ensure("default") / "vmlinux")
+
+
+@pytest.fixture(scope="module")
+def sites(vmlinux):
+    return reads.in_kernel(vmlinux)
+
+
+def hooks_in(vmlinux, function):
+    key = vmlinux.symbols["firstfetch_key"]
+    return [
+        address
+        for address, label in vmlinux.jump_labels.items()
+        if label.key == key and function.start <= address < function.end
+    ]
+
+
+def without(vmlinux, hook):
+    """The same kernel, with a plain NOP in place of one hook."""
+    mutant = copy.copy(vmlinux)
+    mutant.jump_labels = dict(vmlinux.jump_labels)
+    del mutant.jump_labels[hook]
+    return mutant
+
+
+def test_every_hooked_read_is_caught_when_one_hook_goes(vmlinux, sites):
+    hooked = [site for site in sites if site.hooked]
+    assert {"get_user", "load", "copy", "csum_partial_copy_generic"} <= {s.kind for s in hooked}
+    caught = {
+        site.address
+        for function in {site.function for site in hooked}
+        for hook in hooks_in(vmlinux, function)
+        for site in reads.in_function(without(vmlinux, hook), function)
+        if not site.hooked
+    }
+    assert [str(site) for site in hooked if site.address not in caught] == []
+
+
+@pytest.mark.parametrize("name", ["_copy_from_user", "strncpy_from_user", "io_msg_copy_hdr"])
+def test_a_missing_hook_fails_the_check(vmlinux, sites, name):
+    allowed = exceptions.load()
+    hook = hooks_in(vmlinux, vmlinux.function_at(vmlinux.symbols[name]))[0]
+    before = exceptions.problems(sites, allowed)
+    after = exceptions.problems(reads.in_kernel(without(vmlinux, hook)), allowed)
+    (problem,) = set(after) - set(before)
+    assert problem.startswith(f"no hook: {name}+0x")
+
+
+def test_a_stale_exception_fails_the_check(sites):
+    allowed = exceptions.load() | {("strnlen_user", "load"): 2}
+    assert "stale in unhooked.txt: strnlen_user load 2; found 0" in exceptions.problems(
+        sites, allowed
+    )
+
+
+def test_an_exception_needs_a_reason(tmp_path):
+    (tmp_path / "list").write_text("# Why.\na load 1\n\nb load 1\n")
+    with pytest.raises(host.Error, match="list:4: give the reason"):
+        exceptions.load(tmp_path / "list")

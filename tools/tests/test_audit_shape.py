@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each rule of the module's shape rejects what breaks it, and nothing else."""
+
+import pytest
+
+from audit.shape import Shape
+
+SOUND = {
+    "module/main.rs": "mod hooks; mod sys; use hooks::attach; fn f() { control::start(); }",
+    "module/hooks.rs": 'use crate::{scope::{self, Scope as S}, sys::*}; extern "C" fn hook() {}',
+    "module/control/mod.rs": "use crate::scope::Scope;",
+    "module/scope/mod.rs": "mod flags; pub use flags::Flags; use crate::engine::Session;",
+    "module/scope/flags.rs": "use kernel::prelude::*; mod tests { use super::*; }",
+    "module/sys/mod.rs": "fn f() { " + "unsafe { g() };" * 20 + "}",
+    "module/sys/task.c": '#include <asm/page.h>\n/* No asm("nop"). */',
+    "module/arch/mod.rs": "mod x86;",
+    "module/arch/x86/read.rs": 'fn f() { unsafe { asm!("nop") } }',
+    "module/arch/x86/read.c": 'void f(void) { asm volatile("nop"); }',
+    "rust/src/lib.rs": "#[repr(C)] struct Node; pub(super) unsafe fn inner() {}",
+}
+
+
+def problems(root, name="module/hooks.rs", addition=""):
+    for file, text in (SOUND | {name: f"{SOUND.get(name, '')}\n{addition}\n"}).items():
+        (root / file).parent.mkdir(parents=True, exist_ok=True)
+        (root / file).write_text(text)
+    return Shape(root).problems()
+
+
+def test_a_sound_module_passes(tmp_path):
+    assert problems(tmp_path) == []
+
+
+def test_comments_and_strings_are_not_code(tmp_path):
+    prose = "use crate::hooks; asm!() extern { #[repr(C)]"
+    text = f'/// {prose}\n// {prose}\n/* /* */ {prose} */ const Q: char = \'"\'; f("{prose}");'
+    assert problems(tmp_path, "module/sys/mod.rs", text) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "addition", "expected"),
+    [
+        ("module/scope/flags.rs", "use super::Scope;", "import one another"),
+        ("module/scope/flags.rs", "fn f() { crate::scope::g() }", "import one another"),
+        ("module/sys/task.rs", "use crate::{arch, control::{a, b}};", "task.rs:2 imports"),
+        ("module/sys/task.rs", "macro_rules! m { () => { $crate::hooks::f() } }", "layer above"),
+        ("module/sys/task.rs", "use super::super::Provider;", "imports module/main.rs"),
+        ("module/text.rs", "", "in none of the layers"),
+        ("module/hooks.rs", 'fn f() { core::arch::asm!("nop") }', "has assembly"),
+        ("module/sys/task.c", 'void f(void) { asm volatile("nop"); }', "has assembly"),
+        ("module/sys/entry.S", "", "has assembly"),
+        ("rust/src/lib.rs", 'global_asm!("nop");', "has assembly"),
+        ("module/sys/mod.rs", 'extern "C" { fn g(); }', "by hand"),
+        ("module/sys/mod.rs", "#[repr(C, align(8))] struct Task;", "repr(C)"),
+    ],
+)
+def test_a_broken_rule_is_named(tmp_path, name, addition, expected):
+    (problem,) = problems(tmp_path, name, addition)
+    assert expected in problem
+
+
+def test_two_parts_of_one_layer_import_one_way(tmp_path):
+    assert problems(tmp_path, "module/control/knobs.rs", "use crate::hooks::attach;") == []
+    (problem,) = problems(tmp_path, "module/hooks.rs", "use crate::control::start;")
+    assert "import one another" in problem
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "limit"),
+    [("module/hooks.rs", "unsafe { f() };", 15), ("rust/src/lib.rs", "pub unsafe fn f() {}", 4)],
+)
+def test_the_limits_on_unsafe_code(tmp_path, name, code, limit):
+    assert problems(tmp_path, name, code * limit) == []
+    (problem,) = problems(tmp_path, name, code * (limit + 1))
+    assert f"the limit is {limit}" in problem

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Statistics, verdicts, the results file and the tables."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from bench import checks, docs, results, rows, stats, tables, targets
+from bench.model import Config, Method
+from bench.results import Figure, Results, RowResult
+from harness.host import Error
+
+COUNTED = Method.INSTRUCTIONS
+MEAN = "25 latency rows, geometric mean"
+
+
+def put(run: Results, row_id: str, config: Config, value: float) -> None:
+    run.rows[row_id].figures[config] = Figure(value, 0, [value])
+
+
+@pytest.fixture
+def run() -> Results:
+    """Every row costs 1,000, and 1,020 when enforcing."""
+    made = Results(COUNTED)
+    for row in rows.all_rows(COUNTED):
+        made.rows[row.id] = RowResult(row.group, row.per, row.baseline, row.cell)
+        for config in row.configs:
+            put(made, row.id, config, 1020 if config is Config.ENFORCING else 1000)
+    return made
+
+
+def verdict(run: Results, name: str) -> targets.Verdict:
+    return next(found for found in targets.verdicts(run) if found.name.startswith(name))
+
+
+def test_only_an_exact_count_is_the_least_of_its_runs() -> None:
+    assert stats.summarise([110, 100, 105], COUNTED, exact=True) == (100, 0.1)
+    assert stats.summarise([110, 80, 100], COUNTED, exact=False) == (100, 0.3)
+
+
+def test_wall_time_is_the_median_with_its_interquartile_range() -> None:
+    samples = [95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 5000]
+    assert stats.summarise(samples, Method.WALL_TIME, exact=True) == (100, 0.05)
+
+
+def test_the_mean_is_geometric() -> None:
+    assert stats.mean_overhead([2, 0.5]) == pytest.approx(0)
+    assert stats.mean_overhead([1, 1.21]) == pytest.approx(10)
+
+
+def test_a_percentile_is_the_top_of_its_bucket() -> None:
+    assert stats.percentile_bound([0, 0, 99, 1], 0.99) == 3
+    assert stats.percentile_bound([0, 0, 98, 2], 0.99) == 7
+
+
+def test_verdicts(run: Results) -> None:
+    assert verdict(run, MEAN).value == pytest.approx(2)
+    assert verdict(run, MEAN).met
+    assert verdict(run, "A call that fetches nothing").value == 20
+    assert verdict(run, "A call that fetches nothing").met is False
+    assert verdict(run, "nginx").met is False
+
+
+def test_the_worst_row_and_the_worst_order_are_named(run: Results) -> None:
+    put(run, "bw-unix", Config.ENFORCING, 1300)
+    put(run, "ranges-random-100000", Config.ENFORCING, 2040)
+    worst, growth = verdict(run, "Worst"), verdict(run, "Cost per fetch")
+    assert (worst.where, worst.met) == ("bw-unix", False)
+    assert (growth.where, growth.value, growth.met) == ("random", 2, False)
+
+
+def test_a_control_also_misses_downwards(run: Results) -> None:
+    put(run, "tcp", Config.CONTROL, 970)
+    assert verdict(run, "Control: worst LMBench").met is False
+
+
+def test_a_mean_needs_all_its_rows(run: Results) -> None:
+    del run.rows["exec"].figures[Config.ENFORCING]
+    assert verdict(run, MEAN).met is None
+    del run.rows["exec"]
+    assert verdict(run, MEAN).met is None
+    assert MEAN not in tables.report(run)
+
+
+def test_an_exec_that_costs_no_more_than_a_fork_is_withdrawn(run: Results) -> None:
+    checks.check_order(run)
+    assert run.value("exec", Config.STOCK) is None
+    assert "fork" in run.rows["exec"].errors[Config.STOCK]
+
+
+def test_fixture_rows_compare_with_the_hooked_kernel(run: Results) -> None:
+    put(run, "index-random-8", Config.HOOKED, 510)
+    assert run.ratio("index-random-8:tree_threshold=16", Config.ENFORCING) == 2
+
+
+def test_thresholds_are_ranked_against_the_best_for_each_pattern(run: Results) -> None:
+    put(run, "index-random-400:tree_threshold=4096", Config.ENFORCING, 9000)
+    regret = tables.threshold_regret(run)
+    assert regret["16"] == pytest.approx(0)
+    assert regret["4096"] > 10
+
+
+def test_results_survive_their_file(run: Results, tmp_path: Path) -> None:
+    run.rows["null"].errors[Config.HOOKED] = 'it said "no"'
+    run.save(tmp_path / "r.json", [])
+    assert results.load(tmp_path / "r.json") == run
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', json.dumps({"format": 2})])
+def test_other_files_are_refused(text: str, tmp_path: Path) -> None:
+    (tmp_path / "r.json").write_text(text)
+    with pytest.raises(Error, match=r"r\.json"):
+        results.load(tmp_path / "r.json")
+
+
+def test_a_report_says_what_its_figures_are(run: Results) -> None:
+    assert tables.report(run).startswith("# Instruction counts")
+    run.method = Method.WALL_TIME
+    assert tables.report(run).startswith("# Wall time")
+    assert not targets.verdicts(run)
+
+
+def test_docs_change_only_between_markers(run: Results) -> None:
+    page = docs.refresh("before\n<!-- bench:io -->\nstale\n<!-- /bench -->\nafter\n", run)
+    assert page.startswith("before\n<!-- bench:io -->\n\n| Row ")
+    assert page.endswith("+2.00% |\n\n<!-- /bench -->\nafter\n")
+    assert "stale" not in page
+
+
+def test_docs_refuse_a_partial_run(run: Results) -> None:
+    with pytest.raises(Error, match="'engine'"):
+        docs.refresh("<!-- bench:engine -->\n<!-- /bench -->", run)
+    run.rows["null"].errors[Config.STOCK] = "idle"
+    with pytest.raises(Error, match="null"):
+        docs.refresh("", run)

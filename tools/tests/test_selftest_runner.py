@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The runner must never call a run a success that was not one."""
+
+import pytest
+
+from harness import host
+from selftests import ktap, plan
+
+END = "1 selftests: firstfetch: a_test"
+ENTRIES = [
+    "firstfetch:a_test",
+    "firstfetch:b_test.sh",
+    "firstfetch/debug:leak_test",
+    "firstfetch/last:lock_test.sh",
+    "firstfetch/last:other_test",
+]
+
+
+def read(*lines):
+    reader = ktap.Reader()
+    lines = ("TAP version 13", "1..1", "# selftests: firstfetch: a_test", *lines)
+    return [program for line in lines if (program := reader.feed(line + "\n"))]
+
+
+def test_counts_the_tests_of_a_program():
+    [program] = read("# 1..2", "# ok 1 x", "# # ok 7 only a remark", "# ok 2 y", f"ok {END}")
+    assert (program.entry, program.passed, program.failures) == ("firstfetch:a_test", 2, [])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("# 1..1", "# not ok 1 x", f"not ok {END} # exit=1"),
+        ("# 1..1", "# not ok 1 x", f"ok {END}"),
+        ("# 1..1", "# ok 1 x # SKIP no KVM", f"ok {END}"),
+        ("# 1..1", "# ok 1 # XFAIL x", f"ok {END}"),
+        ("# 1..2", "# ok 1 x", f"ok {END}"),
+        ("# 1..1", "# ok 1 x", f"not ok {END} # TIMEOUT 300 seconds"),
+        ("# 1..1", "# ok 1 x", f"ok {END} # SKIP"),
+        ("# 1..0 # SKIP not root", f"ok {END}"),
+        (f"ok {END}",),
+    ],
+)
+def test_anything_short_of_a_pass_fails(lines):
+    [program] = read(*lines)
+    assert len(program.failures) == 1
+
+
+def test_a_program_that_never_ends_has_no_result():
+    assert read("# 1..1", "# ok 1 x") == []
+
+
+def test_debug_tests_run_on_the_debug_kernel_only():
+    assert plan.select(ENTRIES, [], "debug") == ENTRIES
+    assert "firstfetch/debug:leak_test" not in plan.select(ENTRIES, [], "default")
+    with pytest.raises(host.Error, match="no test 'debug/leak'"):
+        plan.select(ENTRIES, ["debug/leak"], "default")
+
+
+def test_names_may_be_short():
+    assert plan.select(ENTRIES, ["b", "last/lock_test"], "default") == [ENTRIES[1], ENTRIES[3]]
+
+
+def test_each_locking_test_gets_a_boot():
+    assert plan.boots(ENTRIES) == [ENTRIES[:3], [ENTRIES[3]], [ENTRIES[4]]]
+    assert plan.boots(ENTRIES[4:]) == [[ENTRIES[4]]]
