@@ -51,7 +51,7 @@ static void reset(struct monitor *monitor)
 /* Probes are optimized in the background. */
 static bool kprobe_is_optimized(bool wait)
 {
-	double deadline = ff_now() + (wait ? 10 : 0);
+	double deadline = ff_now() + (wait ? FF_PATIENCE : 0);
 	char list[FF_PAGE];
 
 	do {
@@ -303,7 +303,7 @@ TEST_F(tracers, interrupts_stay_raw)
 TEST_F(tracers, monitor_is_no_double_fetch)
 {
 	struct monitor *monitor = self->monitor;
-	long long before = ff_stat("double_fetches");
+	long long before = ff_baseline("double_fetches");
 	int log = ff_log_mark();
 	char *messages;
 

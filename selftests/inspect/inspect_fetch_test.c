@@ -75,7 +75,7 @@ TEST_F(fetch, lasts_for_one_call)
 TEST_F(fetch, is_no_double_fetch)
 {
 	struct target *t = START();
-	long long before = ff_stat("double_fetches");
+	long long before = ff_baseline("double_fetches");
 
 	ASSERT_EQ(TARGET_LEN, FETCH(t));
 	memset(t->memory, 'b', TARGET_LEN);

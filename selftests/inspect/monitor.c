@@ -69,6 +69,14 @@ void monitor_attach_to_timer(const char *program)
 		ff_die("cannot attach %s", program);
 }
 
+void monitor_attach_to_function(const char *program, const char *function, bool on_return)
+{
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .func_name = function, .retprobe = on_return);
+
+	if (!bpf_program__attach_uprobe_opts(find(program), 0, "/proc/self/exe", 0, &options))
+		ff_die("cannot attach %s", program);
+}
+
 void monitor_run(const char *program)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options);

@@ -45,11 +45,14 @@ struct monitor {
 };
 
 #ifndef __bpf__
+#include <stdbool.h>
+
 /* Loads monitor.bpf.c, set to read its own path as a string. */
 struct monitor *monitor_load(void);
 /* These take the name of one of its programs. */
 void monitor_attach(const char *program);
 void monitor_attach_to_timer(const char *program);
+void monitor_attach_to_function(const char *program, const char *function, bool on_return);
 void monitor_run(const char *program);
 #endif
 

@@ -32,6 +32,15 @@ void cgroup_create(struct cgroup *cgroup)
 		ff_die("cannot create %s", cgroup->path);
 }
 
+void cgroup_create_below(struct cgroup *cgroup, const struct cgroup *parent)
+{
+	*cgroup = *parent;
+	write_control(parent->path, "cgroup.subtree_control", "+memory");
+	snprintf(cgroup->path, sizeof(cgroup->path), "%.70s/below", parent->path);
+	if (mkdir(cgroup->path, 0700))
+		ff_die("cannot create %s", cgroup->path);
+}
+
 void cgroup_destroy(struct cgroup *cgroup)
 {
 	if (rmdir(cgroup->path) || umount(cgroup->root) || rmdir(cgroup->root))
@@ -64,6 +73,25 @@ long long cgroup_get(const struct cgroup *cgroup, const char *file, const char *
 	return atoll(line + strlen(name));
 }
 
+void cgroup_enter(const struct cgroup *cgroup)
+{
+	cgroup_set(cgroup, "cgroup.procs", 0);
+}
+
+void cgroup_leave(const struct cgroup *cgroup)
+{
+	write_control(cgroup->root, "cgroup.procs", "0");
+}
+
+void cgroup_squeeze(const struct cgroup *cgroup, long long headroom)
+{
+	if (headroom)
+		cgroup_set(cgroup, "memory.max",
+			   cgroup_get(cgroup, "memory.current", NULL) + headroom);
+	else
+		write_control(cgroup->path, "memory.max", "max");
+}
+
 pid_t cgroup_fork(const struct cgroup *cgroup)
 {
 	pid_t pid = fork();
@@ -71,13 +99,13 @@ pid_t cgroup_fork(const struct cgroup *cgroup)
 	if (pid < 0)
 		ff_die("cannot fork");
 	if (!pid)
-		cgroup_set(cgroup, "cgroup.procs", 0);
+		cgroup_enter(cgroup);
 	return pid;
 }
 
 long long cgroup_await_kernel(const struct cgroup *cgroup, long long min, long long max)
 {
-	double deadline = ff_now() + 15;
+	double deadline = ff_now() + FF_PATIENCE;
 
 	for (;;) {
 		long long bytes = cgroup_get(cgroup, "memory.stat", "kernel") -

@@ -7,6 +7,10 @@
 
 #include "lib.h"
 
+/* Long enough for a wait to give up first, and say what it waited for. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT (2 * FF_PATIENCE)
+
 #define FF_BUF_SIZE (16 * FF_PAGE)
 
 /* In the parent, so that the module goes even if the test has died. */

@@ -20,6 +20,8 @@
 
 #define FF_PAGE		4096UL
 #define FF_SYSFS	"/sys/kernel/firstfetch"
+/* Seconds after which a wait gives up. Only a failing test should ever use them all. */
+#define FF_PATIENCE	60
 
 /* util.c */
 
@@ -38,8 +40,20 @@ double ff_now(void);
 pthread_t ff_spawn(void *(*fn)(void *), void *arg);
 /* Reaps a child. Returns its exit status, or 128 plus the fatal signal. */
 int ff_wait(pid_t pid);
-/* Waits until thread @tid sleeps in system call @nr; -ETIMEDOUT after 10 s. */
+/* Waits until thread @tid sleeps in system call @nr; -ETIMEDOUT after FF_PATIENCE. */
 int ff_wait_blocked(pid_t tid, long nr);
+/* The whole number in environment variable @name, or @fallback if that is not set. */
+unsigned long ff_env(const char *name, unsigned long fallback);
+
+/* bystanders.c */
+
+/*
+ * Stops every other program until this test ends, so that only the test moves
+ * the counters. What it prints meanwhile must fit in a pipe.
+ */
+void ff_freeze_bystanders(void);
+/* ff_stat(), as the start of a difference that no other program adds to. */
+long long ff_baseline(const char *name);
 
 /* module.c */
 
@@ -133,6 +147,13 @@ void ffx_reset(struct ffx *fx);
 struct ffx_step *ffx_add(struct ffx *fx, enum ffx_op op, const void *addr, size_t len);
 struct ffx_step *ffx_scatter(struct ffx *fx, const void *addr, size_t len,
 			     size_t count, ssize_t stride);
+struct ffx_step *ffx_interleave(struct ffx *fx, const void *addr, size_t len,
+				size_t count, ssize_t stride);
+/* Appends a fetch of @len zeros, to use up the copy budget. It needs no room, and returns 1. */
+struct ffx_step *ffx_ballast(struct ffx *fx, size_t len);
+#define FFX_MAX_BALLAST (1UL << 30)
+/* Gives the last step @len more bytes of room. */
+void ffx_reserve(struct ffx *fx, size_t len);
 /* Appends a kernel write of @bytes, or of @len times @byte, to @addr. */
 struct ffx_step *ffx_poke(struct ffx *fx, void *addr, const void *bytes, size_t len);
 struct ffx_step *ffx_fill(struct ffx *fx, void *addr, int byte, size_t len);

@@ -16,6 +16,9 @@
 /* What a thread may keep between calls. */
 #define IDLE_BYTES (8 * KIB)
 
+/* The least that max_bytes can be. */
+#define MIN_MAX_BYTES (256 * KIB)
+
 /* sink.c: somewhere to write to, which checks every byte that arrives */
 
 enum sink_kind { SINK_PIPE, SINK_UNIX, SINK_TCP, SINK_TTY, SINK_FUSE, SINK_TMPFS, SINK_9P };
@@ -42,11 +45,20 @@ void sink_receive(struct sink *sink, const char *bytes, size_t len);
 /* Returns how many bytes arrived, or -EBADMSG if one was wrong. */
 ssize_t sink_close(struct sink *sink);
 
+/* pattern.c: large sources that take little memory */
+
 /*
  * @size bytes in which neighbouring pages differ. They take little memory
  * however many they are, and are not faulted in.
  */
 char *pattern_map(size_t size);
+
+/*
+ * Appends one-byte fetches, each from a page of its own, which are more than a
+ * call can describe in MIN_MAX_BYTES. The step returns how many succeeded.
+ */
+#define TOO_MANY (MIN_MAX_BYTES / 16)
+struct ffx_step *ffx_too_many(struct ffx *fx);
 
 /* fuse.c: a file system of one file, behind SINK_FUSE */
 
@@ -62,10 +74,7 @@ struct meter {
 	bool stop;
 };
 
-/*
- * stats/bytes_held, once no other task runs. The gauge covers the tasks that
- * relay a test's output, so print nothing while relying on it.
- */
+/* stats/bytes_held, once the bystanders are frozen and the test's other tasks are asleep. */
 long long meter_floor(void);
 void meter_start(struct meter *meter);
 /*
@@ -74,18 +83,28 @@ void meter_start(struct meter *meter);
  */
 long long meter_stop(struct meter *meter, long nr);
 
+/* The value of @key, such as "MemFree:", in /proc/meminfo, in bytes. */
+long long meminfo(const char *key);
+
 /* cgroup.c: a memory cgroup */
 
 struct cgroup {
 	char root[32];
-	char path[64];
+	char path[80];
 };
 
 void cgroup_create(struct cgroup *cgroup);
+/* A cgroup within @parent, which must have no tasks. Remove it with rmdir(). */
+void cgroup_create_below(struct cgroup *cgroup, const struct cgroup *parent);
 void cgroup_destroy(struct cgroup *cgroup);
 void cgroup_set(const struct cgroup *cgroup, const char *file, long long value);
 /* The value of @key in @file, or the file's only value if @key is NULL. */
 long long cgroup_get(const struct cgroup *cgroup, const char *file, const char *key);
+/* Moves this process into @cgroup, and back to the root. */
+void cgroup_enter(const struct cgroup *cgroup);
+void cgroup_leave(const struct cgroup *cgroup);
+/* Limits @cgroup to what it has now and @headroom more; 0 lifts the limit. */
+void cgroup_squeeze(const struct cgroup *cgroup, long long headroom);
 /* Like fork(), with the child in @cgroup. */
 pid_t cgroup_fork(const struct cgroup *cgroup);
 /*

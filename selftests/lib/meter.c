@@ -24,11 +24,29 @@ static bool running_alone(void)
 
 long long meter_floor(void)
 {
-	double deadline = ff_now() + 5;
+	double deadline = ff_now() + FF_PATIENCE;
 
+	ff_freeze_bystanders();
 	for (int quiet = 0; quiet < 3 && ff_now() < deadline; usleep(5000))
 		quiet = running_alone() ? quiet + 1 : 0;
 	return ff_stat("bytes_held");
+}
+
+long long meminfo(const char *key)
+{
+	char text[FF_PAGE];
+	const char *line;
+
+	/* Each CPU keeps some of the counts to itself. */
+	if (ff_write_file("/proc/sys/vm/stat_refresh", "1") ||
+	    ff_read_file("/proc/meminfo", text, sizeof(text)) < 0)
+		ff_die("cannot read /proc/meminfo");
+	line = strstr(text, key);
+	if (!line) {
+		errno = ENOENT;
+		ff_die("/proc/meminfo has no %s", key);
+	}
+	return atoll(line + strlen(key)) * KIB;
 }
 
 static void *sample(void *arg)
@@ -50,6 +68,7 @@ static void *sample(void *arg)
 void meter_start(struct meter *meter)
 {
 	*meter = (struct meter){};
+	ff_freeze_bystanders();
 	if (access(PROFILE, F_OK) && mount("debugfs", DEBUGFS, "debugfs", 0, NULL))
 		ff_die("cannot find " PROFILE);
 	errno = -(ff_set("profile", "off") ?: ff_set("profile", "on"));

@@ -39,6 +39,7 @@ static const char *const op_names[FFX_NR_OPS] = {
 	[FFX_POKE]		= "copy_to_user",
 	[FFX_WRITE_FD]		= "write",
 	[FFX_SLEEP]		= "sleep",
+	[FFX_INTERLEAVE]	= "interleaved copies",
 };
 
 const char *ffx_op_name(enum ffx_op op)
@@ -84,9 +85,9 @@ static struct ffx_step *append(struct ffx *fx, enum ffx_op op, const void *addr,
 	struct ffx_script *script = fx->script;
 	struct ffx_step *step = &script->steps[script->nr_steps];
 
-	if (script->nr_steps == FFX_MAX_STEPS || fx->data_used + room > fx->data_size) {
+	if (script->nr_steps == FFX_MAX_STEPS) {
 		errno = ENOSPC;
-		ff_die("no room in the script for a %s of %zu bytes", op_names[op], room);
+		ff_die("no room in the script for a %s", op_names[op]);
 	}
 	*step = (struct ffx_step){
 		.op = op,
@@ -95,7 +96,7 @@ static struct ffx_step *append(struct ffx *fx, enum ffx_op op, const void *addr,
 		.len = len,
 	};
 	script->nr_steps++;
-	fx->data_used += (room + 7) & ~7UL;
+	ffx_reserve(fx, room);
 	return step;
 }
 
@@ -114,6 +115,16 @@ struct ffx_step *ffx_scatter(struct ffx *fx, const void *addr, size_t len,
 			     size_t count, ssize_t stride)
 {
 	struct ffx_step *step = append(fx, FFX_SCATTER, addr, len, len * count);
+
+	step->arg = count;
+	step->stride = stride;
+	return step;
+}
+
+struct ffx_step *ffx_interleave(struct ffx *fx, const void *addr, size_t len,
+				size_t count, ssize_t stride)
+{
+	struct ffx_step *step = append(fx, FFX_INTERLEAVE, addr, len, FFX_LANES * len * count);
 
 	step->arg = count;
 	step->stride = stride;
@@ -142,6 +153,27 @@ struct ffx_step *ffx_write_fd(struct ffx *fx, int fd, const void *addr, size_t l
 
 	step->arg = fd;
 	return step;
+}
+
+void ffx_reserve(struct ffx *fx, size_t len)
+{
+	if (fx->data_used + len > fx->data_size) {
+		errno = ENOSPC;
+		ff_die("no room in the script for %zu more bytes", len);
+	}
+	fx->data_used += (len + 7) & ~7UL;
+}
+
+struct ffx_step *ffx_ballast(struct ffx *fx, size_t len)
+{
+	/* All of it is the zero page. */
+	static const char *zeros;
+
+	if (!zeros)
+		zeros = mmap(NULL, FFX_MAX_BALLAST, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (zeros == MAP_FAILED || len > FFX_MAX_BALLAST)
+		ff_die("cannot map %zu bytes of ballast", len);
+	return ffx_add(fx, FFX_CHECK_ZEROED, zeros, len);
 }
 
 struct ffx_step *ffx_sleep(struct ffx *fx, unsigned int usecs)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Files, memory, time, threads and children. */
+/* Files, memory, time, threads, children and the environment. */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -104,7 +105,7 @@ int ff_wait(pid_t pid)
 
 int ff_wait_blocked(pid_t tid, long nr)
 {
-	double deadline = ff_now() + 10;
+	double deadline = ff_now() + FF_PATIENCE;
 	char path[64], text[256], *end;
 
 	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
@@ -118,4 +119,21 @@ int ff_wait_blocked(pid_t tid, long nr)
 		usleep(1000);
 	} while (ff_now() < deadline);
 	return -ETIMEDOUT;
+}
+
+unsigned long ff_env(const char *name, unsigned long fallback)
+{
+	const char *text = getenv(name);
+	unsigned long value;
+	char *end;
+
+	if (!text)
+		return fallback;
+	errno = 0;
+	value = strtoul(text, &end, 10);
+	if (!isdigit(*text) || *end || errno) {
+		errno = EINVAL;
+		ff_die("%s must be a whole number, not \"%s\"", name, text);
+	}
+	return value;
 }

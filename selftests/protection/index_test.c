@@ -54,7 +54,7 @@ FF_CONTROLLED_FIXTURE(scattered);
 TEST_F(scattered, ten_thousand_ranges)
 {
 	for (int descending = 0; descending < 2; descending++) {
-		long long before = variant->loaded ? ff_stat("tree_conversions") : 0;
+		long long before = variant->loaded ? ff_baseline("tree_conversions") : 0;
 
 		EXPECT_EQ(0, scatter_and_reread(_metadata, variant->loaded, descending));
 		if (variant->loaded)
@@ -66,7 +66,7 @@ TEST_F(scattered, ten_thousand_ranges)
 static long long conversions(struct __test_metadata *_metadata, struct ffx *fx,
 			     char *buf, size_t count, size_t stride)
 {
-	long long before = ff_stat("tree_conversions");
+	long long before = ff_baseline("tree_conversions");
 	struct ffx_step *again;
 
 	memset(buf, 'a', count * stride);
@@ -142,7 +142,7 @@ TEST_F(ranges, bulk_fetch_in_every_order)
 		long long repeats;
 
 		ASSERT_EQ(0, ioctl(self->fx.fd, FFX_IOC_BULK_PLAN, &bulk));
-		repeats = -ff_stat("double_fetches");
+		repeats = -ff_baseline("double_fetches");
 		ASSERT_EQ(0, ioctl(self->fx.fd, FFX_IOC_BULK_RUN));
 		repeats += ff_stat("double_fetches");
 		EXPECT_EQ(bulk.count, repeats);

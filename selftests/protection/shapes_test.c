@@ -5,7 +5,6 @@
 /* With the module, a race goes on until it has been won this often. */
 #define WINS		20
 #define BATCH		500
-#define PATIENCE_SECS	20
 
 FF_CONTROLLED_FIXTURE(shapes);
 
@@ -30,12 +29,12 @@ TEST_F(shapes, change_between_the_fetches)
 		EXPECT_EQ(FFX_NR_SHAPES, ff_stat("changed"));
 }
 
-TEST_F_TIMEOUT(shapes, free_running_racer, FFX_NR_SHAPES * PATIENCE_SECS + 10)
+TEST_F_TIMEOUT(shapes, free_running_racer, FFX_NR_SHAPES * FF_PATIENCE + 10)
 {
 	for (enum ffx_shape shape = 0; shape < FFX_NR_SHAPES; shape++) {
 		const struct ffx_shape_info *info = &ffx_shapes[shape];
 		long long before = variant->loaded ? ff_stat("changed") : 0;
-		double deadline = ff_now() + PATIENCE_SECS;
+		double deadline = ff_now() + FF_PATIENCE;
 		long long seen = 0, wins;
 		struct ff_flipper flipper;
 

@@ -123,8 +123,8 @@ TEST_F(counted, getsockopt_optlen)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0), value[2];
 	socklen_t *len = (socklen_t *)self->buf;
-	long long before = ff_stat("double_fetches");
-	double deadline = ff_now() + 20;
+	long long before = ff_baseline("double_fetches");
+	double deadline = ff_now() + FF_PATIENCE;
 	struct ff_flipper flipper;
 
 	*len = sizeof(int);
@@ -148,7 +148,7 @@ TEST_F(counted, getsockopt_optlen)
 TEST_F(counted, pselect_sigset_argument)
 {
 	for (int aliased = 0; aliased < 2; aliased++) {
-		long long repeats = -ff_stat("double_fetches");
+		long long repeats = -ff_baseline("double_fetches");
 
 		for (int i = 0; i < 100; i++)
 			ASSERT_EQ(0, syscall(SYS_pselect6, 0, NULL, NULL, NULL, self->buf,

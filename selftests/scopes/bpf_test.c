@@ -133,7 +133,7 @@ TEST_F(helper, copy_from_user_stays_out_of_the_cache)
 	prog = bpf(BPF_PROG_LOAD, &load);
 	ASSERT_LE(0, prog);
 
-	before = ff_stat("double_fetches");
+	before = ff_baseline("double_fetches");
 	for (int i = 0; i < 100; i++) {
 		memset(&run, 0, sizeof(run));
 		run.test.prog_fd = prog;

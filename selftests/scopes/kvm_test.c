@@ -152,7 +152,7 @@ TEST_F(outside_run, page_walk_is_fresh)
 	long long before;
 
 	create_guest(&guest, self->buf, polling_guest);
-	before = ff_stat("fetches");
+	before = ff_baseline("fetches");
 	for (int i = 0; i < CALLS; i++)
 		KVM(guest.vcpu, KVM_TRANSLATE, &translation);
 	EXPECT_EQ(1, (ff_stat("fetches") - before) / CALLS);
@@ -169,7 +169,7 @@ TEST_F(outside_run, guest_page_is_fresh)
 	create_guest(&guest, self->buf, polling_guest);
 	KVM(guest.vcpu, KVM_GET_SREGS, &sregs);
 	sregs.cr4 |= CR4_PAE;
-	before = ff_stat("fetches");
+	before = ff_baseline("fetches");
 	for (int i = 0; i < CALLS; i++)
 		KVM(guest.vcpu, KVM_SET_SREGS, &sregs);
 	EXPECT_EQ(1, (ff_stat("fetches") - before) / CALLS);

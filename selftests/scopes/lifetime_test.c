@@ -94,7 +94,7 @@ TEST_F(lifetime, exec_forgets_the_old_address_space)
 
 static bool held_falls_to(long long bytes)
 {
-	double deadline = ff_now() + 10;
+	double deadline = ff_now() + FF_PATIENCE;
 
 	while (ff_stat("bytes_held") > bytes) {
 		if (ff_now() > deadline)
@@ -118,7 +118,7 @@ FF_FIXTURE(release);
 
 TEST_F(release, exit_frees_the_kept_buffers)
 {
-	long long floor = ff_stat("bytes_held");
+	long long floor = ff_baseline("bytes_held");
 	pthread_t threads[THREADS];
 
 	pthread_barrier_init(&barrier, NULL, THREADS + 1);
@@ -134,7 +134,7 @@ TEST_F(release, exit_frees_the_kept_buffers)
 
 TEST_F(release, kill_during_a_call_frees_its_cache)
 {
-	long long floor = ff_stat("bytes_held");
+	long long floor = ff_baseline("bytes_held");
 	struct ffx *fx = &self->fx;
 	pid_t child;
 
@@ -161,7 +161,7 @@ TEST_F(release, exit_ends_the_scope_first)
 	struct lock *locks = mmap(NULL, LOCKS * sizeof(*locks), PROT_READ | PROT_WRITE,
 				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct robust_list_head head = { .futex_offset = offsetof(struct lock, word) };
-	long long before = ff_stat("fetches");
+	long long before = ff_baseline("fetches");
 	pid_t child;
 
 	ASSERT_NE(MAP_FAILED, locks);

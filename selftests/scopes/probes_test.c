@@ -46,7 +46,7 @@ TEST_F(probes, string_argument)
 	long long before;
 
 	ASSERT_EQ(0, ff_write_file("events/" PROBE "/enable", "1"));
-	before = ff_stat("double_fetches");
+	before = ff_baseline("double_fetches");
 	for (int i = 0; i < CALLS; i++)
 		ASSERT_EQ(-1, syscall(SYS_access, path, F_OK));
 	EXPECT_GT(before + CALLS, ff_stat("double_fetches"));
@@ -62,7 +62,7 @@ TEST_F(probes, user_stack_trace)
 
 	ASSERT_EQ(0, ff_write_file("options/userstacktrace", "1"));
 	ASSERT_EQ(0, ff_write_file("events/syscalls/sys_enter_getppid/enable", "1"));
-	before = ff_stat("fetches");
+	before = ff_baseline("fetches");
 	for (int i = 0; i < CALLS; i++) {
 		long ret = SYS_getppid;
 
