@@ -8,13 +8,11 @@
 #include "lib/harness.h"
 #include "lib/memory.h"
 
-#define MAX_BYTES	(256 * KIB)
-/* More separate ranges than MAX_BYTES can describe. */
-#define TOO_MANY	(FF_BUF_SIZE / 2)
+#define MAX_BYTES MIN_MAX_BYTES
 
 FF_FIXTURE(max_bytes);
 
-TEST_F(max_bytes, copies_give_way_to_extents)
+TEST_F(max_bytes, copies_give_way_to_digests)
 {
 	const size_t size = 4 * MAX_BYTES;
 	char *buf = memset(ff_map(size), 'a', size);
@@ -60,16 +58,16 @@ TEST_F(max_bytes, size_alone_never_fails_a_first_read)
 	EXPECT_EQ(0, memcmp(ffx_data(&fx, first), buf, size));
 }
 
-TEST_F(max_bytes, extents_give_way_to_a_refusal_that_lasts_the_call)
+TEST_F(max_bytes, digests_give_way_to_a_refusal_that_lasts_the_call)
 {
 	struct ffx_step *many, *held, *unread, *fault_in, *next_call;
 	char *other = ff_map(FF_PAGE);
 	long long floor;
 
 	ASSERT_EQ(0, ff_set_num("max_bytes", MAX_BYTES));
-	many = ffx_scatter(&self->fx, self->buf, 1, TOO_MANY, 2);
+	many = ffx_too_many(&self->fx);
 	ffx_pause(&self->fx);
-	held = ffx_add(&self->fx, FFX_COPY, self->buf, 1);
+	held = ffx_add(&self->fx, FFX_COPY, (void *)many->addr, 1);
 	unread = ffx_add(&self->fx, FFX_GET, other, 8);
 	fault_in = ffx_add(&self->fx, FFX_FAULT_IN, other, 8);
 
@@ -89,7 +87,7 @@ TEST_F(max_bytes, extents_give_way_to_a_refusal_that_lasts_the_call)
 
 	/* One thread makes both of these calls. */
 	ffx_reset(&self->fx);
-	ffx_scatter(&self->fx, self->buf, 1, TOO_MANY, 2);
+	ffx_too_many(&self->fx);
 	ASSERT_EQ(0, ffx_run(&self->fx));
 	ffx_reset(&self->fx);
 	next_call = ffx_add(&self->fx, FFX_COPY, self->buf, 8);
@@ -111,7 +109,7 @@ static int count_refusals_logged(int mark)
 TEST_F(max_bytes, refusals_are_all_counted_and_some_logged)
 {
 	const int calls = 100;
-	double deadline = ff_now() + 10;
+	double deadline = ff_now() + FF_PATIENCE;
 	int mark = ff_log_mark(), logged, rounds = 0;
 
 	ffx_add(&self->fx, FFX_PAYLOAD, self->buf, FF_PAGE);
@@ -146,7 +144,7 @@ static void expect_write_gives_up(struct __test_metadata *_metadata, struct ffx 
 	ASSERT_EQ(0, ff_set_num("max_bytes", MAX_BYTES));
 	sink_open(&sink, kind, payload, len);
 
-	many = ffx_scatter(fx, buf, 1, TOO_MANY, 2);
+	many = ffx_too_many(fx);
 	send = ffx_write_fd(fx, sink.fd, payload, len);
 	ASSERT_EQ(0, ffx_run(fx));
 	fit = many->ret;
@@ -154,18 +152,21 @@ static void expect_write_gives_up(struct __test_metadata *_metadata, struct ffx 
 	EXPECT_EQ(-EFAULT, send->ret)
 		TH_LOG("after a refusal");
 
-	/* These bytes were read past the copy budget, and not as payload. */
+	/* These bytes were read past the copy budget, and not as payload. Then they change. */
 	ffx_reset(fx);
-	ffx_add(fx, FFX_COPY, buf, MAX_BYTES / 4);
+	ffx_ballast(fx, MAX_BYTES / 4);
 	ffx_add(fx, FFX_COPY, payload, len);
+	ffx_scatter(fx, buf, 1, FF_BUF_SIZE / FF_PAGE, FF_PAGE);
+	ffx_fill(fx, payload, 'b', len);
 	send = ffx_write_fd(fx, sink.fd, payload, len);
 	ASSERT_EQ(0, ffx_run(fx));
 	EXPECT_EQ(-EFAULT, send->ret)
-		TH_LOG("over an extent");
+		TH_LOG("over a digest");
+	memset(payload, 0, len);
 
 	/* This write takes the very last of the budget, or is the first to find none. */
 	ffx_reset(fx);
-	ffx_scatter(fx, buf, 1, fit, 2);
+	ffx_too_many(fx)->arg = fit;
 	send = ffx_write_fd(fx, sink.fd, payload, len);
 	ASSERT_EQ(0, ffx_run(fx));
 	EXPECT_TRUE(send->ret == -EFAULT || send->ret > 0);
@@ -282,7 +283,7 @@ TEST_F_TIMEOUT(memcg, at_its_limit_no_race_is_lost, 120)
 
 	EXPECT_EQ(0, tally.corrupt);
 	if (variant->loaded) {
-		EXPECT_LT(0, cgroup_get(&cgroup, "memory.events", "max"));
+		EXPECT_LT(0, ff_stat("digests"));
 		EXPECT_LT(0, tally.replayed);
 		EXPECT_LT(0, tally.failed);
 		EXPECT_EQ(0, tally.changed);

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The log line of a call that runs past max_bytes tells an operator what to do. */
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "lib/controls.h"
+#include "lib/harness.h"
+#include "lib/memory.h"
+
+#define PREFIX "firstfetch: refused a fetch"
+
+FF_FIXTURE(refusal);
+
+/* Everything that was logged from the refusal on. */
+static char *refuse_task_called(struct __test_metadata *_metadata, struct ffx *fx, const char *name)
+{
+	double deadline = ff_now() + FF_PATIENCE;
+	struct ffx_step *many = ffx_too_many(fx);
+	int mark = ff_log_mark();
+	char *line;
+
+	ASSERT_EQ(0, ff_set_num("max_bytes", MIN_MAX_BYTES));
+	ASSERT_EQ(0, prctl(PR_SET_NAME, name));
+	/* An earlier test may have used up the rate limit for a few seconds. */
+	do {
+		ASSERT_EQ(0, ffx_run(fx));
+		ASSERT_GT(TOO_MANY, many->ret);
+		line = strstr(ff_log_since(mark), PREFIX);
+	} while (!line && ff_now() < deadline && !usleep(200000));
+	ASSERT_NE(NULL, line);
+	TH_LOG("%.*s", (int)strcspn(line, "\n\033\r"), line);
+	return line;
+}
+
+TEST_F(refusal, names_the_task_the_call_and_the_knob)
+{
+	const char *line = refuse_task_called(_metadata, &self->fx, "greedy-task");
+
+	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*greedy-task"));
+	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\b%d\\b", getpid()));
+	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\b(ioctl|(call |x86_64:)%d)\\b", SYS_ioctl));
+	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\bmax_bytes\\b"));
+}
+
+TEST_F(refusal, task_name_stays_text)
+{
+	const char *line = refuse_task_called(_metadata, &self->fx, "%s\nX\r\033[2J\x9b\x7f");
+
+	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*%%s.*\\bmax_bytes\\b"));
+	EXPECT_FALSE(ff_matches(line, "^X"));
+	for (; *line != '\n'; line++)
+		ASSERT_TRUE(isprint((unsigned char)*line));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where enforce would replay or refuse, detect changes nothing at all. */
+#include "lib/harness.h"
+#include "lib/memory.h"
+
+FIXTURE(detect) {
+	struct cgroup cgroup;
+	struct ffx fx;
+	char *buf;
+};
+
+FIXTURE_VARIANT(detect) {
+	const char *params;
+	long long headroom;
+};
+
+FIXTURE_VARIANT_ADD(detect, usual) { "mode=detect" };
+FIXTURE_VARIANT_ADD(detect, least_budget) { "mode=detect max_bytes=256K" };
+FIXTURE_VARIANT_ADD(detect, largest_buffers) { "mode=detect max_bytes=256K buffer_size=64K" };
+FIXTURE_VARIANT_ADD(detect, profiled) { "mode=detect max_bytes=256K profile=on" };
+FIXTURE_VARIANT_ADD(detect, tight_cgroup) { "mode=detect", 512 * KIB };
+
+FIXTURE_SETUP(detect)
+{
+	ASSERT_EQ(0, ff_reload(variant->params));
+	ASSERT_EQ(0, ffx_open(&self->fx, MIB));
+	self->buf = memset(ff_map(FF_BUF_SIZE), 'a', FF_BUF_SIZE);
+	cgroup_create(&self->cgroup);
+	cgroup_enter(&self->cgroup);
+}
+
+FIXTURE_TEARDOWN_PARENT(detect)
+{
+	EXPECT_EQ(0, ff_stat("refused"));
+	EXPECT_EQ(0, ff_unload());
+	cgroup_destroy(&self->cgroup);
+}
+
+/* Changes the buffer, and runs the script with a read of it by each kind of primitive. */
+static void expect_change_seen(struct __test_metadata *_metadata, FIXTURE_DATA(detect) *self,
+			       long long headroom)
+{
+	static const enum ffx_op ops[] = {
+		FFX_GET, FFX_COPY, FFX_COPY_INATOMIC, FFX_STRNCPY, FFX_ITER, FFX_CSUM, FFX_PAYLOAD,
+	};
+	struct ffx_step *reads[ARRAY_SIZE(ops)], *fault_in;
+	struct ffx *fx = &self->fx;
+	char *buf = self->buf;
+
+	ffx_fill(fx, buf, 'b', FF_BUF_SIZE);
+	for (int i = 0; i < ARRAY_SIZE(ops); i++)
+		reads[i] = ffx_add(fx, ops[i], buf + i * FF_PAGE, ops[i] == FFX_GET ? 8 : 5000);
+	fault_in = ffx_add(fx, FFX_FAULT_IN, buf, FF_BUF_SIZE);
+	cgroup_squeeze(&self->cgroup, headroom);
+	ASSERT_EQ(0, ffx_run(fx));
+	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
+		EXPECT_TRUE(ffx_saw(fx, reads[i], 'b'))
+			TH_LOG("%s", ffx_op_name(ops[i]));
+	}
+	EXPECT_EQ(0, fault_in->ret);
+}
+
+TEST_F(detect, change_past_the_copy_budget_is_seen_and_counted)
+{
+	struct ffx_step *ballast = ffx_ballast(&self->fx, 2 * MIB);
+
+	ffx_add(&self->fx, FFX_COPY, self->buf, FF_BUF_SIZE);
+	expect_change_seen(_metadata, self, variant->headroom);
+	EXPECT_EQ(1, ballast->ret);
+	EXPECT_LT(0, ff_stat("changed"));
+}
+
+TEST_F(detect, payload_can_be_read_again)
+{
+	ffx_add(&self->fx, FFX_PAYLOAD, self->buf, FF_BUF_SIZE);
+	expect_change_seen(_metadata, self, variant->headroom);
+}
+
+TEST_F(detect, call_goes_on_past_max_bytes)
+{
+	struct ffx_step *many;
+
+	ffx_add(&self->fx, FFX_COPY, self->buf, FF_PAGE);
+	many = ffx_too_many(&self->fx);
+	expect_change_seen(_metadata, self, variant->headroom);
+	EXPECT_EQ(TOO_MANY, many->ret);
+}
+
+TEST_HARNESS_MAIN
