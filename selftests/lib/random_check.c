@@ -20,7 +20,8 @@ static uint8_t candidates[ARENA_SIZE];
 struct call {
 	/* An upper bound on the cache that its steps so far can have needed. */
 	size_t demand;
-	bool has_extents;
+	/* It may hold extents or digests. */
+	bool may_refuse;
 	bool refused;
 };
 
@@ -45,8 +46,10 @@ static bool narrow(size_t at, uint8_t mask, enum kind kind)
 		candidates[at] = mask | (kind == BULK_PAYLOAD ? PAYLOAD_ONLY : 0);
 		return true;
 	}
-	if (kind != ARGUMENT && known & PAYLOAD_ONLY)
+	if (kind != ARGUMENT && known & PAYLOAD_ONLY) {
+		totals.small_over_bulk += kind == SMALL_PAYLOAD;
 		return true;
+	}
 	totals.rereads++;
 	candidates[at] = known & mask;
 	return candidates[at];
@@ -97,6 +100,11 @@ static bool fits_earlier_steps(const struct ffx *fx, const struct ffx_step *step
 			if (!saw_bytes(at + i * step->stride, bytes + i * len, len, ARGUMENT))
 				return false;
 		return true;
+	case FFX_WRITE_FD:
+		/* A short write may have fetched more than it passed on. */
+		for (size_t i = at + step->got; kind == BULK_PAYLOAD && i < at + len; i++)
+			candidates[i] = candidates[i] ?: ANY_IMAGE | PAYLOAD_ONLY;
+		return saw_bytes(at, bytes, step->got, kind);
 	case FFX_IOVEC:
 		/* At this total it has rewritten the lengths. */
 		return step->ret == MAX_RW_COUNT || saw_bytes(at, bytes, step->got, ARGUMENT);
@@ -126,7 +134,8 @@ static enum result result_of(const struct ffx_step *step)
 		break;
 	case FFX_IOVEC:
 	case FFX_COPY_INATOMIC:
-		/* One validates what it reads; the other takes no faults. */
+	case FFX_WRITE_FD:
+		/* One validates what it reads, one takes no faults, and a pipe can be full. */
 		return step->got == step->len ? SUCCEEDED : FAILED;
 	default:
 		failed = step->got < step->len;
@@ -141,15 +150,12 @@ static const char *check_step(const struct ffx *fx, const struct ffx_step *step,
 {
 	size_t ranges = step->op == FFX_SCATTER ? step->arg : 1;
 	enum result result = result_of(step);
-	enum kind kind = ARGUMENT;
-	bool over_budget;
+	enum kind kind = is_bulk_payload(step) ? BULK_PAYLOAD :
+			 is_payload(step) ? SMALL_PAYLOAD : ARGUMENT;
 
 	call->demand += ranges * (step->len + 64);
-	/* Copies get a quarter of max_bytes, and cannot fill every buffer. */
-	over_budget = call->demand > limits.max_bytes / 16;
-	if (step->op == FFX_PAYLOAD)
-		kind = over_budget || (limits.zero_copy && step->len >= limits.pin_threshold) ?
-		       BULK_PAYLOAD : SMALL_PAYLOAD;
+	/* Copies get a quarter of max_bytes, less in a tight cgroup, and cannot fill every buffer. */
+	call->may_refuse |= call->demand > (limits.headroom ? MIN_MAX_BYTES : limits.max_bytes) / 16;
 	totals.fetches += ranges;
 
 	if (step->ret == -EBADMSG)
@@ -157,22 +163,14 @@ static const char *check_step(const struct ffx *fx, const struct ffx_step *step,
 	if (call->refused && (result == SUCCEEDED || step->got))
 		return "it read memory after a refusal";
 	if (result == FAILED_WITHOUT_CAUSE) {
-		if (!call->has_extents && !over_budget)
+		if (!call->may_refuse)
 			return "it failed, with no hole and within the budget";
 		totals.refusals += !call->refused;
 		call->refused = true;
 	}
-	/* An atomic copy cannot allocate, and may have to make do with an extent. */
-	call->has_extents |= kind == BULK_PAYLOAD || step->op == FFX_COPY_INATOMIC;
+	/* An atomic copy cannot allocate, and may have to make do with a digest. */
+	call->may_refuse |= kind == BULK_PAYLOAD || step->op == FFX_COPY_INATOMIC;
 	return fits_earlier_steps(fx, step, kind) ? NULL : "it saw a changed or a wrong byte";
-}
-
-static void print_script(const struct ffx *fx, unsigned int steps)
-{
-	for (const struct ffx_step *step = fx->script->steps; steps--; step++)
-		ksft_print_msg("  %s at %#llx, len %llu, arg %llu, stride %lld: ret %lld, got %llu\n",
-			       ffx_op_name(step->op), step->addr - (uintptr_t)arena, step->len,
-			       step->arg, step->stride, step->ret, step->got);
 }
 
 bool check_call(const struct ffx *fx, bool explain)
@@ -185,8 +183,14 @@ bool check_call(const struct ffx *fx, bool explain)
 	memset(candidates + start, 0, end - start);
 	for (unsigned int i = 0; i < fx->script->nr_steps; i++) {
 		const struct ffx_step *step = &fx->script->steps[i];
-		const char *fault = step->op <= FFX_SCATTER ? check_step(fx, step, &call) : NULL;
+		const char *fault = NULL;
 
+		if (!in_arena(step)) {
+			call.demand += step->len;
+			fault = step->ret == 1 ? NULL : "its first fetch failed";
+		} else if (is_fetch(step)) {
+			fault = check_step(fx, step, &call);
+		}
 		if (!fault)
 			continue;
 		if (explain) {

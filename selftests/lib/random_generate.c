@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Random memory, holes, limits and scripts, and the racing writer. */
-#include <sys/mman.h>
+/* Random limits and scripts. */
 #include <sys/param.h>
 
 #include "random.h"
 
-/* A value below @bound, from a linear congruential generator's high bits. */
-static size_t below(uint64_t *state, size_t bound)
-{
-	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (*state >> 33) % bound;
-}
+/* About what is still copied in a tight cgroup. */
+#define MODEST_BYTES (64 * KIB)
 
 /* From 1 to @max, with each order of magnitude about as likely as another. */
 static size_t any_size(uint64_t *state, size_t max)
@@ -25,113 +20,129 @@ static size_t any_size(uint64_t *state, size_t max)
 	choices[below(state, ARRAY_SIZE(choices))];		\
 })
 
-uint8_t *arena;
-uint8_t images[IMAGES][ARENA_SIZE];
-size_t window_start, window_size = 1;
 struct limits limits;
 
-static bool holes[ARENA_PAGES];
-static pthread_t writer;
-static bool stopping;
-
-/* Some pages are text, with few NULs; some are mostly zero, and make valid iovecs. */
-static void make_images(uint64_t *rng)
+static void set_knob(const char *knob, const char *value)
 {
-	for (size_t i = 0; i < ARENA_SIZE; i++) {
-		bool text = i / FF_PAGE % 4 < 2;
-
-		for (int image = 0; image < IMAGES; image++) {
-			bool zero = text ? !below(rng, 200) : i % 8 || below(rng, 8);
-
-			images[image][i] = zero ? 0 : 1 + below(rng, 255);
-		}
-	}
-}
-
-/* The writer uses a second mapping, which has no holes. */
-static void *write_window(void *alias)
-{
-	uint64_t rng = 0, word;
-
-	while (!__atomic_load_n(&stopping, __ATOMIC_RELAXED)) {
-		size_t at = __atomic_load_n(&window_start, __ATOMIC_RELAXED) +
-			    below(&rng, __atomic_load_n(&window_size, __ATOMIC_RELAXED));
-
-		at = at % ARENA_SIZE & ~7UL;
-		memcpy(&word, &images[below(&rng, IMAGES)][at], sizeof(word));
-		__atomic_store_n((uint64_t *)(alias + at), word, __ATOMIC_RELAXED);
-	}
-	return NULL;
-}
-
-void start_writer(uint64_t *rng)
-{
-	void *alias;
-
-	arena = mmap(NULL, ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	alias = mremap(arena, 0, ARENA_SIZE, MREMAP_MAYMOVE);
-	if (alias == MAP_FAILED)
-		ff_die("cannot map the arena");
-	make_images(rng);
-	memcpy(arena, images[0], ARENA_SIZE);
-	writer = ff_spawn(write_window, alias);
-}
-
-void stop_writer(void)
-{
-	__atomic_store_n(&stopping, true, __ATOMIC_RELAXED);
-	pthread_join(writer, NULL);
-}
-
-void make_holes(uint64_t *rng)
-{
-	size_t count = below(rng, 6);
-
-	memset(holes, 0, sizeof(holes));
-	if (mprotect(arena, ARENA_SIZE, PROT_READ | PROT_WRITE))
-		ff_die("mprotect");
-	while (count--) {
-		size_t page = below(rng, ARENA_PAGES);
-
-		holes[page] = true;
-		if (mprotect(arena + page * FF_PAGE, FF_PAGE, PROT_NONE))
-			ff_die("mprotect");
-	}
-}
-
-size_t readable(size_t at, size_t len)
-{
-	for (size_t page = at / FF_PAGE; page * FF_PAGE < at + len; page++)
-		if (holes[page])
-			return MAX(page * FF_PAGE, at) - at;
-	return len;
+	errno = ff_loaded() ? -ff_set(knob, value) : 0;
+	if (errno)
+		ff_die("cannot set %s to %s", knob, value);
 }
 
 static void set_limit(const char *knob, long value)
 {
-	errno = ff_loaded() ? -ff_set_num(knob, value) : 0;
-	if (errno)
-		ff_die("cannot set %s to %ld", knob, value);
+	char text[32];
+
+	snprintf(text, sizeof(text), "%ld", value);
+	set_knob(knob, text);
 }
 
-void choose_limits(uint64_t *rng)
+void choose_limits(const struct stage *stage, uint64_t *rng, enum temper temper)
 {
-	limits.max_bytes = PICK(rng, 256 << 10, 256 << 10, 1 << 20, 64 << 20, 64 << 20);
-	limits.pin_threshold = PICK(rng, 1, 512, 4096, 1 << 30);
+	limits.max_bytes = PICK(rng, 256 * KIB, 256 * KIB, MIB, 64 * MIB, 64 * MIB);
+	limits.buffer_size = PICK(rng, 1024, 4096, 16384, 65536);
+	limits.tree_threshold = PICK(rng, 0, 1, 3, 16, 63, 4096);
 	limits.zero_copy = PICK(rng, 0, 1, 1);
+	limits.pin_threshold = PICK(rng, 1, 512, 4096, 1 << 30);
+	limits.pin_limit = PICK(rng, 0, 4096, 4096, MIB);
+	limits.headroom = PICK(rng, 0, 0, 512 * KIB);
+	limits.detect = temper == CALM && !below(rng, 5);
+	limits.profile = !below(rng, 5);
+
 	set_limit("max_bytes", limits.max_bytes);
-	set_limit("pin_threshold", limits.pin_threshold);
+	set_limit("buffer_size", limits.buffer_size);
+	set_limit("tree_threshold", limits.tree_threshold);
 	set_limit("zero_copy", limits.zero_copy);
-	set_limit("buffer_size", PICK(rng, 1024, 4096, 16384, 65536));
-	set_limit("tree_threshold", PICK(rng, 0, 1, 3, 16, 63, 4096));
+	set_limit("pin_threshold", limits.pin_threshold);
+	set_limit("pin_limit", limits.pin_limit);
+	set_knob("mode", limits.detect ? "detect" : "enforce");
+	set_knob("profile", limits.profile ? "on" : "off");
+	cgroup_squeeze(&stage->cgroup, limits.headroom);
 }
 
-static void add_step(struct ffx *fx, uint64_t *rng)
+bool is_payload(const struct ffx_step *step)
 {
-	enum ffx_op op = below(rng, 5) ? below(rng, FFX_IRQ + 1) : FFX_POKE;
+	return step->op == FFX_PAYLOAD || step->op == FFX_WRITE_FD;
+}
+
+bool is_bulk_payload(const struct ffx_step *step)
+{
+	size_t transfer = step->op == FFX_PAYLOAD && step->arg ? step->arg : step->len;
+
+	return is_payload(step) && limits.zero_copy && transfer >= limits.pin_threshold;
+}
+
+bool in_arena(const struct ffx_step *step)
+{
+	return step->addr - (uintptr_t)arena < ARENA_SIZE;
+}
+
+bool is_fetch(const struct ffx_step *step)
+{
+	return step->op <= FFX_SCATTER || step->op == FFX_WRITE_FD;
+}
+
+/* A scatter is taken to cover its gaps. */
+static bool overlap(const struct ffx_step *a, const struct ffx_step *b)
+{
+	long reach_a = a->op == FFX_SCATTER ? (a->arg - 1) * a->stride : 0;
+	long reach_b = b->op == FFX_SCATTER ? (b->arg - 1) * b->stride : 0;
+
+	return a->addr + MIN(reach_a, 0) < b->addr + MAX(reach_b, 0) + b->len &&
+	       b->addr + MIN(reach_b, 0) < a->addr + MAX(reach_a, 0) + a->len;
+}
+
+/* Whether @step, the last of the script, would make it no longer calm. */
+static bool disturbs(const struct ffx *fx, const struct ffx_step *step)
+{
+	for (const struct ffx_step *earlier = fx->script->steps; earlier < step; earlier++) {
+		if (!is_fetch(earlier) || !overlap(earlier, step))
+			continue;
+		if (step->op == FFX_POKE)
+			return true;
+		if (is_bulk_payload(earlier) && is_fetch(step) && !is_payload(step) && !limits.detect)
+			return true;
+	}
+	return false;
+}
+
+static enum ffx_op any_op(uint64_t *rng)
+{
+	switch (below(rng, 10)) {
+	case 0:
+	case 1:
+		return FFX_POKE;
+	case 2:
+		return FFX_WRITE_FD;
+	default:
+		return below(rng, FFX_IRQ + 1);
+	}
+}
+
+static struct ffx_step *add_scatter(struct ffx *fx, uint64_t *rng, size_t at, size_t max_len)
+{
+	size_t len = any_size(rng, MIN(max_len, 64));
+	size_t stride = any_size(rng, below(rng, 4) ? 128 : 2 * FF_PAGE);
+	size_t reach = MIN(MAX_LEN, ARENA_SIZE - at - len);
+	size_t count = any_size(rng, MIN(256, 1 + reach / stride));
+
+	if (below(rng, 2))
+		return ffx_scatter(fx, arena + at, len, count, stride);
+	return ffx_scatter(fx, arena + at + (count - 1) * stride, len, count, -stride);
+}
+
+/*
+ * Which pages are resident is up to the kernel once a fault has followed an
+ * eviction. In a calm script, a read that takes no faults then gets help.
+ */
+enum residency { RESIDENT, EVICTED, UNCERTAIN };
+
+static struct ffx_step *add_step(struct stage *stage, uint64_t *rng, enum ffx_op op, bool fault_in)
+{
 	size_t at = window_start + below(rng, window_size);
 	size_t len = any_size(rng, MIN(MAX_LEN, 2 * window_size));
-	size_t count, stride;
+	struct ffx *fx = &stage->fx;
+	struct ffx_step *step;
 
 	if (op == FFX_GET || op == FFX_GET_NOCHECK || op == FFX_GET_UNSAFE || op == FFX_FRESH_GET)
 		len = 1 << below(rng, 4);
@@ -141,22 +152,43 @@ static void add_step(struct ffx *fx, uint64_t *rng)
 	}
 	at = MIN(at, ARENA_SIZE - len);
 
-	if (op == FFX_POKE) {
-		ffx_poke(fx, arena + at, &images[below(rng, IMAGES)][at], len);
-	} else if (op == FFX_SCATTER) {
-		len = any_size(rng, MIN(len, 64));
-		stride = any_size(rng, 128);
-		count = any_size(rng, MIN(256, 1 + (ARENA_SIZE - at - len) / stride));
-		if (below(rng, 2))
-			ffx_scatter(fx, arena + at, len, count, stride);
-		else
-			ffx_scatter(fx, arena + at + (count - 1) * stride, len, count, -stride);
-	} else {
-		ffx_add(fx, op, arena + at, len);
+	if (fault_in)
+		ffx_add(fx, FFX_FAULT_IN, arena + at, len);
+	switch (op) {
+	case FFX_POKE:
+		return ffx_poke(fx, arena + at, &images[below(rng, IMAGES)][at], len);
+	case FFX_SCATTER:
+		return add_scatter(fx, rng, at, len);
+	case FFX_WRITE_FD:
+		step = ffx_write_fd(fx, below(rng, 3) ? stage->pipe[1] : stage->file, arena + at, len);
+		ffx_reserve(fx, len);
+		return step;
+	default:
+		step = ffx_add(fx, op, arena + at, len);
+		if (op == FFX_PAYLOAD && below(rng, 2))
+			step->arg = len + any_size(rng, MIB);
+		return step;
 	}
 }
 
-void make_script(struct ffx *fx, uint64_t *rng)
+static void add_eviction(struct ffx *fx, size_t first_page, size_t pages)
+{
+	struct ffx_step *step = ffx_pause(fx);
+
+	step->addr = (uintptr_t)arena + first_page * FF_PAGE;
+	step->arg = MIN(pages, ARENA_PAGES - first_page) * FF_PAGE;
+}
+
+/* Brings the call to about where copies give way to digests, unless that is far off. */
+static void add_ballast(struct ffx *fx, uint64_t *rng)
+{
+	size_t budget = limits.headroom ? MODEST_BYTES : limits.max_bytes / 4;
+
+	if (budget < MIB && below(rng, 3))
+		ffx_ballast(fx, budget + 8 * KIB - below(rng, 24 * KIB));
+}
+
+static void choose_window(uint64_t *rng)
 {
 	size_t size = 32 * any_size(rng, ARENA_SIZE / 32);
 	/* Half of the windows lie across a page boundary, where holes begin. */
@@ -165,10 +197,33 @@ void make_script(struct ffx *fx, uint64_t *rng)
 
 	__atomic_store_n(&window_start, MIN(start, ARENA_SIZE - size), __ATOMIC_RELAXED);
 	__atomic_store_n(&window_size, size, __ATOMIC_RELAXED);
+}
+
+void make_script(struct stage *stage, uint64_t *rng, enum temper temper)
+{
+	enum residency residency = RESIDENT;
+	struct ffx *fx = &stage->fx;
+
+	choose_window(rng);
 	ffx_reset(fx);
-	for (size_t steps = 2 + below(rng, MAX_STEPS - 1); steps--;)
-		add_step(fx, rng);
-	/* Sometimes the fetches have to fault their pages in. */
-	if (!below(rng, 8) && madvise(arena, ARENA_SIZE, MADV_DONTNEED))
-		ff_die("madvise");
+	add_ballast(fx, rng);
+	if (!below(rng, 8)) {
+		add_eviction(fx, 0, ARENA_PAGES);
+		residency = EVICTED;
+	}
+	for (size_t steps = 2 + below(rng, MAX_STEPS - 1); steps--;) {
+		enum ffx_op op = any_op(rng);
+		bool faults = op != FFX_COPY_INATOMIC && (op < FFX_NOFAULT || op > FFX_IRQ);
+		bool help = temper == CALM && !faults && residency == UNCERTAIN;
+		struct ffx_step *step = add_step(stage, rng, op, help);
+
+		if (temper == CALM && disturbs(fx, step))
+			fx->script->nr_steps--;
+		else if (faults && residency == EVICTED)
+			residency = UNCERTAIN;
+		if (!below(rng, 64)) {
+			add_eviction(fx, window_start / FF_PAGE, any_size(rng, ARENA_PAGES));
+			residency = MAX(residency, EVICTED);
+		}
+	}
 }

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* While allocations fail at random, a second read may fail but never changes, and nothing hangs. */
-#include <glob.h>
-
+#include "lib/failing.h"
 #include "lib/harness.h"
 #include "lib/memory.h"
-
-#define FAILSLAB	"/sys/kernel/debug/failslab/"
-#define FAIL_PAGE_ALLOC	"/sys/kernel/debug/fail_page_alloc/"
 
 #define NR_TASKS	10
 #define CALLS_PER_TASK	15
@@ -26,58 +22,27 @@ FIXTURE_VARIANT_ADD(failing, some_buffers) { "firstfetch_*", "20", true };
 FIXTURE_VARIANT_ADD(failing, all_data) { "firstfetch_data*", "100", true };
 FIXTURE_VARIANT_ADD(failing, all_metadata) { "firstfetch_meta*", "100", true };
 
-static int set(const char *dir, const char *file, const char *value)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), "%s%s", dir, file);
-	return ff_write_file(path, value);
-}
-
-/* Only tasks that ask for it see failures, silently, even where they could sleep. */
-static int inject(const char *dir, const char *percent)
-{
-	return set(dir, "task-filter", "Y") ?: set(dir, "verbose", "0") ?:
-	       set(dir, "ignore-gfp-wait", "N") ?: set(dir, "times", "-1") ?:
-	       set(dir, "probability", percent);
-}
-
-static int mark_caches(const char *caches, const char *value)
-{
-	char pattern[128];
-	glob_t found;
-	int err = 0;
-
-	snprintf(pattern, sizeof(pattern), "/sys/kernel/slab/%s/failslab", caches);
-	if (glob(pattern, 0, NULL, &found))
-		return -ENOENT;
-	for (size_t i = 0; i < found.gl_pathc && !err; i++)
-		err = ff_write_file(found.gl_pathv[i], value);
-	globfree(&found);
-	return err;
-}
-
 FIXTURE_SETUP(failing)
 {
 	ASSERT_EQ(0, variant->loaded ? ff_reload("pin_limit=1M") : ff_unload());
-	ASSERT_EQ(0, set(FAILSLAB, "cache-filter", variant->caches ? "Y" : "N"))
+	ASSERT_EQ(0, failing_set(FAILSLAB, "cache-filter", variant->caches ? "Y" : "N"))
 		TH_LOG("this test needs the debug kernel");
-	ASSERT_EQ(0, inject(FAILSLAB, variant->percent));
+	ASSERT_EQ(0, failing_inject(FAILSLAB, variant->percent));
 	if (variant->caches) {
-		ASSERT_EQ(0, mark_caches("firstfetch_*", "0"));
-		ASSERT_EQ(0, mark_caches(variant->caches, "1"));
+		ASSERT_EQ(0, failing_caches("firstfetch_*", "0"));
+		ASSERT_EQ(0, failing_caches(variant->caches, "1"));
 	} else {
-		ASSERT_EQ(0, set(FAIL_PAGE_ALLOC, "min-order", "0"));
-		ASSERT_EQ(0, inject(FAIL_PAGE_ALLOC, variant->percent));
+		ASSERT_EQ(0, failing_set(FAIL_PAGE_ALLOC, "min-order", "0"));
+		ASSERT_EQ(0, failing_inject(FAIL_PAGE_ALLOC, variant->percent));
 	}
 }
 
 FIXTURE_TEARDOWN_PARENT(failing)
 {
-	EXPECT_EQ(0, set(FAILSLAB, "probability", "0"));
-	EXPECT_EQ(0, set(FAIL_PAGE_ALLOC, "probability", "0"));
+	EXPECT_EQ(0, failing_set(FAILSLAB, "probability", "0"));
+	EXPECT_EQ(0, failing_set(FAIL_PAGE_ALLOC, "probability", "0"));
 	if (variant->caches)
-		EXPECT_EQ(0, mark_caches(variant->caches, "0"));
+		EXPECT_EQ(0, failing_caches(variant->caches, "0"));
 	EXPECT_EQ(0, ff_unload());
 }
 
