@@ -88,6 +88,7 @@ TEST_F(limits, max_bytes)
 
 TEST_F(limits, tree_threshold)
 {
+	ff_freeze_bystanders();
 	ASSERT_EQ(0, ff_set("tree_threshold", "1000"));
 	ffx_add(&self->fx, FFX_GET, self->buf + 1, 1);
 	ffx_pause(&self->fx);

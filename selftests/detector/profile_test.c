@@ -29,6 +29,7 @@ TEST_F(profile, is_empty_until_switched_on)
 
 TEST_F(profile, counts_ranges_sizes_and_double_fetches)
 {
+	ff_freeze_bystanders();
 	ASSERT_EQ(0, ff_set("profile", "on"));
 
 	/* A call that fetches nothing is left out. */
@@ -52,6 +53,7 @@ TEST_F(profile, counts_ranges_sizes_and_double_fetches)
 
 TEST_F(profile, keeps_the_abis_apart)
 {
+	ff_freeze_bystanders();
 	ASSERT_EQ(0, ff_set("profile", "on"));
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
 	ASSERT_EQ(0, ff_syscall_i386(54, self->fx.fd, FFX_IOC_RUN, 0));
@@ -64,6 +66,7 @@ TEST_F(profile, keeps_the_abis_apart)
 
 TEST_F(profile, off_keeps_it_and_on_clears_it)
 {
+	ff_freeze_bystanders();
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
 	ASSERT_EQ(0, ff_set("profile", "on"));
 	ASSERT_EQ(0, ffx_run(&self->fx));

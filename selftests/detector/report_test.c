@@ -24,6 +24,7 @@ FIXTURE(report) {
 
 FIXTURE_SETUP(report)
 {
+	ff_freeze_bystanders();
 	ASSERT_EQ(0, ffx_open(&self->fx, 0));
 	ASSERT_EQ(0, ff_reload("mode=detect report=all"));
 	self->buf = ff_map(FF_BUF_SIZE);

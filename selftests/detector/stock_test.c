@@ -31,6 +31,7 @@ FIXTURE(stock) {
 
 FIXTURE_SETUP(stock)
 {
+	ff_freeze_bystanders();
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_DGRAM, 0, self->sockets));
 	/* Before the module is there: memfd_create() fetches the name twice. */
 	self->file = memfd_create("stock", 0);

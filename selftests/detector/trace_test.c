@@ -20,6 +20,7 @@ FIXTURE(trace) {
 /* The default knobs: only the tracepoint asks for call sites. */
 FIXTURE_SETUP(trace)
 {
+	ff_freeze_bystanders();
 	ff_mount_debug();
 	ASSERT_EQ(0, ffx_open(&self->fx, 0));
 	ASSERT_EQ(0, ff_reload(NULL));

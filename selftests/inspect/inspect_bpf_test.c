@@ -183,6 +183,7 @@ TEST_F(tracers, read_too_large_to_hold_fails_alone)
 {
 	struct monitor *monitor = self->monitor;
 
+	ff_freeze_bystanders();
 	monitor->helper = PROBE_READ_USER;
 	monitor->len = MONITOR_READ_MAX;
 	monitor_attach("on_sys_enter");

@@ -84,7 +84,7 @@ void meter_start(struct meter *meter);
 long long meter_stop(struct meter *meter, long nr);
 
 /* The value of @key, such as "MemFree:", in /proc/meminfo, in bytes. */
-long long meminfo(const char *key);
+long long machine_memory(const char *key);
 
 /* cgroup.c: a memory cgroup */
 

@@ -32,7 +32,7 @@ long long meter_floor(void)
 	return ff_stat("bytes_held");
 }
 
-long long meminfo(const char *key)
+long long machine_memory(const char *key)
 {
 	char text[FF_PAGE];
 	const char *line;

@@ -49,11 +49,11 @@ FF_TRANSPARENT_FIXTURE(crowd, 64 * MIB);
 /* Together they have fetched more than there is RAM. The program then takes half of it. */
 SIZE_TEST(crowd, of_threads_blocked_in_large_calls)
 {
-	long long room = meminfo("MemAvailable:") / 2, held = 0;
+	long long room = machine_memory("MemAvailable:") / 2, held = 0;
 	static struct ffx_step *first[THREADS], *again[THREADS];
 	static struct ffx calls[THREADS];
 
-	ASSERT_GT(THREADS * CALL_SIZE, meminfo("MemTotal:"));
+	ASSERT_GT(THREADS * CALL_SIZE, machine_memory("MemTotal:"));
 	for (int i = 0; i < THREADS; i++) {
 		ASSERT_EQ(0, ffx_open(&calls[i], FF_PAGE));
 		first[i] = ffx_ballast(&calls[i], CALL_SIZE);

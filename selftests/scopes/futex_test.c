@@ -85,7 +85,7 @@ TEST_F(word, never_enters_the_cache)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
 		for (int resident = 0; resident < 2; resident++) {
-			long long fetches = -ff_stat("fetches");
+			long long fetches = -ff_baseline("fetches");
 
 			for (int n = 0; n < CALLS; n++) {
 				if (!resident)

@@ -37,21 +37,19 @@ FIXTURE_TEARDOWN_PARENT(detect)
 }
 
 /* Changes the buffer, and runs the script with a read of it by each kind of primitive. */
-static void expect_change_seen(struct __test_metadata *_metadata, FIXTURE_DATA(detect) *self,
-			       long long headroom)
+static void expect_change_seen(struct __test_metadata *_metadata, struct ffx *fx, char *buf,
+			       const struct cgroup *cgroup, long long headroom)
 {
 	static const enum ffx_op ops[] = {
 		FFX_GET, FFX_COPY, FFX_COPY_INATOMIC, FFX_STRNCPY, FFX_ITER, FFX_CSUM, FFX_PAYLOAD,
 	};
 	struct ffx_step *reads[ARRAY_SIZE(ops)], *fault_in;
-	struct ffx *fx = &self->fx;
-	char *buf = self->buf;
 
 	ffx_fill(fx, buf, 'b', FF_BUF_SIZE);
 	for (int i = 0; i < ARRAY_SIZE(ops); i++)
 		reads[i] = ffx_add(fx, ops[i], buf + i * FF_PAGE, ops[i] == FFX_GET ? 8 : 5000);
 	fault_in = ffx_add(fx, FFX_FAULT_IN, buf, FF_BUF_SIZE);
-	cgroup_squeeze(&self->cgroup, headroom);
+	cgroup_squeeze(cgroup, headroom);
 	ASSERT_EQ(0, ffx_run(fx));
 	for (int i = 0; i < ARRAY_SIZE(ops); i++) {
 		EXPECT_TRUE(ffx_saw(fx, reads[i], 'b'))
@@ -65,7 +63,7 @@ TEST_F(detect, change_past_the_copy_budget_is_seen_and_counted)
 	struct ffx_step *ballast = ffx_ballast(&self->fx, 2 * MIB);
 
 	ffx_add(&self->fx, FFX_COPY, self->buf, FF_BUF_SIZE);
-	expect_change_seen(_metadata, self, variant->headroom);
+	expect_change_seen(_metadata, &self->fx, self->buf, &self->cgroup, variant->headroom);
 	EXPECT_EQ(1, ballast->ret);
 	EXPECT_LT(0, ff_stat("changed"));
 }
@@ -73,7 +71,7 @@ TEST_F(detect, change_past_the_copy_budget_is_seen_and_counted)
 TEST_F(detect, payload_can_be_read_again)
 {
 	ffx_add(&self->fx, FFX_PAYLOAD, self->buf, FF_BUF_SIZE);
-	expect_change_seen(_metadata, self, variant->headroom);
+	expect_change_seen(_metadata, &self->fx, self->buf, &self->cgroup, variant->headroom);
 }
 
 TEST_F(detect, call_goes_on_past_max_bytes)
@@ -82,7 +80,7 @@ TEST_F(detect, call_goes_on_past_max_bytes)
 
 	ffx_add(&self->fx, FFX_COPY, self->buf, FF_PAGE);
 	many = ffx_too_many(&self->fx);
-	expect_change_seen(_metadata, self, variant->headroom);
+	expect_change_seen(_metadata, &self->fx, self->buf, &self->cgroup, variant->headroom);
 	EXPECT_EQ(TOO_MANY, many->ret);
 }
 
