@@ -73,6 +73,15 @@ class Shape:
     def public_unsafe_functions(self) -> list[str]:
         return self._places(self.engine, _PUBLIC_UNSAFE)
 
+    def _aliases(self, file: File) -> list[Name]:
+        """The names under which its ancestors re-export a file. Its own macros must use them."""
+        return [
+            (*parent.module, file.module[-1])
+            for parent in self.module
+            if parent.module == file.module[: len(parent.module)] != file.module
+            and any(name == file.module for _, name in parent.names())
+        ]
+
     def _import_problems(self) -> Iterator[str]:
         files = {file.module: self._name(file.path) for file in self.module}
         files["engine",] = "rust/src"
@@ -83,7 +92,10 @@ class Shape:
             if part not in _DEPTH:
                 yield f"{own} is in none of the layers: {', '.join(_DEPTH)}"
                 continue
+            aliases = self._aliases(file)
             for line, name in file.names():
+                if any(name[: len(alias)] == alias for alias in aliases):
+                    continue
                 target = max((each for each in files if name[: len(each)] == each), key=len)
                 file_imports[own] |= {files[target]} - {own}
                 if _DEPTH.get(_part(target), len(LAYERS)) < _DEPTH[part]:

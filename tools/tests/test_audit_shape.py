@@ -13,7 +13,7 @@ SOUND = {
     "module/scope/flags.rs": "use kernel::prelude::*; mod tests { use super::*; }",
     "module/sys/mod.rs": "fn f() { " + "unsafe { g() };" * 20 + "}",
     "module/sys/task.c": '#include <asm/page.h>\n/* No asm("nop"). */',
-    "module/arch/mod.rs": "mod x86;",
+    "module/arch/mod.rs": "mod x86; pub use x86::read; const A: u8 = 0;",
     "module/arch/x86/read.rs": 'fn f() { unsafe { asm!("nop") } }',
     "module/arch/x86/read.c": 'void f(void) { asm volatile("nop"); }',
     "rust/src/lib.rs": "#[repr(C)] struct Node; pub(super) unsafe fn inner() {}",
@@ -57,6 +57,13 @@ def test_comments_and_strings_are_not_code(tmp_path):
 def test_a_broken_rule_is_named(tmp_path, name, addition, expected):
     (problem,) = problems(tmp_path, name, addition)
     assert expected in problem
+
+
+def test_a_file_may_name_itself_through_a_re_export(tmp_path):
+    name = "module/arch/x86/read.rs"
+    assert problems(tmp_path, name, "macro_rules! m { () => { $crate::arch::read::f() } }") == []
+    (problem,) = problems(tmp_path, name, "use crate::arch::A;")
+    assert "import one another" in problem
 
 
 def test_two_parts_of_one_layer_import_one_way(tmp_path):
