@@ -95,7 +95,7 @@ trait Kind<'hook>: Sized {
 #[inline(always)]
 fn first<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
     quick::first(&mut sessions, fetch.miss(), fetch, K::fill)
-        .unwrap_or_else(|fetch| fetch.next(sessions, noted))
+        .unwrap_or_else(|fetch| noted(fetch, sessions))
 }
 
 #[inline(always)]

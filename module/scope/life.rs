@@ -86,7 +86,7 @@ fn is_exempt(task: Task<'_>, snapshot: &Snapshot, intent: Intent) -> bool {
 }
 
 fn is_set_up(session: &Session, ticket: Ticket) -> bool {
-    Ticket(session.tag().begins.load(Relaxed)).without(Ticket::UNMATCHED) == ticket
+    Ticket(session.tag().begins.load(Relaxed)).without(Ticket::SLOW | Ticket::SCREENED) == ticket
 }
 
 /// Gives the scope a session with its settings, and begins an operation in it.
@@ -101,8 +101,8 @@ fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result
 
     let label = session.tag();
     let (begins, continues) = match (ticket.is_quiet(), snapshot.has_exemptions()) {
-        (false, _) => (ticket | Ticket::UNMATCHED, Ticket::NEVER),
-        (true, true) => (ticket | Ticket::UNMATCHED, ticket | Ticket::STARTED),
+        (false, _) => (ticket | Ticket::SLOW, Ticket::NEVER),
+        (true, true) => (ticket | Ticket::SCREENED, ticket | Ticket::STARTED),
         (true, false) => (ticket, ticket | Ticket::STARTED),
     };
     label.continues.set(continues.at_any_time().0);

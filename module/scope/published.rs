@@ -2,6 +2,7 @@
 
 //! How a change of settings reaches the scopes that open after it.
 
+use core::ffi::c_int;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{fence, AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
@@ -9,7 +10,7 @@ use kernel::error::Result;
 
 use super::settings::{Mode, Settings, SYSCALL_WORDS};
 use super::ticket::Ticket;
-use crate::arch::syscalls::Syscall;
+use crate::arch::syscalls::{Abi, Syscall};
 use crate::detector::{self, Report};
 use crate::engine::{RegionKind, Rules, PAGE_SIZE};
 use crate::sys::{memory, provider, sessions, slabs};
@@ -26,6 +27,8 @@ pub(super) struct Snapshot {
     bulk_size: AtomicU64,
     has_exemptions: AtomicBool,
     exempt: [AtomicU64; SYSCALL_WORDS],
+    /// For each number, whether its call is exempt in any ABI.
+    suspect: [AtomicBool; Syscall::PER_ABI],
 }
 
 const KEPT: usize = 16;
@@ -38,6 +41,7 @@ static CURRENT: AtomicU32 = AtomicU32::new(Ticket::NEVER.0);
 #[allow(clippy::declare_interior_mutable_const, reason = "they fill statics")]
 impl Snapshot {
     const NO_CALLS: AtomicU64 = AtomicU64::new(0);
+    const CLEAR: AtomicBool = AtomicBool::new(false);
     const BLANK: Self = Self {
         tree_threshold: AtomicUsize::new(0),
         max_bytes: AtomicUsize::new(0),
@@ -46,10 +50,12 @@ impl Snapshot {
         bulk_size: AtomicU64::new(0),
         has_exemptions: AtomicBool::new(false),
         exempt: [Self::NO_CALLS; SYSCALL_WORDS],
+        suspect: [Self::CLEAR; Syscall::PER_ABI],
     };
 }
 
 impl Snapshot {
+    #[inline(always)]
     pub(super) fn of(ticket: Ticket) -> &'static Self {
         let [first, ..] = &SNAPSHOTS;
         SNAPSHOTS
@@ -72,6 +78,10 @@ impl Snapshot {
         for (word, &bits) in self.exempt.iter().zip(&settings.exempt) {
             word.store(bits, Relaxed);
         }
+        for (nr, suspect) in self.suspect.iter().enumerate() {
+            let mut calls = Abi::ALL.into_iter().filter_map(|abi| Syscall::new(abi, nr));
+            suspect.store(calls.any(|call| self.exempts(call)), Relaxed);
+        }
     }
 
     pub(super) fn rules(&self, ticket: Ticket) -> Rules {
@@ -90,6 +100,13 @@ impl Snapshot {
 
     pub(super) fn has_exemptions(&self) -> bool {
         self.has_exemptions.load(Relaxed)
+    }
+
+    /// Whether the call that was dispatched for `nr` might be exempt. It is quicker than finding out.
+    #[inline(always)]
+    pub(super) fn suspects(&self, nr: c_int) -> bool {
+        let suspect = self.suspect.get(nr as usize % Syscall::PER_ABI);
+        suspect.map_or(true, |suspect| suspect.load(Relaxed))
     }
 
     pub(super) fn exempts(&self, syscall: Syscall) -> bool {

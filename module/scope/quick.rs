@@ -8,6 +8,7 @@
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::life;
+use super::published::Snapshot;
 use super::ticket::Ticket;
 use crate::engine::{Dest, Intent, Miss, Slot, Stream, UserAddr};
 use crate::sys::counters::Counter;
@@ -17,8 +18,13 @@ use crate::sys::user;
 /// The session of a scope that has fetched nothing, and has the settings of the last one.
 #[inline(always)]
 fn beginning<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
-    let ticket = Ticket::of(sessions.task());
-    (sessions.front()).filter(|session| session.tag().begins.load(Relaxed) == ticket.0)
+    let task = sessions.task();
+    let ticket = Ticket::of(task);
+    sessions.front().filter(|session| {
+        let begins = Ticket(session.tag().begins.load(Relaxed));
+        begins == ticket
+            || begins == ticket | Ticket::SCREENED && !Snapshot::of(ticket).suspects(task.nr())
+    })
 }
 
 /// The session of a scope that has started.

@@ -43,9 +43,12 @@ impl Ticket {
     /// What it held is wiped as it ends.
     pub(super) const SECRET: Self = Self(1 << 14);
 
-    /// No scope has this bit, so a ticket that is stored with it equals none.
-    pub(super) const UNMATCHED: Self = Self(1 << 15);
-    /// No scope has this ticket, with or without [`UNMATCHED`](Self::UNMATCHED).
+    // For the ticket that a session remembers. No scope has these.
+    /// Such a scope does not begin by a quick method.
+    pub(super) const SLOW: Self = Self(1 << 15);
+    /// It may, if its system call is surely not exempt.
+    pub(super) const SCREENED: Self = Self(1 << 16);
+    /// No scope has this ticket, with or without those two.
     pub(super) const NEVER: Self = Self(u32::MAX);
 
     #[inline(always)]

@@ -36,7 +36,7 @@ impl KernelMemory {
 // a reference is not freed.
 unsafe impl Memory for KernelMemory {
     fn alloc(&mut self, buffer: Buffer, need: Need) -> Option<NonNull<u8>> {
-        let (slab, how) = (slabs::find(buffer)?, pressure::grant(need)?);
+        let (slab, how) = (slabs::find(buffer)?, pressure::grant(buffer, need)?);
         // SAFETY: By the invariant the cache is live. The call sleeps only where a fault could.
         let start = NonNull::new(unsafe { c::ff_slab_alloc(slab.as_ptr(), how) })?;
         self.count(buffer, buffer.size as isize);

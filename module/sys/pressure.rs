@@ -9,7 +9,7 @@
 use core::ffi::c_uint;
 
 use super::c;
-use crate::engine::Need;
+use crate::engine::{Buffer, Need};
 
 /// All calls together borrow [spare](Need::Spare) buffers up to one part in this many of the
 /// available memory, or of the asking task's cgroup limit.
@@ -22,8 +22,14 @@ const MODEST_SHARE: usize = 16;
 /// its calls need. Otherwise a container could take memory that nobody is charged for.
 const UNCHARGED_SHARE: usize = 8;
 
+const PRESSING: c_uint = c::FF_ALLOC_RECLAIM | c::FF_ALLOC_RESERVES;
+
 /// How to allocate for `need`, as `FF_ALLOC_` flags, or `None` if the call is to do without.
-pub(super) fn grant(need: Need) -> Option<c_uint> {
+pub(super) fn grant(buffer: Buffer, need: Need) -> Option<c_uint> {
+    // What a thread keeps is not charged: it is a fixed amount beside the stack, which is.
+    if !buffer.borrowed {
+        return Some(if need == Need::Essential { PRESSING } else { 0 });
+    }
     // SAFETY: These only read counters, and work in any context.
     let (borrowed, limit, total) =
         unsafe { (c::ff_borrowed(), c::ff_cgroup_limit(), c::ff_total_memory()) };
@@ -40,6 +46,6 @@ pub(super) fn grant(need: Need) -> Option<c_uint> {
         Need::Essential if borrowed > total / UNCHARGED_SHARE => {
             Some(c::FF_ALLOC_CHARGE | c::FF_ALLOC_RECLAIM)
         }
-        Need::Essential => Some(charge | c::FF_ALLOC_RECLAIM | c::FF_ALLOC_RESERVES),
+        Need::Essential => Some(charge | PRESSING),
     }
 }

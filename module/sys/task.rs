@@ -67,11 +67,16 @@ impl Task<'_> {
             && cfg!(not(CONFIG_DEBUG_KMAP_LOCAL_FORCE_MAP))
     }
 
-    /// The system call that was dispatched. A request has none, nor has a call that is still
-    /// with its monitors.
-    pub(crate) fn caller(self) -> Caller {
+    /// The number of the system call that was dispatched. It is -1 in a request, and in a call
+    /// that is still with its monitors.
+    #[inline(always)]
+    pub(crate) fn nr(self) -> c_int {
         // SAFETY: By the invariant.
-        Caller(syscall(unsafe { (*self.0.as_ptr()).nr }))
+        unsafe { (*self.0.as_ptr()).nr }
+    }
+
+    pub(crate) fn caller(self) -> Caller {
+        Caller(syscall(self.nr()))
     }
 
     /// The system call that the registers ask for, which a tracer can still rewrite.

@@ -20,6 +20,15 @@ pub enum Width {
     Eight = 8,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Shape {
+    Copy,
+    /// A slot for fewer bytes is better than none.
+    String,
+    /// At most eight bytes, with room for eight.
+    Word,
+}
+
 /// A fetch that its caller hopes overlaps nothing, and would like a [`Slot`] for.
 #[derive(Clone, Copy, Debug)]
 pub struct Miss {
@@ -27,8 +36,7 @@ pub struct Miss {
     pub(super) len: usize,
     /// The bytes that filling the slot may write. At least `len`.
     pub(super) room: usize,
-    /// A slot for fewer than `len` bytes is better than none.
-    pub(super) divisible: bool,
+    shape: Shape,
     pub(super) purpose: Purpose,
 }
 
@@ -40,7 +48,7 @@ impl Miss {
             addr,
             len,
             room: len,
-            divisible: false,
+            shape: Shape::Copy,
             purpose,
         }
     }
@@ -49,7 +57,7 @@ impl Miss {
     #[inline(always)]
     pub fn string(addr: UserAddr, len: usize) -> Self {
         Self {
-            divisible: true,
+            shape: Shape::String,
             ..Self::copy(addr, len, Purpose::Argument)
         }
     }
@@ -59,6 +67,7 @@ impl Miss {
     pub fn word(addr: UserAddr, width: Width) -> Self {
         Self {
             room: size_of::<u64>(),
+            shape: Shape::Word,
             ..Self::copy(addr, width as usize, Purpose::Argument)
         }
     }
@@ -66,7 +75,7 @@ impl Miss {
     /// This miss within `gap` unread addresses and `room` bytes, if it can make do with them.
     #[inline(always)]
     pub(super) fn within(self, gap: usize, room: usize) -> Option<Self> {
-        if self.divisible {
+        if self.shape == Shape::String {
             let len = self.len.min(gap).min(room);
             (len != 0).then_some(Self::string(self.addr, len))
         } else {
@@ -125,7 +134,7 @@ impl Slot<'_> {
     #[inline(always)]
     pub fn fill_word(self, value: u64) {
         let bytes = value.to_le_bytes();
-        if self.miss.room < bytes.len() || self.miss.len > bytes.len() {
+        if self.miss.shape != Shape::Word {
             return self.fill(&bytes);
         }
         // SAFETY: There is room for the whole word, and the end moves past no more than that.
