@@ -5,7 +5,7 @@ TEST_STEPS += test-small-guest test-init-on-free
 
 STRESS_MINUTES ?= 30
 
-test-small-guest: build-selftests ## write more than the guest's RAM in one call, and to 9p
+test-small-guest: build-selftests ## write more than the guest's RAM in one call, and to 9p; block 200 threads in large calls
 	@mkdir -p build/9p
 	@FIRSTFETCH_9P_DIR='$(CURDIR)/build/9p' tools/vm --kernel $(KERNEL) --memory 256M \
 		--timeout 1800 --rw build/9p -- build/selftests/small_guest; \
@@ -17,7 +17,7 @@ test-init-on-free: build-selftests ## test a boot with init_on_free=1
 
 test-full-size: ## run the differential test for minutes, and the size tests at the default max_bytes
 	@FIRSTFETCH_FULL_SIZE=1 FIRSTFETCH_FUZZ_SECONDS=$${FIRSTFETCH_FUZZ_SECONDS:-120} \
-		$(MAKE) selftests TESTS='differential random patterns unmarked pressure'
+		$(MAKE) selftests TESTS='differential random patterns unmarked pressure footprint'
 
 stress: ## the long runs: test-debug, test-upstream, test-full-size and soak
 	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream test-full-size soak

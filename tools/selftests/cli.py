@@ -20,7 +20,7 @@ from . import ktap, plan
 OUTPUT = paths.BUILD / "selftests"
 # Limits that end a program that hangs, with room for a host that is several times slower.
 SECONDS = 600
-DEBUG_SECONDS = 2400
+LONG_SECONDS = 2400
 # A whole boot gets this many times as long.
 BOOT_FACTOR = 6
 
@@ -49,7 +49,8 @@ def boot(
     args: argparse.Namespace, tree: Path, entries: list[str], log: TextIO
 ) -> tuple[int, list[str]]:
     """Run some tests in one boot. Returns how many passed, and what failed."""
-    seconds = DEBUG_SECONDS if args.kernel == "debug" else SECONDS
+    slow = args.kernel == "debug" or "FIRSTFETCH_FULL_SIZE" in os.environ
+    seconds = LONG_SECONDS if slow else SECONDS
     command = [
         str(tree / "run_kselftest.sh"),
         *("--override-timeout", str(seconds)),
