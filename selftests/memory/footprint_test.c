@@ -10,7 +10,7 @@ FF_FIXTURE(footprint);
 
 static long long kernel_memory(void)
 {
-	return machine_memory("SUnreclaim:") + meminfo("VmallocUsed:");
+	return machine_memory("SUnreclaim:") + machine_memory("VmallocUsed:");
 }
 
 /*
