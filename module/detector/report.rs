@@ -42,11 +42,10 @@ fn print_overlap(incident: &Incident) {
         Change::Unchanged => "they did not change",
         Change::Unknown => "their first value was not kept",
     };
-    let remedy = match overlap.change {
-        _ if !incident.enforced => "not prevented",
-        _ if overlap.kept => "replayed",
-        Change::Unchanged => "verified",
-        Change::Changed | Change::Unknown => "refused",
+    let remedy = match (incident.enforced, overlap.kept) {
+        (false, _) => "not prevented",
+        (true, true) => "replayed",
+        (true, false) => "refused",
     };
     log::line(format_args!(
         "{who}{syscall} read {} bytes twice, at offset {} of the second fetch; {change} ({remedy}).",

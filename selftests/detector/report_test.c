@@ -368,7 +368,7 @@ TEST_F(report, says_what_a_digest_showed)
 	ASSERT_EQ(0, ff_reload("report=all max_bytes=256K"));
 	ASSERT_EQ(0, ffx_run(&self->fx));
 	EXPECT_TRUE(ffx_saw(&self->fx, second, 'a'));
-	EXPECT_LOG("read 8 bytes twice, .* they did not change \\(verified\\)");
+	EXPECT_LOG("read 8 bytes twice, .* they did not change \\(replayed\\)");
 	EXPECT_LE(FF_BUF_SIZE / FF_PAGE, ff_stat("digests"));
 
 	second = reread_digested(&self->fx, self->buf, 'b');
