@@ -3,6 +3,8 @@
 #include "lib/transparent.h"
 
 #define SIZE	(10 * COPY_BUDGET)
+/* The thread's first buffers, and the last few pages, which are kept to be replayed. */
+#define FIXED_COST (48 * KIB)
 /* Slabs that are partly used, and what the kernel allocates for a thread. */
 #define SLACK	(512 * KIB)
 
@@ -35,7 +37,7 @@ static void expect_footprint(struct __test_metadata *_metadata, struct ffx *fx, 
 	TH_LOG("over %ld KiB it held %lld KiB, and the kernel grew by %lld KiB",
 	       SIZE / KIB, held / KIB, used / KIB);
 	EXPECT_EQ(0, ff_stat("refused"));
-	EXPECT_GE(COPY_BUDGET + SIZE / ratio + 32 * KIB, held);
+	EXPECT_GE(COPY_BUDGET + SIZE / ratio + FIXED_COST, held);
 	EXPECT_GE(held + held / 8 + SLACK, used);
 	EXPECT_LT(0, ff_stat("digests"));
 }
