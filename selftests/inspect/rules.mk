@@ -5,8 +5,8 @@ BPF_CLANG ?= $(or $(FIRSTFETCH_LLVM),/usr/lib/llvm-19)/bin/clang
 SUPERVISOR ?= ../build/supervise
 
 INSPECT_HDRS := $(wildcard ../inspect/include/firstfetch/*.h)
-TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,fetch_test protection_test signal_test)
-MONITOR_USERS := $(addprefix $(OUTPUT)/inspect_,bpf_test flip)
+TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,detach_test fetch_test protection_test signal_test)
+MONITOR_USERS := $(addprefix $(OUTPUT)/inspect_,bpf_test flip uprobe_test)
 DEMO_FILES := inspect_flip inspect_monitor.bpf.o inspect_supervise
 
 TEST_GEN_FILES += $(DEMO_FILES) inspect_try

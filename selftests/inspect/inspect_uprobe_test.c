@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A probe on a program's function is no part of a system call, although the
+ * kernel runs a uretprobe within one. TLS tracers read whole records there.
+ */
+#include "inspect/monitor.h"
+#include "lib/harness.h"
+
+/* It reads for whatever probe runs it. */
+#define PROGRAM "on_null_write"
+
+FIXTURE(uprobe) {
+	struct monitor *monitor;
+};
+
+FIXTURE_VARIANT(uprobe) {
+	bool on_return;
+};
+
+FIXTURE_VARIANT_ADD(uprobe, entry) { .on_return = false };
+FIXTURE_VARIANT_ADD(uprobe, exit) { .on_return = true };
+
+static __attribute__((noipa)) void probed_function(void)
+{
+}
+
+FIXTURE_SETUP(uprobe)
+{
+	ASSERT_EQ(0, ff_reload("tracers=on"));
+	self->monitor = monitor_load();
+	monitor_attach_to_function(PROGRAM, "probed_function", variant->on_return);
+}
+
+FF_UNLOADING_TEARDOWN(uprobe);
+
+TEST_F(uprobe, reads_any_size_afresh)
+{
+	static const size_t sizes[] = { 1024, FF_PAGE, MONITOR_READ_MAX };
+	struct monitor *monitor = self->monitor;
+	int runs = 0;
+
+	monitor->flip = true;
+	for (int helper = PROBE_READ_USER; helper <= PROBE_READ_USER_STR; helper++) {
+		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+			memset(monitor->path, 'a' + runs, sizes[i] - 1);
+			monitor->path[sizes[i] - 1] = '\0';
+			monitor->helper = helper;
+			monitor->len = sizes[i];
+			probed_function();
+			runs++;
+
+			/* The monitor reads, flips a byte, and keeps what it reads next. */
+			EXPECT_EQ(0, memcmp(monitor->seen, monitor->path, sizes[i]))
+				TH_LOG("helper %d, %zu bytes: %lld", helper, sizes[i],
+				       monitor->result);
+		}
+	}
+	EXPECT_EQ(runs, monitor->runs);
+	EXPECT_EQ(runs, monitor->changed);
+	EXPECT_EQ(0, monitor->failed);
+	EXPECT_EQ(0, ff_stat("refused") + ff_stat("changed"));
+}
+
+TEST_HARNESS_MAIN
