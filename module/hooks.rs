@@ -7,8 +7,8 @@
 
 use core::ffi::c_int;
 
-use crate::engine::{Fetch, Intent, Miss, Origin, Purpose, Slot, Status, Until};
-use crate::scope::{self, quick};
+use crate::engine::{Fetch, Intent, Miss, Origin, Payload, Purpose, Slot, Status, Until};
+use crate::scope::{self, quick, quick::Fills};
 use crate::sys::provider::{Hooks, Notice};
 use crate::sys::read::{Answer, How, Read, Transfer, Verdict, Word, REFUSAL};
 use crate::sys::sessions::Sessions;
@@ -60,14 +60,7 @@ impl Hooks for Entry {
 }
 
 /// A kind of fetch that can be held in a slot.
-trait Kind<'hook>: Sized {
-    type Answer;
-
-    fn miss(&self) -> Miss;
-
-    /// Makes the fetch, and keeps its bytes in a slot that has room for them all.
-    fn fill(self, slot: Slot<'_>) -> Self::Answer;
-
+trait Kind<'hook>: Fills {
     /// Goes on in `step`, without a stack frame.
     fn next(
         self,
@@ -87,21 +80,18 @@ trait Kind<'hook>: Sized {
     /// Makes the fetch once the notes are used up.
     #[inline(always)]
     fn indexed(self, mut sessions: Sessions<'hook>) -> Self::Answer {
-        quick::indexed(&mut sessions, self.miss(), self, Self::fill)
-            .unwrap_or_else(|this| this.next(sessions, last))
+        quick::indexed(&mut sessions, self).unwrap_or_else(|this| this.next(sessions, last))
     }
 }
 
 #[inline(always)]
 fn first<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
-    quick::first(&mut sessions, fetch.miss(), fetch, K::fill)
-        .unwrap_or_else(|fetch| noted(fetch, sessions))
+    quick::first(&mut sessions, fetch).unwrap_or_else(|fetch| noted(fetch, sessions))
 }
 
 #[inline(always)]
 fn noted<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
-    quick::noted(&mut sessions, fetch.miss(), fetch, K::fill)
-        .unwrap_or_else(|fetch| fetch.next(sessions, K::indexed))
+    quick::noted(&mut sessions, fetch).unwrap_or_else(|fetch| fetch.next(sessions, K::indexed))
 }
 
 #[inline(always)]
@@ -116,7 +106,7 @@ fn last<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::An
 /// A copy that is held as one: an argument, or else a little payload.
 struct Copied<'hook, const PAYLOAD: bool>(Transfer<'hook>);
 
-impl<'hook, const PAYLOAD: bool> Kind<'hook> for Copied<'hook, PAYLOAD> {
+impl<const PAYLOAD: bool> Fills for Copied<'_, PAYLOAD> {
     type Answer = Answer;
 
     #[inline(always)]
@@ -134,7 +124,9 @@ impl<'hook, const PAYLOAD: bool> Kind<'hook> for Copied<'hook, PAYLOAD> {
     fn fill(self, slot: Slot<'_>) -> Answer {
         self.0.copy_into(slot)
     }
+}
 
+impl<'hook, const PAYLOAD: bool> Kind<'hook> for Copied<'hook, PAYLOAD> {
     #[inline(always)]
     fn next(
         self,
@@ -159,7 +151,22 @@ impl<'hook, const PAYLOAD: bool> Kind<'hook> for Copied<'hook, PAYLOAD> {
 /// A string of the kernel's.
 struct Text<'hook>(Read<'hook>);
 
-impl<'hook> Kind<'hook> for Text<'hook> {
+/// A string, in a slot that it may outgrow. What is left of the read stays with its owner.
+impl Fills for &mut Read<'_> {
+    type Answer = Answer;
+
+    #[inline(always)]
+    fn miss(&self) -> Miss {
+        Miss::string(self.addr(), self.len())
+    }
+
+    #[inline(always)]
+    fn fill(self, slot: Slot<'_>) -> Answer {
+        self.string_into(slot)
+    }
+}
+
+impl Fills for Text<'_> {
     type Answer = Answer;
 
     #[inline(always)]
@@ -171,7 +178,9 @@ impl<'hook> Kind<'hook> for Text<'hook> {
     fn fill(mut self, slot: Slot<'_>) -> Answer {
         self.0.string_into(slot)
     }
+}
 
+impl<'hook> Kind<'hook> for Text<'hook> {
     #[inline(always)]
     fn next(
         self,
@@ -189,7 +198,7 @@ impl<'hook> Kind<'hook> for Text<'hook> {
     /// This slot ends with the gap or the buffer, and the string may go on.
     #[inline(always)]
     fn indexed(mut self, mut sessions: Sessions<'hook>) -> Answer {
-        match quick::indexed(&mut sessions, self.miss(), &mut self.0, Read::string_into) {
+        match quick::indexed(&mut sessions, &mut self.0) {
             Ok(start) if start.is_done() => self.serve(sessions).after(start),
             Ok(answer) => answer,
             Err(_) => self.next(sessions, last),
@@ -197,7 +206,7 @@ impl<'hook> Kind<'hook> for Text<'hook> {
     }
 }
 
-impl<'hook> Kind<'hook> for Word {
+impl Fills for Word {
     type Answer = Verdict;
 
     #[inline(always)]
@@ -210,7 +219,9 @@ impl<'hook> Kind<'hook> for Word {
         slot.fill_word(self.value);
         Verdict::value(self.value)
     }
+}
 
+impl<'hook> Kind<'hook> for Word {
     #[inline(always)]
     fn next(
         self,
@@ -247,15 +258,17 @@ fn first_stream<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>)
     let (task, addr) = (sessions.task(), copy.as_read().addr());
     match quick::first_stream(&mut sessions, addr, &copy.dest(task)) {
         Some(stream) => copy.stream(task, stream),
-        None => copy.next(sessions, later_stream),
+        None => copy.next(sessions, bulk),
     }
 }
 
 #[inline(always)]
-fn later_stream<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answer {
+fn bulk<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answer {
     let (task, addr) = (sessions.task(), copy.as_read().addr());
-    match quick::stream(&mut sessions, addr, &copy.dest(task)) {
-        Some(stream) => copy.stream(task, stream),
+    match quick::payload(&mut sessions, addr, copy.dest(task)) {
+        Some(Payload::Stream(stream)) => copy.stream(task, stream),
+        Some(Payload::Pinned(len)) if len < copy.as_read().len() => Answer::new(len, Status::Fault),
+        Some(Payload::Pinned(len)) => Answer::new(len, Status::Done),
         // The session that said that this is bulk was not the scope's, so ask again.
         None if quick::take_up(&mut sessions) => copy.next(sessions, Entry::copy),
         None => serve(copy.into_read(), sessions, How::PLAIN),

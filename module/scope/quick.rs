@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use super::life;
 use super::published::Snapshot;
 use super::ticket::Ticket;
-use crate::engine::{Dest, Intent, Miss, Slot, Stream, UserAddr};
+use crate::engine::{Dest, Intent, Miss, Payload, Slot, Stream, UserAddr};
 use crate::sys::counters::Counter;
 use crate::sys::sessions::{Front, Sessions};
 use crate::sys::user;
@@ -34,65 +34,57 @@ fn continuing<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
     (sessions.front()).filter(|session| session.tag().continues.get() == ticket.0)
 }
 
-/// Gives `fill` the slot, if there is one. Otherwise `read` comes back.
-#[inline(always)]
-fn hand_over<T, R>(
-    slot: Option<Slot<'_>>,
-    read: T,
-    fill: impl FnOnce(T, Slot<'_>) -> R,
-) -> Result<R, T> {
-    let Some(slot) = slot else {
-        return Err(read);
-    };
-    Counter::Fetches.add(1);
-    Ok(fill(read, slot))
+/// A fetch that its hook can make by itself, given a slot.
+pub(crate) trait Fills: Sized {
+    type Answer;
+
+    fn miss(&self) -> Miss;
+
+    /// Makes the fetch, and keeps its bytes in `slot`.
+    fn fill(self, slot: Slot<'_>) -> Self::Answer;
 }
 
-/// Serves `read` if it is the scope's first fetch.
+/// Makes `fetch` if it has a slot, and gives it back otherwise.
 #[inline(always)]
-pub(crate) fn first<T, R>(
-    sessions: &mut Sessions<'_>,
-    miss: Miss,
-    read: T,
-    fill: impl FnOnce(T, Slot<'_>) -> R,
-) -> Result<R, T> {
+fn make<F: Fills>(slot: Option<Slot<'_>>, fetch: F) -> Result<F::Answer, F> {
+    let Some(slot) = slot else {
+        return Err(fetch);
+    };
+    Counter::Fetches.add(1);
+    Ok(fetch.fill(slot))
+}
+
+/// Makes `fetch` if it is the scope's first.
+#[inline(always)]
+pub(crate) fn first<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
     let task = sessions.task();
     let started = Ticket::of(task) | Ticket::STARTED;
     let Some(mut session) = beginning(sessions) else {
-        return Err(read);
+        return Err(fetch);
     };
-    hand_over(session.begin_with(miss), read, |read, slot| {
+    let slot = session.begin_with(fetch.miss());
+    if slot.is_some() {
         task.set_ticket(started.0);
-        fill(read, slot)
-    })
+    }
+    make(slot, fetch)
 }
 
-/// Serves `read` if it is one of the next few, and overlaps none.
+/// Makes `fetch` if it is one of the next few, and overlaps none.
 #[inline(always)]
-pub(crate) fn noted<T, R>(
-    sessions: &mut Sessions<'_>,
-    miss: Miss,
-    read: T,
-    fill: impl FnOnce(T, Slot<'_>) -> R,
-) -> Result<R, T> {
+pub(crate) fn noted<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
     match continuing(sessions) {
-        Some(mut session) => hand_over(session.note(miss), read, fill),
-        None => Err(read),
+        Some(mut session) => make(session.note(fetch.miss()), fetch),
+        None => Err(fetch),
     }
 }
 
-/// Serves `read` if it overlaps nothing, and needs no new buffer.
+/// Makes `fetch` if it overlaps nothing, and needs no new buffer.
 #[inline(always)]
-pub(crate) fn indexed<T, R>(
-    sessions: &mut Sessions<'_>,
-    miss: Miss,
-    read: T,
-    fill: impl FnOnce(T, Slot<'_>) -> R,
-) -> Result<R, T> {
+pub(crate) fn indexed<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
     let host = user::unheard(sessions.task());
     match continuing(sessions) {
-        Some(mut session) => hand_over(session.slot(&host, miss), read, fill),
-        None => Err(read),
+        Some(mut session) => make(session.slot(&host, fetch.miss()), fetch),
+        None => Err(fetch),
     }
 }
 
@@ -122,17 +114,23 @@ pub(crate) fn first_stream(
     session.begin_stream(addr, dest).inspect(count)
 }
 
-/// Leave to stream bulk payload, if it overlaps nothing.
+/// Pins bulk payload or gives leave to stream it, if it overlaps nothing.
 #[inline(always)]
-pub(crate) fn stream(
+pub(crate) fn payload(
     sessions: &mut Sessions<'_>,
     addr: UserAddr,
-    dest: &Dest<'_>,
-) -> Option<Stream> {
-    let host = user::unheard(sessions.task());
-    continuing(sessions)?
-        .stream(&host, addr, dest)
-        .inspect(count)
+    dest: Dest<'_>,
+) -> Option<Payload> {
+    let task = sessions.task();
+    let payload = continuing(sessions)?.payload(&mut user::unheard(task), addr, dest)?;
+    match &payload {
+        Payload::Stream(stream) => count(stream),
+        Payload::Pinned(_) => {
+            Counter::Fetches.add(1);
+            Ticket::CLEANUP.set_in(task);
+        }
+    }
+    Some(payload)
 }
 
 /// Starts the scope or brings its session to the front, if that is all that kept the functions

@@ -150,8 +150,15 @@ impl<'hook> Transfer<'hook> {
             return Answer::new(0, Status::Refused);
         }
         let (bytes, end) = slot.into_raw();
+        let (dst, end, bytes) = (dst.cast(), end.cast(), bytes.cast());
         // SAFETY: Both places have room for `len` bytes, and `end` moves past those that were read.
-        Answer(unsafe { c::ff_copy_and_keep(dst.cast(), src, len, end.cast(), bytes.cast()) })
+        Answer(unsafe {
+            if len < c::FF_BLOCK_MIN as usize {
+                c::ff_words_and_keep(dst, src, len, end, bytes)
+            } else {
+                c::ff_block_and_keep(dst, src, len, end, bytes)
+            }
+        })
     }
 
     /// Leaves the copy to the kernel, along with any payload that follows on within `stream`.

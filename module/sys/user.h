@@ -12,12 +12,18 @@
 /* Reads any address, and fails for the kernel's. Returns how many bytes it read. */
 size_t ff_read(void *dst, unsigned long src, size_t n);
 
+/* From this size on, two block copies beat storing each word twice. */
+#define FF_BLOCK_MIN 64
+
 /*
- * Reads each byte once, stores it in both @dst and @slot, and adds to @end
- * how many it read. The kernel has checked @src.
+ * These read each byte once, store it in both @dst and @slot, and add to @end
+ * how many they read. The kernel has checked @src. The first is for fewer than
+ * FF_BLOCK_MIN bytes, and the second for the rest.
  */
-struct ff_result ff_copy_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
-				  void *slot);
+struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				   void *slot);
+struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				   void *slot);
 
 /* The same, up to and including a NUL. @dst may be @slot. */
 struct ff_result ff_string_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,

@@ -142,7 +142,7 @@ fn bulk_payload_is_one_extent_and_needs_no_memory() {
     let routes = [
         Route::BeginStream,
         Route::StreamOn,
-        Route::Stream,
+        Route::Payload,
         Route::Fetch,
     ];
     for (page, route) in routes.into_iter().enumerate() {
@@ -164,7 +164,7 @@ fn a_stream_stops_at_what_was_fetched_before() {
             .all(|addr| takes(&mut caller, route, addr, 10)));
         let mut streams = |addr, len| {
             caller
-                .read(Route::Stream, payload(addr, len, Shape::Copy))
+                .read(Route::Payload, payload(addr, len, Shape::Copy))
                 .is_some()
         };
         assert!(!streams(19, 10) && !streams(20, 281) && streams(20, 280));
@@ -245,16 +245,21 @@ fn a_monitor_gets_a_copy_whatever_the_destination() {
 
 #[test]
 fn pages_are_pinned_up_to_the_limit() {
-    let mut caller = caller();
-    for (page, streams) in [false, false, true, true].into_iter().enumerate() {
-        let read = payload(page * PAGE_SIZE, PAGE_SIZE, Shape::Stable(0));
-        assert_eq!(caller.read(Route::Stream, read).is_some(), streams);
-        assert!(streams || fetch(&mut caller, read).status == Status::Done);
+    for route in [Route::Payload, Route::Fetch] {
+        let mut caller = caller();
+        for (page, streams) in [false, false, true, true].into_iter().enumerate() {
+            let got = caller.read(
+                route,
+                payload(page * PAGE_SIZE, PAGE_SIZE, Shape::Stable(0)),
+            );
+            assert_eq!(got.unwrap().outcome.status, Status::Done);
+            assert_eq!(caller.stream.is_some(), streams && route == Route::Payload);
+        }
+        assert_eq!(caller.books().pins.len(), 2);
+        assert_eq!(caller.summary().bytes_used(), 2 * PAGE_SIZE + 3 * RANGE);
+        assert_eq!(status(&mut caller, 0, 2 * PAGE_SIZE), Status::Done);
+        assert_eq!(status(&mut caller, 2 * PAGE_SIZE, 1), Status::Refused);
     }
-    assert_eq!(caller.books().pins.len(), 2);
-    assert_eq!(caller.summary().bytes_used(), 2 * PAGE_SIZE + 3 * RANGE);
-    assert_eq!(status(&mut caller, 0, 2 * PAGE_SIZE), Status::Done);
-    assert_eq!(status(&mut caller, 2 * PAGE_SIZE, 1), Status::Refused);
 }
 
 #[test]

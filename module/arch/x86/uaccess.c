@@ -5,9 +5,6 @@
 
 #include "user.h"
 
-/* From this size on, two block copies beat storing each word twice. */
-#define BLOCK_COPY_MIN 64
-
 #define result(n, how) ((struct ff_result){ .len = (n), .status = FIRSTFETCH_##how })
 
 /* Read one @type at offset @at into a register, and store it in both places. */
@@ -49,8 +46,8 @@ static __always_inline void copy_words(void *dst, const void *src, size_t n)
 	asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
 }
 
-static __always_inline struct ff_result
-keep_block(void *dst, unsigned long src, size_t n, unsigned long *end, void *slot)
+struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				   void *slot)
 {
 	size_t done = read_block(slot, src, n);
 
@@ -63,13 +60,10 @@ keep_block(void *dst, unsigned long src, size_t n, unsigned long *end, void *slo
 	return result(n, DONE);
 }
 
-struct ff_result ff_copy_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
-				  void *slot)
+struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				   void *slot)
 {
 	size_t at = 0;
-
-	if (n >= BLOCK_COPY_MIN)
-		return keep_block(dst, src, n, end, slot);
 
 	pagefault_disable();
 	__uaccess_begin();
@@ -89,14 +83,16 @@ struct ff_result ff_copy_and_keep(void *dst, unsigned long src, size_t n, unsign
 		keep(u64, at, bytes);
 		at += 8;
 	}
-	if (n & 4) {
-		keep(u32, at, bytes);
-		at += 4;
-	}
+	if (at != n) {
+		if (n & 4) {
+			keep(u32, at, bytes);
+			at += 4;
+		}
 bytes:
-	/* Also finds the very byte at which a wider read faulted. */
-	for (; at != n; at++)
-		keep(u8, at, fault);
+		/* Also finds the very byte at which a wider read faulted. */
+		for (; at != n; at++)
+			keep(u8, at, fault);
+	}
 	user_access_end();
 	pagefault_enable();
 	*end += n;

@@ -154,15 +154,17 @@ impl<M: Memory> Cache<M> {
         self.begin();
     }
 
-    /// Gives back all but the head buffers, and empties those.
+    /// Gives back all but the head buffers, and wipes those if they are `secret`.
     #[inline(never)]
     fn release(&mut self, secret: bool) {
         // SAFETY: The pins are this store's. Once the ranges and digests have been cleared,
         // nothing refers to the regions.
         unsafe {
             self.pins.release(&mut self.store.memory, &mut self.ranges);
-            self.digests.release(&mut self.store, secret);
-            self.store.release(secret);
+            if secret || self.store.borrowed() != 0 || self.digests.in_use() {
+                self.digests.release(&mut self.store, secret);
+                self.store.release(secret);
+            }
         }
     }
 

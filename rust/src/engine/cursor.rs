@@ -142,12 +142,14 @@ impl<'a, H: Host> Cursor<'a, H> {
             self.advance(done);
             return if done < len { Err(Stop::Fault) } else { Ok(()) };
         }
-        let (end, mut scratch) = (self.addr.plus(len), Scratch::new());
-        while self.addr < end {
-            let ready = self.stage(scratch.room(self.read_ahead(self.addr.distance_to(end))));
-            self.deliver(ready)?;
-        }
-        Ok(())
+        let end = self.addr.plus(len);
+        Scratch::with(|scratch| {
+            while self.addr < end {
+                let ready = self.stage(scratch.room(self.read_ahead(self.addr.distance_to(end))));
+                self.deliver(ready)?;
+            }
+            Ok(())
+        })
     }
 
     /// Nothing was decided on the bytes that `first` read, and nothing will be by this fetch.

@@ -44,7 +44,7 @@ pub use fetch::{Fetch, Intent, Outcome, Status, Until};
 pub use host::{
     Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
 };
-pub use quick::Stream;
+pub use quick::{Payload, Stream};
 pub use session::Session;
 pub use slot::{Miss, Slot, Width};
 pub use store::MIN_BUFFER_SIZE;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A fetch that overlaps nothing and needs no new memory, which its caller reads by itself.
+//! A fetch that overlaps nothing and needs no new memory, served with the least work.
 //!
-//! Each of these records the fetch before it is read, so that reading can be the caller's last
-//! step. Any of them may decline, and leave the fetch to [`Cache::fetch`].
+//! Each of these records the fetch before it is read, so that reading can be the last step,
+//! and mostly the caller's. Any of them may decline, and leave the fetch to [`Cache::fetch`].
 
 use core::ops::Range as Span;
 
@@ -12,7 +12,6 @@ use super::cache::{unnamed, Cache, Health, Stage};
 use super::dest::Dest;
 use super::host::{Host, Memory, Purpose};
 use super::index::Node;
-use super::pins::Pins;
 use super::range::{Hold, NewRange, Range, RangeRef};
 use super::slot::{Miss, Slot};
 
@@ -26,6 +25,15 @@ pub struct Stream {
     pub limit: UserAddr,
     /// It starts an extent, and does not add to one.
     pub is_new: bool,
+}
+
+/// What has become of bulk payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Payload {
+    /// This many bytes of it could be read, and the page that they went to is pinned.
+    Pinned(usize),
+    /// Its caller is to copy it.
+    Stream(Stream),
 }
 
 impl<M: Memory> Cache<M> {
@@ -80,37 +88,39 @@ impl<M: Memory> Cache<M> {
     }
 
     #[inline(always)]
-    pub(super) fn stream(
+    pub(super) fn payload(
         &mut self,
-        host: &impl Host,
+        host: &mut impl Host,
         addr: UserAddr,
-        dest: &Dest<'_>,
-    ) -> Option<Stream> {
+        dest: Dest<'_>,
+    ) -> Option<Payload> {
         let fits = |limit| dest.room() <= addr.distance_to(limit);
-        if self.stage == Stage::Noting {
-            // Any pins are an earlier operation's.
-            if Pins::default()
-                .can_hold(dest, self.rules.pin_limit)
-                .is_some()
-            {
-                return None;
-            }
-            if let Some(limit) = self.notes.gap_end(addr) {
-                return fits(limit)
-                    .then(|| self.start_stream(addr..limit, Stage::NotedStream, true));
-            }
+        if let Some(limit) = self.notes.gap_end(addr).filter(|_| !dest.is_stable()) {
+            return fits(limit).then(|| {
+                Payload::Stream(self.start_stream(addr..limit, Stage::NotedStream, true))
+            });
         }
         self.settle(|| host.streamed_to());
-        if self.pins.can_hold(dest, self.rules.pin_limit).is_some() {
-            return None;
+        let after = self
+            .quick_gap(addr)
+            .filter(|after| fits(after.next().start))?;
+        let reader = unnamed(Purpose::Payload);
+        if let Some(bytes) = self.pins.can_hold(&dest, self.rules.pin_limit) {
+            let new = NewRange::held(addr, reader, Hold::Pin, bytes);
+            let range = self.ranges.open(&mut self.store, after, new)?;
+            self.pins.hold(&mut self.store.memory, &dest, &range.value);
+            // A pin can turn into an extent.
+            self.has_extents = true;
+            let len = host.read(addr, dest);
+            // SAFETY: These bytes went to a stable destination, which is pinned unless the range
+            // has become an extent.
+            unsafe { range.extend(len) };
+            return Some(Payload::Pinned(len));
         }
-        let after = self.quick_gap(addr)?;
-        let is_new = !after.continues_into(&NewRange::extent(addr, unnamed(Purpose::Payload)));
-        if is_new && self.store.room_for::<Node<Range>>() == 0 {
-            return None;
-        }
-        let limit = after.next().start;
-        fits(limit).then(|| self.start_stream(addr..limit, Stage::Streaming, is_new))
+        let is_new = !after.continues_into(&NewRange::extent(addr, reader));
+        let gap = addr..after.next().start;
+        (!is_new || self.store.room_for::<Node<Range>>() != 0)
+            .then(|| Payload::Stream(self.start_stream(gap, Stage::Streaming, is_new)))
     }
 
     /// Begins an operation with a stream, unless `dest` might be pinned.

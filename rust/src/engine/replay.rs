@@ -14,20 +14,25 @@ impl<H: Host> Cursor<'_, H> {
     #[inline(always)]
     pub(super) fn replay(&mut self, first: Reader, mut held: &[u8]) -> Step {
         let start = self.addr;
-        let (mut scratch, mut change, mut step) = (Scratch::new(), Change::Unchanged, Ok(()));
-        while step.is_ok() && !held.is_empty() {
-            let room = scratch.room(held.len());
-            let wanted = room.len();
-            let fresh = self.read(room);
-            let old = held.get(..fresh.len()).unwrap_or_default();
-            let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
-            let delivered = ..ready.bytes.len();
-            if old.get(delivered) != fresh.get(delivered) {
-                change = Change::Changed;
-            }
-            held = held.get(delivered.end..).unwrap_or_default();
-            step = self.deliver(ready);
-        }
+        let (mut change, mut step) = (Change::Unchanged, Ok(()));
+        Scratch::with(
+            #[inline(always)]
+            |scratch| {
+                while step.is_ok() && !held.is_empty() {
+                    let room = scratch.room(held.len());
+                    let wanted = room.len();
+                    let fresh = self.read(room);
+                    let old = held.get(..fresh.len()).unwrap_or_default();
+                    let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
+                    let delivered = ..ready.bytes.len();
+                    if old.get(delivered) != fresh.get(delivered) {
+                        change = Change::Changed;
+                    }
+                    held = held.get(delivered.end..).unwrap_or_default();
+                    step = self.deliver(ready);
+                }
+            },
+        );
         self.report(first, (start, start.distance_to(self.addr)), change, true);
         step
     }

@@ -10,24 +10,27 @@ use core::mem::MaybeUninit;
 pub(super) const SCRATCH_SIZE: usize = 256;
 
 /// Zeroes memory that may hold a secret, although nothing will read it again.
+#[inline(always)]
 pub(super) fn wipe(bytes: &mut [MaybeUninit<u8>]) {
     bytes.fill(MaybeUninit::new(0));
     black_box(bytes.as_mut_ptr());
 }
 
 /// Room for user bytes that are only compared or passed on. It leaves none on the stack.
-pub(super) struct Scratch {
-    bytes: [MaybeUninit<u8>; SCRATCH_SIZE],
+pub(super) struct Scratch<'a> {
+    bytes: &'a mut [MaybeUninit<u8>; SCRATCH_SIZE],
     used: usize,
 }
 
-impl Scratch {
+impl Scratch<'_> {
     #[inline(always)]
-    pub(super) fn new() -> Self {
-        Self {
-            bytes: [MaybeUninit::uninit(); SCRATCH_SIZE],
-            used: 0,
-        }
+    pub(super) fn with<R>(work: impl FnOnce(&mut Scratch<'_>) -> R) -> R {
+        // Beside `used` in one struct, the compiler would zero all of this to begin with.
+        let bytes = &mut [MaybeUninit::uninit(); SCRATCH_SIZE];
+        let mut scratch = Scratch { bytes, used: 0 };
+        let result = work(&mut scratch);
+        wipe(scratch.room(scratch.used));
+        result
     }
 
     /// Room for `len` bytes, or for as many as fit.
@@ -36,12 +39,5 @@ impl Scratch {
         let len = len.min(SCRATCH_SIZE);
         self.used = self.used.max(len);
         self.bytes.get_mut(..len).unwrap_or_default()
-    }
-}
-
-impl Drop for Scratch {
-    #[inline(always)]
-    fn drop(&mut self) {
-        wipe(self.room(self.used));
     }
 }

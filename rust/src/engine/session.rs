@@ -14,7 +14,7 @@ use super::fetch::{Fetch, Outcome};
 use super::host::{Buffer, Host, Memory, RegionKind};
 use super::index::{Index, Node};
 use super::pins::Pins;
-use super::quick::Stream;
+use super::quick::{Payload, Stream};
 use super::range::Range;
 use super::slot::{Miss, Slot};
 use super::store::{Room, Store, MIN_BUFFER_SIZE};
@@ -24,7 +24,7 @@ use super::summary::Summary;
 /// seen with two values.
 ///
 /// [`fetch`](Self::fetch) serves any read. [`note`](Self::note), [`slot`](Self::slot) and
-/// [`stream`](Self::stream) are quicker for a read that overlaps nothing, and may decline. The
+/// [`payload`](Self::payload) are quicker for a read that overlaps nothing, and may decline. The
 /// methods can be called in any order, and a caller can leave out any of the quick ones.
 ///
 /// A session is one pointer. It lives at the start of its own first buffer, beside a `tag` of
@@ -144,7 +144,7 @@ impl<M: Memory, T> Session<M, T> {
         self.cache().store.buffer_size()
     }
 
-    /// Whether payload of `size` bytes is better [streamed](Self::stream) than copied.
+    /// Whether payload of `size` bytes is for [`payload`](Self::payload), and not to be copied.
     #[inline(always)]
     pub fn is_bulk(&self, size: u64) -> bool {
         size >= self.cache().rules.bulk_size
@@ -179,17 +179,22 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().slot(host, miss)
     }
 
-    /// [Begins](Self::begin) an operation, and tries to [stream](Self::stream) its first fetch.
+    /// [Begins](Self::begin) an operation, and tries to stream its first fetch.
     #[inline(always)]
     pub fn begin_stream(&mut self, addr: UserAddr, dest: &Dest<'_>) -> Option<Stream> {
         self.cache_mut().begin_stream(addr, dest)
     }
 
-    /// Leave to copy bulk payload from `addr` to `dest`, if it overlaps nothing, needs no new
-    /// buffer and is not to be pinned.
+    /// Pins bulk payload that goes from `addr` to `dest`, or gives leave to stream it, if it
+    /// overlaps nothing and needs no new buffer.
     #[inline(always)]
-    pub fn stream(&mut self, host: &impl Host, addr: UserAddr, dest: &Dest<'_>) -> Option<Stream> {
-        self.cache_mut().stream(host, addr, dest)
+    pub fn payload(
+        &mut self,
+        host: &mut impl Host,
+        addr: UserAddr,
+        dest: Dest<'_>,
+    ) -> Option<Payload> {
+        self.cache_mut().payload(host, addr, dest)
     }
 
     /// Serves any read.

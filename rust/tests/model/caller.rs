@@ -85,7 +85,7 @@ pub enum Route {
     BeginStream,
     Note,
     Slot,
-    Stream,
+    Payload,
     /// Not a method: more of the last stream.
     StreamOn,
     Fetch,
@@ -165,7 +165,7 @@ impl Caller {
             Route::Fetch => self.fetch(read),
             _ if read.origin != 0 || read.purpose() == Purpose::Monitor => None,
             Route::BeginWith | Route::Note | Route::Slot => self.fill_slot(route, read),
-            _ => self.stream(route, read, open),
+            _ => self.send(route, read, open),
         }
     }
 
@@ -276,33 +276,44 @@ impl Caller {
         })
     }
 
-    fn stream(&mut self, route: Route, read: Read, open: Option<UserAddr>) -> Option<Got> {
+    fn send(&mut self, route: Route, read: Read, open: Option<UserAddr>) -> Option<Got> {
         let addr = UserAddr(read.addr);
         if !matches!(read.intent, Intent::Payload(size) if self.session.is_bulk(size)) {
             return None;
         }
+        let mut taken = false;
         let got = self.with_dest(read, |this, dest| {
+            let start = dest.start().expect("payload has a destination").as_ptr();
+            let follows_on = read.addr == this.user.streamed_to;
             this.stream = match route {
                 Route::BeginStream => this
                     .session
                     .begin_stream(addr, &dest)
                     .map(|stream| stream.limit),
-                Route::Stream => this
-                    .session
-                    .stream(&this.user, addr, &dest)
-                    .map(|stream| stream.limit),
-                _ => open.filter(|limit| {
-                    read.addr == this.user.streamed_to && read.addr + read.len <= limit.0
-                }),
+                Route::StreamOn => {
+                    open.filter(|limit| follows_on && read.addr + read.len <= limit.0)
+                }
+                _ => match this.session.payload(&mut this.user, addr, dest) {
+                    Some(Payload::Pinned(len)) => {
+                        taken = true;
+                        return reached(len, read.len);
+                    }
+                    Some(Payload::Stream(stream)) => Some(stream.limit),
+                    None => None,
+                },
             };
             if this.stream.is_none() {
                 return reached(0, 0);
             }
-            let len = this.user.read(addr, dest);
+            taken = true;
+            // SAFETY: It is the destination that was offered, which the session has let go of.
+            let len = this
+                .user
+                .read(addr, unsafe { Dest::new(start, read.len, false) });
             this.user.streamed_to = read.addr + len;
             reached(len, read.len)
         });
-        self.stream.map(|_| got)
+        taken.then_some(got)
     }
 }
 

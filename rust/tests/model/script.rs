@@ -25,7 +25,7 @@ const QUICK: [Route; 6] = [
     Route::BeginWith,
     Route::BeginStream,
     Route::StreamOn,
-    Route::Stream,
+    Route::Payload,
     Route::Note,
     Route::Slot,
 ];

@@ -157,29 +157,30 @@ impl Digests {
     ) -> Step {
         let node = self.page_at(store, cursor)?;
         let (page, wanted) = (&node.value, offsets(cursor.addr, cursor.read_ahead(len)));
-        let mut scratch = Scratch::new();
-        let mut frame = self.frames.get(store, node.start, Use::Comfort).ok();
-        let ready = cursor.stage(match &mut frame {
-            // SAFETY: A cursor writes nothing there but bytes that it has read.
-            Some(frame) => unsafe { frame.room(wanted) },
-            None => scratch.room(wanted.len()),
-        });
-        let read = offsets(cursor.addr, ready.bytes.len());
-        if !read.is_empty() {
-            let mut coverage = page.coverage.get();
-            coverage.add(store, read.clone())?;
-            page.coverage.set(coverage);
-            let digest = self.key.digest(read.start, ready.bytes);
-            page.digest.set(page.digest.get().plus(digest));
-            if cursor.reader.purpose != Purpose::Payload {
-                page.purpose.set(Purpose::Argument);
+        Scratch::with(|scratch| {
+            let mut frame = self.frames.get(store, node.start, Use::Comfort).ok();
+            let ready = cursor.stage(match &mut frame {
+                // SAFETY: A cursor writes nothing there but bytes that it has read.
+                Some(frame) => unsafe { frame.room(wanted) },
+                None => scratch.room(wanted.len()),
+            });
+            let read = offsets(cursor.addr, ready.bytes.len());
+            if !read.is_empty() {
+                let mut coverage = page.coverage.get();
+                coverage.add(store, read.clone())?;
+                page.coverage.set(coverage);
+                let digest = self.key.digest(read.start, ready.bytes);
+                page.digest.set(page.digest.get().plus(digest));
+                if cursor.reader.purpose != Purpose::Payload {
+                    page.purpose.set(Purpose::Argument);
+                }
             }
-        }
-        let step = cursor.deliver(ready);
-        if let Some(frame) = frame {
-            frame.known.add(read);
-        }
-        step
+            let step = cursor.deliver(ready);
+            if let Some(frame) = frame {
+                frame.known.add(read);
+            }
+            step
+        })
     }
 
     /// Serves some or all of the next `len` bytes, which the digest of `node` covers.
