@@ -16,7 +16,7 @@ from harness.building import series, source
 from .git import Repository
 
 _LITTER = (".orig", ".rej", "~", ".swp", ".pyc")
-_FORMAT = ("--zero-commit", "--no-signature", "--no-renames", "--abbrev=12", "--stat=80")
+_FORMAT = ("--zero-commit", "--no-signature", "--no-renames", "--abbrev=12")
 
 
 def _commits(repository: Repository) -> dict[str, list[str]]:
