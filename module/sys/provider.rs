@@ -61,6 +61,9 @@ unsafe fn sessions_of<'hook>(task: *mut firstfetch_task) -> Sessions<'hook> {
     unsafe { Sessions::of(Task::new(task)) }
 }
 
+/// # Safety
+///
+/// Only the kernel calls it, as its `copy` hook.
 unsafe extern "C" fn on_copy<H: Hooks>(
     dst: *mut c_void,
     src: usize,
@@ -77,6 +80,9 @@ unsafe extern "C" fn on_copy<H: Hooks>(
     H::copy(copy, sessions).0
 }
 
+/// # Safety
+///
+/// Only the kernel calls it, as its `read` hook.
 unsafe extern "C" fn on_read<H: Hooks>(
     dst: *mut c_void,
     src: usize,
@@ -89,6 +95,9 @@ unsafe extern "C" fn on_read<H: Hooks>(
     H::read(read, sessions, How(flags)).0
 }
 
+/// # Safety
+///
+/// Only the kernel calls it, as its `word` hook.
 unsafe extern "C" fn on_word<H: Hooks>(
     src: usize,
     value: u64,
@@ -102,6 +111,9 @@ unsafe extern "C" fn on_word<H: Hooks>(
     H::word(Word { addr, value, width }, unsafe { sessions_of(task) }).0
 }
 
+/// # Safety
+///
+/// Only the kernel calls it, as its `event` hook.
 unsafe extern "C" fn on_event<H: Hooks>(
     task: *mut firstfetch_task,
     what: firstfetch_event,

@@ -72,27 +72,32 @@ struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsig
 		keep(u64, 8, bytes);
 		keep(u64, 16, bytes);
 		keep(u64, 24, bytes);
+		if (!(n & 31))
+			goto done;
 		at = 32;
 	}
 	if (n & 16) {
 		keep(u64, at, bytes);
 		keep(u64, at + 8, bytes);
+		if (!(n & 15))
+			goto done;
 		at += 16;
 	}
 	if (n & 8) {
 		keep(u64, at, bytes);
+		if (!(n & 7))
+			goto done;
 		at += 8;
 	}
-	if (at != n) {
-		if (n & 4) {
-			keep(u32, at, bytes);
-			at += 4;
-		}
-bytes:
-		/* Also finds the very byte at which a wider read faulted. */
-		for (; at != n; at++)
-			keep(u8, at, fault);
+	if (n & 4) {
+		keep(u32, at, bytes);
+		at += 4;
 	}
+bytes:
+	/* Also finds the very byte at which a wider read faulted. */
+	for (; at != n; at++)
+		keep(u8, at, fault);
+done:
 	user_access_end();
 	pagefault_enable();
 	*end += n;

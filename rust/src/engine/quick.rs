@@ -43,7 +43,7 @@ impl<M: Memory> Cache<M> {
 
     #[inline(always)]
     pub(super) fn begin_with(&mut self, miss: Miss) -> Option<Slot<'_>> {
-        if !self.notes.first_fits(miss.room) {
+        if !self.notes.first_fits(miss.writable) {
             return None;
         }
         let bytes = self.data_head();
@@ -58,7 +58,7 @@ impl<M: Memory> Cache<M> {
         let head = self.data_head();
         let blank = self
             .notes
-            .add(miss.addr, miss.len, miss.room, miss.purpose)?;
+            .add(miss.addr, miss.len, miss.writable, miss.purpose)?;
         // SAFETY: The head has the room at this offset, past the other notes' copies.
         Some(unsafe { Slot::new(miss, head.add(blank.offset), blank.end) })
     }

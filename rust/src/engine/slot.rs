@@ -35,7 +35,7 @@ pub struct Miss {
     pub(super) addr: UserAddr,
     pub(super) len: usize,
     /// The bytes that filling the slot may write. At least `len`.
-    pub(super) room: usize,
+    pub(super) writable: usize,
     shape: Shape,
     pub(super) purpose: Purpose,
 }
@@ -47,7 +47,7 @@ impl Miss {
         Self {
             addr,
             len,
-            room: len,
+            writable: len,
             shape: Shape::Copy,
             purpose,
         }
@@ -66,7 +66,7 @@ impl Miss {
     #[inline(always)]
     pub fn word(addr: UserAddr, width: Width) -> Self {
         Self {
-            room: size_of::<u64>(),
+            writable: size_of::<u64>(),
             shape: Shape::Word,
             ..Self::copy(addr, width as usize, Purpose::Argument)
         }
@@ -79,7 +79,7 @@ impl Miss {
             let len = self.len.min(gap).min(room);
             (len != 0).then_some(Self::string(self.addr, len))
         } else {
-            (self.len <= gap && self.room <= room).then_some(self)
+            (self.len <= gap && self.writable <= room).then_some(self)
         }
     }
 }
@@ -90,7 +90,7 @@ impl Miss {
 ///
 /// # Invariants
 ///
-/// `miss.room` bytes can be written at `bytes`. `end` is the end of the note or range that
+/// `miss.writable` bytes can be written at `bytes`. `end` is the end of the note or range that
 /// the bytes are for, and is at `miss.addr`.
 pub struct Slot<'a> {
     miss: Miss,

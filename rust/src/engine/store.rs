@@ -121,7 +121,7 @@ impl<M: Memory> Store<M> {
     /// Room for a `T`, if that needs no other buffer.
     #[inline(always)]
     pub(super) fn take<T>(&mut self) -> Option<Room<T>> {
-        let aligned = align_of::<T>() <= align_of::<u64>() && size_of::<T>() % 8 == 0;
+        let aligned = align_of::<T>() <= align_of::<u64>() && size_of::<T>() & 7 == 0;
         let start = aligned.then(|| self.metadata.take(size_of::<T>()))??;
         Some(Room(start.cast()))
     }

@@ -258,7 +258,7 @@ impl Caller {
                     .iter()
                     .rfold(0, |word, &byte| word << 8 | u64::from(byte)),
             ),
-            _ if bytes.len() % 2 == 0 => slot.fill(&bytes),
+            _ if bytes.len().is_multiple_of(2) => slot.fill(&bytes),
             // As the module's C does it.
             _ => {
                 let (start, end) = slot.into_raw();

@@ -60,11 +60,11 @@ pub(super) struct Frames([Option<NonNull<Frame>>; MAX_FRAMES]);
 
 impl Frames {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.first().map_or(true, Option::is_none)
+        matches!(self.0, [None, ..])
     }
 
     pub(super) fn bytes_used(&self) -> usize {
-        (self.0.iter().flatten().count()).saturating_mul(PAGE_SIZE + size_of::<Frame>())
+        (self.0.iter().flatten().count()).saturating_mul(size_of::<(Frame, [u8; PAGE_SIZE])>())
     }
 
     /// The frame of `page`. If it has none, that is a new one or the one unused for longest.
@@ -89,7 +89,7 @@ impl Frames {
         let mut displaced = Some(chosen);
         for place in &mut self.0 {
             displaced = core::mem::replace(place, displaced);
-            if displaced.map_or(true, |frame| frame == chosen) {
+            if displaced.is_none() || displaced == Some(chosen) {
                 break;
             }
         }
