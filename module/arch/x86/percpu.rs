@@ -1,21 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `this_cpu_add()`, inline: a call to C would double the cost of the quickest fetch.
-
-/// What makes an address refer to the current CPU's variable. With one CPU, there is only one.
-#[cfg(CONFIG_SMP)]
-macro_rules! segment {
-    () => {
-        "%gs:"
-    };
-}
-
-#[cfg(not(CONFIG_SMP))]
-macro_rules! segment {
-    () => {
-        ""
-    };
-}
+//! `this_cpu_add()`, inline: every fetch is counted, so it cannot afford a call to C.
+//!
+//! `%gs` leads to per-CPU data only with `CONFIG_SMP`, which `CONFIG_FIRSTFETCH` depends on.
 
 /// Adds to a word of a per-CPU array, in one instruction, which nothing can interrupt halfway.
 ///
@@ -23,14 +10,14 @@ macro_rules! segment {
 macro_rules! add {
     ($array:path[0], 1) => {
         core::arch::asm!(
-            concat!("incq ", $crate::arch::percpu::segment!(), "{array}"),
+            "incq %gs:{array}",
             array = sym $array,
             options(att_syntax, nostack, nomem),
         )
     };
     ($array:path[$index:expr], $amount:expr) => {
         core::arch::asm!(
-            concat!("addq {amount}, ", $crate::arch::percpu::segment!(), "{array}(, {index}, 8)"),
+            "addq {amount}, %gs:{array}(, {index}, 8)",
             array = sym $array,
             index = in(reg) $index,
             amount = in(reg) $amount,
@@ -39,4 +26,4 @@ macro_rules! add {
     };
 }
 
-pub(crate) use {add, segment};
+pub(crate) use add;

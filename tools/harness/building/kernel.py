@@ -15,7 +15,6 @@ FRAGMENTS = {
     "default": ("default", "hooks"),
     "debug": ("default", "debug", "hooks"),
     "rt": ("default", "rt", "hooks"),
-    "up": ("default", "up", "hooks"),
     "stock": ("default",),
     "own": ("hooks",),
 }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Compile what the patches touch in configurations that no test kernel has, and after each commit
-of the series. The last variant builds a kernel without SMP, and loads the module into it."""
+of the series."""
 
 import argparse
 import tempfile
@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import host, paths
-from harness.booting.guest import Guest
 from harness.building import kbuild, kconfig, series, source, toolchain
 
 _OPTION = "CONFIG_FIRSTFETCH"
@@ -21,16 +20,6 @@ _UML_FILES = (
     *("kernel/exit.c", "kernel/fork.c", "kernel/futex/core.c", "mm/gup.c", "mm/maccess.c"),
     *("lib/iov_iter.c", "lib/strncpy_from_user.c", "lib/strnlen_user.c", "lib/usercopy.c"),
 )
-# The pipe's payload and the arguments of each execve() go through the module.
-_EXERCISE = """
-test "$(nproc)" = 1
-test "$(head -c 1000000 /dev/zero | wc -c)" = 1000000
-cd /sys/kernel/firstfetch
-test "$(cat stats/fetches)" -gt 0
-test "$(cat stats/refused)" = 0
-cd /
-rmmod firstfetch
-"""
 
 
 @dataclass(frozen=True)
@@ -150,19 +139,8 @@ def check_series(only: list[str]) -> None:
         kconfig.verify(kconfig.fragments(["hooks"]), build.directory / ".config")
 
 
-def boot_without_smp() -> None:
-    with source.lock():
-        hooked = _cached("up").configure()
-    if not hooked:
-        print("up-boot: Kconfig rules the hooks out")
-    elif Guest(["sh", "-exc", _EXERCISE], 600, "up", ["--cpus=1", "--load"]).run():
-        raise host.Error("the module does not work in a kernel without SMP")
-    else:
-        print("up-boot: the module loads, serves calls and unloads")
-
-
 def main() -> int:
-    names = [*VARIANTS, "series", "up-boot"]
+    names = [*VARIANTS, "series"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(names)}")
     parser.add_argument(
@@ -179,8 +157,6 @@ def main() -> int:
     for name in args.names or names:
         if name == "series":
             check_series(args.only)
-        elif name == "up-boot":
-            boot_without_smp()
         else:
             check_variant(name, args.only)
     return 0
