@@ -144,6 +144,7 @@ pub(crate) fn mark_secret(task: Task<'_>) {
     (Ticket::SECRET | Ticket::CLEANUP).set_in(task);
 }
 
+#[inline(always)]
 pub(crate) fn end(sessions: &mut Sessions<'_>) {
     let task = sessions.task();
     let Some(mut session) = started(sessions) else {
@@ -151,15 +152,21 @@ pub(crate) fn end(sessions: &mut Sessions<'_>) {
     };
     let ticket = Ticket::of(task);
     if ticket.has(Ticket::PROFILE) {
-        let held = session.summary(&user::unheard(task));
-        profile::record(
-            task.caller(),
-            held.lengths(),
-            held.bytes_used(),
-            held.double_fetches(),
-        );
+        add_to_profile(task, &mut session);
     }
     session.end(ticket.has(Ticket::SECRET));
+}
+
+#[cold]
+#[inline(never)]
+fn add_to_profile(task: Task<'_>, session: &mut Session) {
+    let held = session.summary(&user::unheard(task));
+    profile::record(
+        task.caller(),
+        held.lengths(),
+        held.bytes_used(),
+        held.double_fetches(),
+    );
 }
 
 pub(crate) fn exit(sessions: &mut Sessions<'_>) {

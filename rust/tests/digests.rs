@@ -8,7 +8,7 @@ mod model;
 use firstfetch_engine::*;
 use model::caller::{Caller, Read, Route};
 
-const PAGES: usize = if cfg!(miri) { 12 } else { 512 };
+const PAGES: usize = if cfg!(miri) { 16 } else { 512 };
 const SIZE: usize = PAGES * PAGE_SIZE;
 const RULES: Rules = Rules {
     enforce: true,

@@ -13,6 +13,7 @@ use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+const MAX_LEN: usize = if cfg!(miri) { 1200 } else { MAX_STABLE };
 const MAX_STEPS: usize = if cfg!(miri) { 60 } else { 200 };
 
 fn attempt() -> impl Strategy<Value = Attempt> {
@@ -24,7 +25,7 @@ fn attempt() -> impl Strategy<Value = Attempt> {
     ];
     (
         proptest::option::weighted(0.8, prop_oneof![0..200usize, 0..PAGE_SIZE + 200, 0..SPACE]),
-        prop_oneof![20 => 0..12usize, 4 => 0..400usize, 1 => 0..MAX_STABLE],
+        prop_oneof![20 => 0..12usize, 4 => 0..400usize, 1 => 0..MAX_LEN],
         shape,
         prop_oneof![Just(Intent::Argument), select(&INTENTS[..])],
         select(&[0, 0, 0, 0, 1][..]),

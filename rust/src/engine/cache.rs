@@ -145,6 +145,7 @@ impl<M: Memory> Cache<M> {
         self.store.borrowed() | self.pins.bytes() != 0
     }
 
+    #[inline(always)]
     pub(super) fn end(&mut self, secret: bool) {
         if secret {
             // The regions must know how much was written. A stream wrote none of it.

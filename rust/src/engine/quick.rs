@@ -95,7 +95,8 @@ impl<M: Memory> Cache<M> {
         dest: Dest<'_>,
     ) -> Option<Payload> {
         let fits = |limit| dest.room() <= addr.distance_to(limit);
-        if let Some(limit) = self.notes.gap_end(addr).filter(|_| !dest.is_stable()) {
+        let may_note = self.stage == Stage::Noting && !dest.is_stable();
+        if let Some(limit) = may_note.then(|| self.notes.gap_end(addr)).flatten() {
             return fits(limit).then(|| {
                 Payload::Stream(self.start_stream(addr..limit, Stage::NotedStream, true))
             });

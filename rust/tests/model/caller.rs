@@ -192,10 +192,7 @@ impl Caller {
             // SAFETY: Either destination has one byte more than was asked for, all initialised.
             let (bytes, rest) =
                 unsafe { std::slice::from_raw_parts(start, read.len + 1) }.split_at(outcome.len);
-            assert!(
-                rest.iter().all(|&byte| byte == POISON),
-                "delivered too much"
-            );
+            assert!(rest == vec![POISON; rest.len()], "delivered too much");
             bytes.to_vec()
         });
         Got {

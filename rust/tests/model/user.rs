@@ -3,20 +3,21 @@
 //! User memory that can change under every read.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use firstfetch_engine::{Dest, Event, Host, UserAddr};
 
 use super::memory::POISON;
 
-/// Has long strings, short ones and runs of zeros.
-fn pattern(addr: usize) -> u8 {
-    let mixed = (addr % 100_003) * 31 % 101;
-    match addr / 700 % 4 {
-        0 => 0,
-        1 => mixed as u8 + 1,
-        _ => (mixed % 23) as u8,
-    }
-}
+/// Has long strings, short ones and runs of zeros. Memory repeats it, out of step with pages.
+static PATTERN: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let byte = |addr: usize| match (addr / 700, addr * 31 % 101) {
+        (0, _) => 0,
+        (1, mixed) => mixed as u8 + 1,
+        (_, mixed) => (mixed % 23) as u8,
+    };
+    (0..2801).map(byte).collect()
+});
 
 pub struct User {
     /// The memory from address 0 on. All else is unreadable.
@@ -34,7 +35,7 @@ pub struct User {
 impl User {
     pub fn new(size: usize) -> Self {
         Self {
-            bytes: (0..size).map(pattern).collect(),
+            bytes: PATTERN.repeat(size / PATTERN.len() + 1)[..size].to_vec(),
             hole: 0..0,
             racing: false,
             streamed_to: 0,
@@ -56,8 +57,11 @@ impl User {
 
     /// Reads up to `len` bytes, as the kernel would.
     pub fn load(&mut self, addr: usize, len: usize) -> Vec<u8> {
-        let readable = (0..len).take_while(|at| self.is_readable(addr + at));
-        let bytes: Vec<u8> = readable.map(|at| self.bytes[addr + at]).collect();
+        let mut end = addr.saturating_add(len).min(self.bytes.len());
+        if addr < self.hole.end && !self.hole.is_empty() {
+            end = end.min(self.hole.start);
+        }
+        let bytes = self.bytes.get(addr..end).unwrap_or_default().to_vec();
         if self.racing {
             self.change(addr..addr + bytes.len());
         }
