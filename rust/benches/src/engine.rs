@@ -1,19 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The engine's general path, natively. An iteration is a whole call, with its clean-up, and an
-//! element is one fetch.
+//! The engine's paths, natively, beside a plain copy. An iteration is a whole call, with its
+//! clean-up, and an element is one fetch.
 
 mod native;
+mod task;
 
-use std::time::Duration;
+use std::hint::black_box;
+use std::sync::Barrier;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use criterion::{criterion_group, criterion_main, BenchmarkId, Criterion, Throughput};
-use firstfetch_engine::{Intent, PAGE_SIZE};
+use firstfetch_engine::PAGE_SIZE;
 
-use native::Task;
+use task::{Read, Task};
 
-const ADAPTIVE: usize = 32;
+/// The module's default.
+const TREE_THRESHOLD: usize = 256;
 const STRIDE: usize = 16;
+const READS: [(&str, Read); 3] = [
+    ("plain", Read::Plain),
+    ("copy", Read::Copy),
+    ("extent", Read::Extent),
+];
 
 fn ascending(count: usize) -> Vec<usize> {
     (0..count).map(|index| index * STRIDE).collect()
@@ -31,76 +41,104 @@ fn shuffled(count: usize) -> Vec<usize> {
     offsets
 }
 
-/// A call to time, and its name: `group/name/size`.
-struct Case<'a> {
-    group: &'a str,
-    name: &'a str,
-    size: usize,
+/// A call to time.
+struct Case {
+    read: Read,
     offsets: Vec<usize>,
     len: usize,
-    intent: Intent,
     tree_threshold: usize,
+    threads: usize,
 }
 
-impl<'a> Case<'a> {
-    fn new(group: &'a str, name: &'a str, offsets: Vec<usize>, len: usize) -> Self {
+impl Case {
+    fn new(read: Read, offsets: Vec<usize>, len: usize) -> Self {
         Self {
-            group,
-            name,
-            size: offsets.len(),
+            read,
             offsets,
             len,
-            intent: Intent::Argument,
-            tree_threshold: ADAPTIVE,
+            tree_threshold: TREE_THRESHOLD,
+            threads: 1,
         }
     }
 
-    fn time(self, criterion: &mut Criterion) {
-        let mut task = Task::new(self.tree_threshold);
+    /// How long `calls` take on a task of its own, from when every thread is ready.
+    fn run(&self, calls: u64, ready: &Barrier) -> Duration {
+        let (read, offsets, len) = (self.read, &self.offsets[..], self.len);
+        let mut task = Task::new(offsets.len() * STRIDE + len, self.tree_threshold);
+        // The first call pays for the buffers that the others use again.
+        task.call(read, offsets, len);
+        ready.wait();
+        let start = Instant::now();
+        for _ in 0..calls {
+            black_box(&mut task).call(read, offsets, black_box(len));
+        }
+        let elapsed = start.elapsed();
+        task.check(read, offsets, len);
+        elapsed
+    }
+
+    /// The time of the slowest thread.
+    fn run_together(&self, calls: u64) -> Duration {
+        let ready = Barrier::new(self.threads);
+        thread::scope(|scope| {
+            let others: Vec<_> = (1..self.threads)
+                .map(|_| scope.spawn(|| self.run(calls, &ready)))
+                .collect();
+            let own = self.run(calls, &ready);
+            let times = others.into_iter().map(|other| other.join());
+            times.fold(own, |most, time| most.max(time.expect("a thread failed")))
+        })
+    }
+
+    /// Times it as `group/name/size`.
+    fn time(self, criterion: &mut Criterion, group: &str, name: &str, size: usize) {
         criterion
-            .benchmark_group(self.group)
+            .benchmark_group(group)
             .throughput(Throughput::Elements(self.offsets.len() as u64))
-            .bench_function(BenchmarkId::new(self.name, self.size), |bencher| {
-                bencher.iter(|| task.call(&self.offsets, self.len, self.intent));
+            .bench_function(BenchmarkId::new(name, size), |bencher| {
+                bencher.iter_custom(|calls| self.run_together(calls));
             });
     }
 }
 
 fn sizes(criterion: &mut Criterion) {
-    for size in [32, PAGE_SIZE, 512 * PAGE_SIZE] {
-        for (name, intent) in [
-            ("copy", Intent::Argument),
-            ("extent", Intent::Payload(size as u64)),
-        ] {
-            let case = Case::new("bytes", name, vec![0], size);
-            Case {
-                size,
-                intent,
-                ..case
-            }
-            .time(criterion);
+    for size in [32, 256, 1024, PAGE_SIZE, 512 * PAGE_SIZE] {
+        for (name, read) in READS {
+            Case::new(read, vec![0], size).time(criterion, "bytes", name, size);
+        }
+    }
+}
+
+fn two_threads(criterion: &mut Criterion) {
+    for size in [32, 1024, PAGE_SIZE] {
+        for (name, read) in READS {
+            let case = Case::new(read, vec![0], size);
+            Case { threads: 2, ..case }.time(criterion, "two-threads", name, size);
         }
     }
 }
 
 fn ranges(criterion: &mut Criterion) {
-    for count in [10, 10_000, 100_000] {
-        Case::new("ranges", "ascending", ascending(count), 8).time(criterion);
-        Case::new("ranges", "descending", descending(count), 8).time(criterion);
-        Case::new("ranges", "random", shuffled(count), 8).time(criterion);
-        Case::new("ranges", "overlapping", shuffled(count), 24).time(criterion);
+    for count in [4, 10, 10_000, 100_000] {
+        for (name, case) in [
+            ("plain", Case::new(Read::Plain, ascending(count), 8)),
+            ("words", Case::new(Read::Word, ascending(count), 8)),
+            ("ascending", Case::new(Read::Copy, ascending(count), 8)),
+            ("descending", Case::new(Read::Copy, descending(count), 8)),
+            ("random", Case::new(Read::Copy, shuffled(count), 8)),
+            ("overlapping", Case::new(Read::Copy, shuffled(count), 24)),
+        ] {
+            case.time(criterion, "ranges", name, count);
+        }
     }
 }
 
 fn index(criterion: &mut Criterion) {
     for count in [16, 64, 256] {
         for (name, tree_threshold) in [("list", usize::MAX), ("tree", 0)] {
-            let case = Case::new("index", name, shuffled(count), 8);
-            Case {
-                tree_threshold,
-                ..case
-            }
-            .time(criterion);
+            let mut case = Case::new(Read::Copy, shuffled(count), 8);
+            case.tree_threshold = tree_threshold;
+            case.time(criterion, "index", name, count);
         }
     }
 }
@@ -116,6 +154,6 @@ fn short_runs() -> Criterion {
 criterion_group! {
     name = benches;
     config = short_runs();
-    targets = sizes, ranges, index
+    targets = sizes, two_threads, ranges, index
 }
 criterion_main!(benches);

@@ -1,32 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A session whose "user memory" is a vector, and whose buffers come from the heap.
+//! The engine's surroundings on the host: buffers from the heap, and a vector as "user memory".
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
-use firstfetch_engine::{
-    Buffer, Dest, Event, Fetch, Host, Intent, Key, Memory, Need, Origin, Rules, Session, Status,
-    Until, UserAddr, PAGE_SIZE,
-};
+use firstfetch_engine::{Buffer, Dest, Event, Host, Memory, Need, UserAddr, PAGE_SIZE};
 
-const MAX_BYTES: usize = 64 << 20;
-const USER_SIZE: usize = 4 << 20;
-const USER_BASE: usize = 0x1000_0000;
+/// The address of the first byte of [`User`].
+pub const USER_BASE: UserAddr = UserAddr(0x1000_0000);
 
-/// The time that a digest takes does not depend on its key.
-static KEY: Key = Key::blank();
+#[derive(Clone)]
+#[repr(C, align(4096))]
+struct Page([u8; PAGE_SIZE]);
+
+/// Bytes that start on a page, as the kernel's buffers do.
+///
+/// Their place must not be left to the allocator. On AMD's Zen 3, `rep movsb` is some 25 times
+/// slower when its destination lies 1 to 31 bytes past its source, counted within a page. glibc
+/// uses it to copy a page, and puts two large blocks just 16 bytes apart in that sense.
+pub struct Pages(Vec<Page>);
+
+impl Pages {
+    pub fn new(len: usize, byte: u8) -> Self {
+        Self(vec![Page([byte; PAGE_SIZE]); len.div_ceil(PAGE_SIZE)])
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self) -> &mut [u8] {
+        let len = self.0.len() * PAGE_SIZE;
+        // SAFETY: The pages are initialised bytes with no padding, and are borrowed.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), len) }
+    }
+}
 
 /// Freed buffers are used again, as a slab cache's are.
-struct Heap(Vec<NonNull<u8>>);
+#[derive(Default)]
+pub struct Heap(Vec<NonNull<u8>>);
 
 // SAFETY: Every buffer has `PAGE_SIZE` aligned bytes and one owner. Nothing is pinned.
 unsafe impl Memory for Heap {
     fn alloc(&mut self, buffer: Buffer, _: Need) -> Option<NonNull<u8>> {
         assert_eq!(buffer.size, PAGE_SIZE);
-        let layout = Layout::new::<[u64; PAGE_SIZE / size_of::<u64>()]>();
         // SAFETY: The layout is not empty.
-        (self.0.pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(layout) }))
+        (self.0.pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(Layout::new::<Page>()) }))
     }
 
     unsafe fn free(&mut self, _: Buffer, start: NonNull<u8>) {
@@ -46,12 +63,32 @@ unsafe impl Memory for Heap {
     }
 }
 
-struct User(Vec<u8>);
+impl Drop for Heap {
+    fn drop(&mut self) {
+        for start in self.0.drain(..) {
+            // SAFETY: It came from `alloc` with this layout, and has been given back.
+            unsafe { alloc::dealloc(start.as_ptr(), Layout::new::<Page>()) };
+        }
+    }
+}
+
+pub struct User {
+    pub memory: Pages,
+    /// How far the last stream has been copied.
+    pub streamed_to: UserAddr,
+}
+
+impl User {
+    #[inline(always)]
+    pub fn at(&mut self, addr: UserAddr, len: usize) -> &[u8] {
+        &self.memory.bytes()[addr.0 - USER_BASE.0..][..len]
+    }
+}
 
 // SAFETY: `read` fills the whole destination.
 unsafe impl Host for User {
     fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize {
-        let bytes = &self.0[src.0 - USER_BASE..][..dest.room()];
+        let bytes = self.at(src, dest.room());
         let start = dest.start().expect("a read into nowhere").as_ptr();
         // SAFETY: The destination has this room, and is not in the vector.
         unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
@@ -59,50 +96,8 @@ unsafe impl Host for User {
     }
 
     fn streamed_to(&self) -> UserAddr {
-        UserAddr(USER_BASE)
+        self.streamed_to
     }
 
     fn notify(&mut self, _: Event) {}
-}
-
-/// One task's view. Its buffers last as long as the process.
-pub struct Task {
-    session: Session<Heap>,
-    user: User,
-    destination: Vec<u8>,
-}
-
-impl Task {
-    pub fn new(tree_threshold: usize) -> Self {
-        let rules = Rules {
-            enforce: true,
-            tree_threshold,
-            max_bytes: MAX_BYTES,
-            pin_limit: 0,
-            bulk_size: 0,
-        };
-        let session = Session::new(Heap(Vec::new()), PAGE_SIZE, &KEY, rules, ());
-        Self {
-            session: session.expect("out of memory"),
-            user: User(vec![1; USER_SIZE]),
-            destination: vec![0; USER_SIZE],
-        }
-    }
-
-    /// One system call, which fetches `len` bytes at each of `offsets`.
-    pub fn call(&mut self, offsets: &[usize], len: usize, intent: Intent) {
-        for &offset in offsets {
-            let fetch = Fetch {
-                addr: UserAddr(USER_BASE + offset),
-                dest: Dest::from(&mut self.destination[..len]),
-                until: Until::End,
-                intent,
-                origin: Origin::default(),
-                sample: None,
-            };
-            let outcome = self.session.fetch(&mut self.user, fetch);
-            assert_eq!((outcome.status, outcome.len), (Status::Done, len));
-        }
-        self.session.end(false);
-    }
 }
