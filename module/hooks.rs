@@ -8,7 +8,7 @@
 use core::ffi::c_int;
 
 use crate::engine::{Fetch, Intent, Miss, Origin, Payload, Purpose, Slot, Status, Until};
-use crate::scope::{self, quick, quick::Fills};
+use crate::scope::{self, quick, quick::Declined, quick::Fills};
 use crate::sys::provider::{Hooks, Notice};
 use crate::sys::read::{Answer, How, Read, Transfer, Verdict, Word, REFUSAL};
 use crate::sys::sessions::Sessions;
@@ -36,11 +36,6 @@ impl Hooks for Entry {
     #[inline(always)]
     fn word(word: Word, sessions: Sessions<'_>) -> Verdict {
         first(word, sessions)
-    }
-
-    #[inline(always)]
-    fn has_reserve(sessions: &mut Sessions<'_>) -> bool {
-        quick::has_reserve(sessions)
     }
 
     #[inline(always)]
@@ -74,7 +69,7 @@ trait Kind<'hook>: Fills {
     /// Starts over, now that the scope's session is at hand.
     #[inline(always)]
     fn again(self, sessions: Sessions<'hook>) -> Self::Answer {
-        noted(self, sessions)
+        first(self, sessions)
     }
 
     /// Makes the fetch once the notes are used up.
@@ -91,16 +86,28 @@ fn first<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::A
 
 #[inline(always)]
 fn noted<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
-    quick::noted(&mut sessions, fetch).unwrap_or_else(|fetch| fetch.next(sessions, K::indexed))
+    match quick::noted(&mut sessions, fetch) {
+        Ok(answer) => answer,
+        Err((Declined::Elsewhere, fetch)) => fetch.next(sessions, elsewhere),
+        Err((Declined::Overlap, fetch)) => fetch.next(sessions, last),
+        Err((Declined::Full, fetch)) => fetch.next(sessions, K::indexed),
+    }
+}
+
+#[inline(always)]
+fn elsewhere<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
+    if quick::take_turn(&mut sessions) {
+        return fetch.next(sessions, K::again);
+    }
+    fetch.next(sessions, |fetch, mut sessions| match quick::take_up(&mut sessions) {
+        true => fetch.next(sessions, K::again),
+        false => fetch.serve(sessions),
+    })
 }
 
 #[inline(always)]
 fn last<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
-    if quick::take_up(&mut sessions) {
-        fetch.next(sessions, K::again)
-    } else {
-        fetch.serve(sessions)
-    }
+    quick::repeated(&mut sessions, fetch).unwrap_or_else(|fetch| fetch.next(sessions, K::serve))
 }
 
 /// A copy that is held as one: an argument, or else a little payload.
@@ -123,6 +130,11 @@ impl<const PAYLOAD: bool> Fills for Copied<'_, PAYLOAD> {
     #[inline(always)]
     fn fill(self, slot: Slot<'_>) -> Answer {
         self.0.copy_into(slot)
+    }
+
+    #[inline(always)]
+    fn replay(mut self, first: &[u8]) -> Result<Answer, Self> {
+        self.0.replay(first).ok_or(self)
     }
 }
 
@@ -219,6 +231,11 @@ impl Fills for Word {
         slot.fill_word(self.value);
         Verdict::value(self.value)
     }
+
+    #[inline(always)]
+    fn replay(self, first: &[u8]) -> Result<Verdict, Self> {
+        self.is(first).then(|| Verdict::value(self.value)).ok_or(self)
+    }
 }
 
 impl<'hook> Kind<'hook> for Word {
@@ -270,7 +287,7 @@ fn bulk<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answ
         Some(Payload::Pinned(len)) if len < copy.as_read().len() => Answer::new(len, Status::Fault),
         Some(Payload::Pinned(len)) => Answer::new(len, Status::Done),
         // The session that said that this is bulk was not the scope's, so ask again.
-        None if quick::take_up(&mut sessions) => copy.next(sessions, Entry::copy),
+        None if quick::take_turn(&mut sessions) || quick::take_up(&mut sessions) => copy.next(sessions, Entry::copy),
         None => serve(copy.into_read(), sessions, How::PLAIN),
     }
 }

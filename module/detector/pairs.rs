@@ -62,8 +62,10 @@ impl Suppressions {
         let (first, second) = (pair.first.function(), pair.second.function());
         let mut entries = self.0.as_bytes().split(|&byte| byte == b',');
         entries.any(|entry| {
-            let names = entry.split(|&byte| byte == b'/');
-            names.eq([first.name(), second.name()])
+            let mut names = entry.split(|&byte| byte == b'/');
+            // An unknown site may be this entry's. The next such call is watched, and will tell.
+            (names.next() == Some(first.name()) || pair.first == Frame::UNKNOWN)
+                && names.eq([second.name()])
         })
     }
 }

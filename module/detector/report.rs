@@ -2,21 +2,36 @@
 
 //! The console report, in the form of KFENCE's and KCSAN's. It shows no user data.
 
+use core::fmt::{self, Display, Formatter};
+
 use super::incident::Incident;
 use super::stack::Stack;
 use crate::engine::Change;
 use crate::sys::current;
 use crate::sys::log::{self, Escaped};
+use crate::sys::stack::Frame;
 
 const RULE: &str = "==================================================================";
+
+/// The function that made a fetch.
+struct Title<'a>(&'a Stack);
+
+impl Display for Title<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.0.site() {
+            Frame::UNKNOWN => f.write_str("?"),
+            site => Escaped(site.function().name()).fmt(f),
+        }
+    }
+}
 
 pub(super) fn print(incident: &Incident, first: &Stack, second: &Stack) {
     log::line(format_args!("{RULE}"));
     // Fuzzers tell bugs apart by this line, so nothing in it varies between runs.
     log::line(format_args!(
         "BUG: firstfetch: double-fetch in {} / {}",
-        Escaped(first.site().function().name()),
-        Escaped(second.site().function().name()),
+        Title(first),
+        Title(second),
     ));
     log::line(format_args!(""));
     print_overlap(incident);
@@ -33,7 +48,7 @@ fn print_overlap(incident: &Incident) {
         caller,
         ..
     } = incident;
-    let (who, syscall): (_, &dyn core::fmt::Display) = match caller.0 {
+    let (who, syscall): (_, &dyn Display) = match caller.0 {
         Some(_) => ("System call ", caller),
         None => ("A request", &""),
     };
@@ -57,6 +72,9 @@ fn print_overlap(incident: &Incident) {
 fn print_stack(which: &str, stack: &Stack) {
     log::line(format_args!(""));
     log::line(format_args!("{which} fetch:"));
+    if stack.site() == Frame::UNKNOWN {
+        log::line(format_args!(" (not recorded)"));
+    }
     stack
         .frames()
         .for_each(|frame| log::line(format_args!(" {frame}")));

@@ -71,7 +71,7 @@ fn accessors(origin: Origin, trace: &Trace) -> usize {
     skip
 }
 
-/// The frames above the accessors. Empty if the depot had no room for them.
+/// The frames above the accessors. Empty if none were taken, or the depot had no room for them.
 pub(super) struct Stack {
     trace: Trace,
     skip: usize,
@@ -86,7 +86,7 @@ impl Stack {
 
     /// The call site: the code that asked for the fetch.
     pub(super) fn site(&self) -> Frame {
-        self.frames().next().unwrap_or(Frame(0))
+        self.frames().next().unwrap_or(Frame::UNKNOWN)
     }
 
     pub(super) fn frames(&self) -> impl Iterator<Item = Frame> + '_ {

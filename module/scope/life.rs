@@ -67,13 +67,17 @@ fn start(sessions: &mut Sessions<'_>, intent: Intent) -> Result<(), Denied> {
     if ticket.has(Ticket::PROFILE) {
         Ticket::CLEANUP.set_in(task);
     }
+    // A monitor comes before the call has its number.
+    if ticket.is_sparing() && (intent.is_monitor() || snapshot.screen.picks(task.nr())) {
+        Ticket::WATCH.set_in(task);
+    }
     Ok(())
 }
 
 /// A monitor can come before dispatch, while the number may yet change. So what it finds is not
 /// binding: the call's own first fetch asks again.
 fn is_exempt(task: Task<'_>, snapshot: &Snapshot, intent: Intent) -> bool {
-    let monitor = matches!(intent, Intent::Supervisor | Intent::Tracer);
+    let monitor = intent.is_monitor();
     let syscall = task
         .caller()
         .0
@@ -100,11 +104,13 @@ fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result
     session.set_rules(snapshot.rules(ticket));
 
     let label = session.tag();
-    let (begins, continues) = match (ticket.is_quiet(), snapshot.has_exemptions()) {
+    let screened = snapshot.has_exemptions() || ticket.is_sparing();
+    let (begins, continues) = match (ticket.is_quiet(), screened) {
         (false, _) => (ticket | Ticket::SLOW, Ticket::NEVER),
         (true, true) => (ticket | Ticket::SCREENED, ticket | Ticket::STARTED),
         (true, false) => (ticket, ticket | Ticket::STARTED),
     };
+    label.screen.set(snapshot.screen.marks());
     label.continues.set(continues.at_any_time().0);
     label.begins.store(begins.0, Relaxed);
     if !published::is_current(ticket) || session.buffer_size() != snapshot.buffer_size() {
@@ -118,8 +124,10 @@ fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result
 fn provide(sessions: &mut Sessions<'_>, ticket: Ticket) {
     let (snapshot, depth) = (Snapshot::of(ticket), ticket.depth());
     let size = snapshot.buffer_size();
+    sessions.adopt_parked();
     if sessions.at(depth).map(|session| session.buffer_size()) != Some(size) {
-        sessions.renew(depth, size, snapshot.rules(ticket), Ticket::NEVER.0);
+        let unset = (Ticket::NEVER.0, snapshot.screen.marks());
+        sessions.renew(depth, size, snapshot.rules(ticket), unset);
     }
 }
 
@@ -170,5 +178,6 @@ fn add_to_profile(task: Task<'_>, session: &mut Session) {
 }
 
 pub(crate) fn exit(sessions: &mut Sessions<'_>) {
+    sessions.park();
     while sessions.drop_front() {}
 }

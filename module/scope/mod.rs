@@ -5,6 +5,7 @@
 mod life;
 mod published;
 pub(crate) mod quick;
+mod screen;
 mod serve;
 mod settings;
 mod ticket;

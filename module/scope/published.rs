@@ -2,12 +2,12 @@
 
 //! How a change of settings reaches the scopes that open after it.
 
-use core::ffi::c_int;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{fence, AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 use kernel::error::Result;
 
+use super::screen::Screen;
 use super::settings::{Mode, Settings, SYSCALL_WORDS};
 use super::ticket::Ticket;
 use crate::arch::syscalls::{Abi, Syscall};
@@ -27,8 +27,7 @@ pub(super) struct Snapshot {
     bulk_size: AtomicU64,
     has_exemptions: AtomicBool,
     exempt: [AtomicU64; SYSCALL_WORDS],
-    /// For each number, whether its call is exempt in any ABI.
-    suspect: [AtomicBool; Syscall::PER_ABI],
+    pub(super) screen: Screen,
 }
 
 const KEPT: usize = 16;
@@ -41,7 +40,6 @@ static CURRENT: AtomicU32 = AtomicU32::new(Ticket::NEVER.0);
 #[allow(clippy::declare_interior_mutable_const, reason = "they fill statics")]
 impl Snapshot {
     const NO_CALLS: AtomicU64 = AtomicU64::new(0);
-    const CLEAR: AtomicBool = AtomicBool::new(false);
     const BLANK: Self = Self {
         tree_threshold: AtomicUsize::new(0),
         max_bytes: AtomicUsize::new(0),
@@ -50,7 +48,7 @@ impl Snapshot {
         bulk_size: AtomicU64::new(0),
         has_exemptions: AtomicBool::new(false),
         exempt: [Self::NO_CALLS; SYSCALL_WORDS],
-        suspect: [Self::CLEAR; Syscall::PER_ABI],
+        screen: Screen::new(),
     };
 }
 
@@ -78,10 +76,10 @@ impl Snapshot {
         for (word, &bits) in self.exempt.iter().zip(&settings.exempt) {
             word.store(bits, Relaxed);
         }
-        for (nr, suspect) in self.suspect.iter().enumerate() {
+        self.screen.reset(settings.watches_sparingly(), |nr| {
             let mut calls = Abi::ALL.into_iter().filter_map(|abi| Syscall::new(abi, nr));
-            suspect.store(calls.any(|call| self.exempts(call)), Relaxed);
-        }
+            calls.any(|call| self.exempts(call))
+        });
     }
 
     pub(super) fn rules(&self, ticket: Ticket) -> Rules {
@@ -100,13 +98,6 @@ impl Snapshot {
 
     pub(super) fn has_exemptions(&self) -> bool {
         self.has_exemptions.load(Relaxed)
-    }
-
-    /// Whether the call that was dispatched for `nr` might be exempt. It is quicker than finding out.
-    #[inline(always)]
-    pub(super) fn suspects(&self, nr: c_int) -> bool {
-        let suspect = self.suspect.get(nr as usize % Syscall::PER_ABI);
-        suspect.map_or(true, |suspect| suspect.load(Relaxed))
     }
 
     pub(super) fn exempts(&self, syscall: Syscall) -> bool {
@@ -128,7 +119,7 @@ pub(super) fn is_current(ticket: Ticket) -> bool {
 fn ticket_for(settings: &Settings, generation: u32) -> Ticket {
     let flags = [
         (settings.mode == Mode::Detect, Ticket::DETECT),
-        (settings.watches(), Ticket::WATCH),
+        (settings.watches() && !settings.watches_sparingly(), Ticket::WATCH),
         (settings.report == Report::Changed, Ticket::REPORT_CHANGED),
         (settings.report == Report::All, Ticket::REPORT_ALL),
         (settings.profile, Ticket::PROFILE),

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The engine's quick methods, for a scope that only enforces.
+//! The engine's quick methods, for a scope in which nobody needs to hear of each fetch.
 //!
 //! Each compares the scope's ticket with the label of the task's front session. If they match,
 //! that is the scope's session and has its settings. Each may decline, and then has held nothing.
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::life;
-use super::published::Snapshot;
+use super::{life, screen};
 use super::ticket::Ticket;
-use crate::engine::{Dest, Intent, Miss, Payload, Slot, Stream, UserAddr};
+use crate::engine::{Dest, Intent, Miss, Payload, Slot, Stream, Unnoted, UserAddr};
 use crate::sys::counters::Counter;
 use crate::sys::sessions::{Front, Sessions};
 use crate::sys::user;
@@ -21,9 +20,10 @@ fn beginning<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
     let task = sessions.task();
     let ticket = Ticket::of(task);
     sessions.front().filter(|session| {
-        let begins = Ticket(session.tag().begins.load(Relaxed));
+        let label = session.tag();
+        let begins = Ticket(label.begins.load(Relaxed));
         begins == ticket
-            || begins == ticket | Ticket::SCREENED && !Snapshot::of(ticket).suspects(task.nr())
+            || begins == ticket | Ticket::SCREENED && screen::passes(label.screen.get(), task.nr())
     })
 }
 
@@ -42,16 +42,18 @@ pub(crate) trait Fills: Sized {
 
     /// Makes the fetch, and keeps its bytes in `slot`.
     fn fill(self, slot: Slot<'_>) -> Self::Answer;
+
+    /// Makes the fetch if its bytes can be read and are still `first`, and gives it back otherwise.
+    #[inline(always)]
+    fn replay(self, _first: &[u8]) -> Result<Self::Answer, Self> {
+        Err(self)
+    }
 }
 
-/// Makes `fetch` if it has a slot, and gives it back otherwise.
 #[inline(always)]
-fn make<F: Fills>(slot: Option<Slot<'_>>, fetch: F) -> Result<F::Answer, F> {
-    let Some(slot) = slot else {
-        return Err(fetch);
-    };
+fn make<F: Fills>(slot: Slot<'_>, fetch: F) -> F::Answer {
     Counter::Fetches.add(1);
-    Ok(fetch.fill(slot))
+    fetch.fill(slot)
 }
 
 /// Makes `fetch` if it is the scope's first.
@@ -62,19 +64,33 @@ pub(crate) fn first<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F
     let Some(mut session) = beginning(sessions) else {
         return Err(fetch);
     };
-    let slot = session.begin_with(fetch.miss());
-    if slot.is_some() {
-        task.set_ticket(started.0);
-    }
-    make(slot, fetch)
+    let Some(slot) = session.begin_with(fetch.miss()) else {
+        return Err(fetch);
+    };
+    task.set_ticket(started.0);
+    Ok(make(slot, fetch))
+}
+
+/// Why a fetch was not [noted].
+pub(crate) enum Declined {
+    /// The front session is not the scope's, or the scope is not for the quick methods.
+    Elsewhere,
+    /// It starts within a note.
+    Overlap,
+    /// It needs a place in the index.
+    Full,
 }
 
 /// Makes `fetch` if it is one of the next few, and overlaps none.
 #[inline(always)]
-pub(crate) fn noted<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
-    match continuing(sessions) {
-        Some(mut session) => make(session.note(fetch.miss()), fetch),
-        None => Err(fetch),
+pub(crate) fn noted<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, (Declined, F)> {
+    let Some(mut session) = continuing(sessions) else {
+        return Err((Declined::Elsewhere, fetch));
+    };
+    match session.note(fetch.miss()) {
+        Ok(slot) => Ok(make(slot, fetch)),
+        Err(Unnoted::Seen) => Err((Declined::Overlap, fetch)),
+        Err(Unnoted::NoPlace) => Err((Declined::Full, fetch)),
     }
 }
 
@@ -82,10 +98,24 @@ pub(crate) fn noted<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F
 #[inline(always)]
 pub(crate) fn indexed<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
     let host = user::unheard(sessions.task());
-    match continuing(sessions) {
-        Some(mut session) => make(session.slot(&host, fetch.miss()), fetch),
+    let mut session = continuing(sessions);
+    match session.as_mut().and_then(|it| it.slot(&host, fetch.miss())) {
+        Some(slot) => Ok(make(slot, fetch)),
         None => Err(fetch),
     }
+}
+
+/// Makes `fetch` if it repeats a part of one earlier fetch, and nothing has changed.
+#[inline(always)]
+pub(crate) fn repeated<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
+    let session = continuing(sessions);
+    let Some(first) = session.as_ref().and_then(|it| it.repeat(fetch.miss())) else {
+        return Err(fetch);
+    };
+    fetch.replay(first.bytes).inspect(|_| {
+        Counter::Fetches.add(1);
+        Counter::DoubleFetches.add(first.doubled.into());
+    })
 }
 
 /// Whether payload of `size` bytes is better streamed than copied.
@@ -133,6 +163,13 @@ pub(crate) fn payload(
     Some(payload)
 }
 
+/// Brings the session that was used last but one to the front, if it is for this scope's depth:
+/// a batch takes turns with its requests. Returns whether it did.
+#[inline(always)]
+pub(crate) fn take_turn(sessions: &mut Sessions<'_>) -> bool {
+    sessions.swap_for(Ticket::of(sessions.task()).depth())
+}
+
 /// Starts the scope or brings its session to the front, if that is all that kept the functions
 /// above from serving it. Returns whether they are worth another try.
 #[inline(always)]
@@ -141,10 +178,4 @@ pub(crate) fn take_up(sessions: &mut Sessions<'_>) -> bool {
         && Ticket::of(sessions.task()).is_quiet()
         && life::enter(sessions, Intent::Argument).is_ok()
         && continuing(sessions).is_some()
-}
-
-/// Whether an atomic copy needs nothing reserved, and would not be refused.
-#[inline(always)]
-pub(crate) fn has_reserve(sessions: &mut Sessions<'_>) -> bool {
-    beginning(sessions).is_some() || continuing(sessions).is_some_and(|session| session.is_well())
 }

@@ -5,9 +5,10 @@
 use kernel::pr_notice;
 
 use super::life::{self, Denied};
+use super::published::Snapshot;
 use super::ticket::Ticket;
 use crate::detector::{self, Incident};
-use crate::engine::{Event, Fetch, Intent, Origin, Refusal, Status, UserAddr};
+use crate::engine::{Change, DoubleFetch, Event, Fetch, Intent, Origin, Refusal, Status, UserAddr};
 use crate::sys::counters::Counter;
 use crate::sys::sessions::{Session, Sessions};
 use crate::sys::task::Task;
@@ -19,9 +20,8 @@ use crate::sys::{current, log, memory};
 #[inline(always)]
 pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option<(usize, Status)> {
     let task = sessions.task();
-    let ticket = Ticket::of(task);
-    let monitor = matches!(fetch.intent, Intent::Supervisor | Intent::Tracer);
-    if fetch.intent == Intent::Supervisor && ticket.has(Ticket::DETECT) {
+    let monitor = fetch.intent.is_monitor();
+    if fetch.intent == Intent::Supervisor && Ticket::of(task).has(Ticket::DETECT) {
         return None;
     }
     if let Err(denied) = life::enter(sessions, fetch.intent) {
@@ -30,7 +30,7 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option
     let Some(mut session) = sessions.front() else {
         return Some((0, Status::Refused));
     };
-    if ticket.has(Ticket::WATCH) && !monitor {
+    if Ticket::of(task).has(Ticket::WATCH) && !monitor {
         fetch.origin = detector::origin();
     }
     let second = (fetch.origin, fetch.addr);
@@ -44,6 +44,9 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option
     }
     if outcome.changed {
         Counter::Changed.add(1);
+    }
+    if !session.is_well() {
+        task.set_ready(false);
     }
     watch_for_end(task, &session);
     Some((outcome.len, outcome.status))
@@ -61,6 +64,7 @@ pub(crate) fn reserve(sessions: &mut Sessions<'_>) -> bool {
             hear(task, nobody, event)
         }));
         watch_for_end(task, &session);
+        task.set_ready(ready);
         ready
     })
 }
@@ -76,6 +80,7 @@ fn watch_for_end(task: Task<'_>, session: &Session) {
 /// What becomes of a fetch that has no session, unless it is to be made as usual.
 #[inline(never)]
 fn turn_away(task: Task<'_>, denied: Denied, monitor: bool) -> Option<Status> {
+    task.set_ready(false);
     let why = match denied {
         _ if Ticket::of(task).has(Ticket::DETECT) => return None,
         Denied::Exempt => return None,
@@ -92,7 +97,7 @@ fn turn_away(task: Task<'_>, denied: Denied, monitor: bool) -> Option<Status> {
 
 /// Acts on an event of the fetch that `second` describes.
 #[inline(always)]
-fn hear(task: Task<'_>, (second, second_addr): (Origin, UserAddr), event: Event) {
+fn hear(task: Task<'_>, second: (Origin, UserAddr), event: Event) {
     let ticket = Ticket::of(task);
     match event {
         Event::Extent => Counter::Extents.add(1),
@@ -102,16 +107,26 @@ fn hear(task: Task<'_>, (second, second_addr): (Origin, UserAddr), event: Event)
         }
         Event::TreeConversion => Counter::TreeConversions.add(1),
         Event::Refused(why) => tell_of_refusal(task, explain(why)),
-        Event::DoubleFetch(overlap) if ticket.has(Ticket::WATCH) => detector::observe(&Incident {
-            overlap,
-            second,
-            second_addr,
-            enforced: !ticket.has(Ticket::DETECT),
-            report: ticket.report(),
-            caller: task.caller(),
-        }),
+        Event::DoubleFetch(overlap) if ticket.has(Ticket::WATCH) => observe(task, overlap, second),
+        Event::DoubleFetch(overlap) if ticket.is_sparing() && overlap.change != Change::Unchanged => {
+            Snapshot::of(ticket).screen.alarm(task.nr());
+            observe(task, overlap, (detector::origin(), second.1));
+        }
         Event::DoubleFetch(_) => {}
     }
+}
+
+#[cold]
+fn observe(task: Task<'_>, overlap: DoubleFetch, (second, second_addr): (Origin, UserAddr)) {
+    let ticket = Ticket::of(task);
+    detector::observe(&Incident {
+        overlap,
+        second,
+        second_addr,
+        enforced: !ticket.has(Ticket::DETECT),
+        report: ticket.report(),
+        caller: task.caller(),
+    });
 }
 
 fn explain(why: Refusal) -> &'static str {

@@ -34,8 +34,13 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// Whether call sites are recorded.
-    pub(crate) fn watches(&self) -> bool {
+    /// Whether call sites are recorded, in some calls at least.
+    pub(super) fn watches(&self) -> bool {
         self.mode == Mode::Detect || self.report != Report::Off || self.tracepoint
+    }
+
+    /// Whether only changes are of interest, so that most calls need not be watched.
+    pub(super) fn watches_sparingly(&self) -> bool {
+        self.report == Report::Changed && !self.tracepoint
     }
 }

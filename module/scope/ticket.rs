@@ -28,7 +28,7 @@ impl Ticket {
 
     // From the settings.
     pub(super) const DETECT: Self = Self(1 << 8);
-    /// Call sites are recorded.
+    /// Call sites are recorded. A scope that [watches sparingly](Self::is_sparing) may gain this.
     pub(super) const WATCH: Self = Self(1 << 9);
     pub(super) const REPORT_CHANGED: Self = Self(1 << 10);
     pub(super) const REPORT_ALL: Self = Self(1 << 11);
@@ -46,7 +46,7 @@ impl Ticket {
     // For the ticket that a session remembers. No scope has these.
     /// Such a scope does not begin by a quick method.
     pub(super) const SLOW: Self = Self(1 << 15);
-    /// It may, if its system call is surely not exempt.
+    /// It may, if its system call passes the [screen](super::screen).
     pub(super) const SCREENED: Self = Self(1 << 16);
     /// No scope has this ticket, with or without those two.
     pub(super) const NEVER: Self = Self(u32::MAX);
@@ -80,9 +80,14 @@ impl Ticket {
         self.depth() == Self::DEPTH.0
     }
 
-    /// Whether the scope only enforces, so that nobody needs to hear of a fetch that is a first.
+    /// Whether nobody needs to hear of a fetch, as long as nothing has changed.
     pub(super) fn is_quiet(self) -> bool {
         !self.has(Self::WATCH | Self::PROFILE | Self::EXEMPT)
+    }
+
+    /// Whether changes are reported, although call sites are not recorded.
+    pub(super) fn is_sparing(self) -> bool {
+        self.has(Self::REPORT_CHANGED) && !self.has(Self::WATCH)
     }
 
     /// The ticket that a started scope has at any later time, up to what it may still add.

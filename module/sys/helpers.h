@@ -10,6 +10,7 @@
 #include "lock.h"
 #include "log.h"
 #include "memory.h"
+#include "pool.h"
 #include "provider.h"
 #include "rcu.h"
 #include "stack.h"

@@ -46,8 +46,6 @@ pub(crate) trait Hooks {
     fn read<'hook>(read: Read<'hook>, sessions: Sessions<'hook>, how: How) -> Answer;
     /// `get_user()` and its kin.
     fn word(word: Word, sessions: Sessions<'_>) -> Verdict;
-    /// Whether [`Notice::Reserve`] needs no attention. It comes with every buffered write.
-    fn has_reserve(sessions: &mut Sessions<'_>) -> bool;
     /// Returns 0 or an error.
     fn notice(notice: Notice, sessions: Sessions<'_>) -> c_int;
 }
@@ -113,27 +111,9 @@ unsafe extern "C" fn on_word<H: Hooks>(
 
 /// # Safety
 ///
-/// Only the kernel calls it, as its `event` hook.
+/// Only the kernel calls it, as its `event` hook. With `FIRSTFETCH_UNSTAGE`, it holds `page`.
 unsafe extern "C" fn on_event<H: Hooks>(
     task: *mut firstfetch_task,
-    what: firstfetch_event,
-    page: *mut page,
-) -> c_int {
-    // SAFETY: This is the argument of the event hook.
-    let mut sessions = unsafe { sessions_of(task) };
-    if what == bindings::firstfetch_event_FIRSTFETCH_RESERVE && H::has_reserve(&mut sessions) {
-        return 0;
-    }
-    // SAFETY: These are the arguments of the event hook.
-    unsafe { decode::<H>(sessions, what, page) }
-}
-
-/// # Safety
-///
-/// With `FIRSTFETCH_UNSTAGE`, `page` is a page that the caller holds.
-#[inline(never)]
-unsafe fn decode<H: Hooks>(
-    sessions: Sessions<'_>,
     what: firstfetch_event,
     page: *mut page,
 ) -> c_int {
@@ -150,7 +130,8 @@ unsafe fn decode<H: Hooks>(
         bindings::firstfetch_event_FIRSTFETCH_SECRET => Notice::Secret,
         _ => return 0,
     };
-    H::notice(notice, sessions)
+    // SAFETY: This is the argument of the event hook.
+    H::notice(notice, unsafe { sessions_of(task) })
 }
 
 /// This module as the kernel's provider. Dropping it detaches, and frees all that tasks held.

@@ -161,6 +161,16 @@ impl<'hook> Transfer<'hook> {
         })
     }
 
+    /// Delivers `first`, if that is what user memory holds. Otherwise it may deliver some of it.
+    #[inline(always)]
+    pub(crate) fn replay(&mut self, first: &[u8]) -> Option<Answer> {
+        let Read { dst, src, len, .. } = self.0;
+        let first = first.get(..len)?.as_ptr();
+        // SAFETY: The destination has room for `len` bytes, and `first` has as many.
+        unsafe { c::ff_replay(dst.cast(), src, len, first.cast()) }
+            .then(|| Answer::new(len, Status::Done))
+    }
+
     /// Leaves the copy to the kernel, along with any payload that follows on within `stream`.
     #[inline(always)]
     pub(crate) fn stream(self, task: Task<'hook>, stream: Stream) -> Answer {
@@ -270,6 +280,17 @@ impl Verdict {
 }
 
 impl Word {
+    /// Whether these are its bytes.
+    #[inline(always)]
+    pub(crate) fn is(self, bytes: &[u8]) -> bool {
+        match self.width {
+            Width::One => bytes == (self.value as u8).to_ne_bytes(),
+            Width::Two => bytes == (self.value as u16).to_ne_bytes(),
+            Width::Four => bytes == (self.value as u32).to_ne_bytes(),
+            Width::Eight => bytes == self.value.to_ne_bytes(),
+        }
+    }
+
     /// Has the kernel ask again by a [`Read`], for which it can take a page fault.
     pub(crate) fn ask_again(self, task: Task<'_>) -> Verdict {
         task.set_stream(

@@ -3,8 +3,9 @@
 //! Who owns the engine's sessions.
 //!
 //! A task has one for its system calls, and one for each depth at which it has nested requests in
-//! them. It keeps them until it exits. They are also all in one list, because an unload has to
-//! free those of tasks that never make another call.
+//! them. It keeps them until it exits, and then parks the first on its CPU for the next new task.
+//! They are also all in one list, because an unload has to free those that are parked, and those
+//! of tasks that never make another call.
 
 use core::cell::Cell;
 use core::iter;
@@ -12,11 +13,14 @@ use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::ops::{Deref, DerefMut};
 use core::ptr::{self, NonNull};
-use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU8, Ordering::Relaxed};
 
+use super::c;
+use super::counters::Counter;
 use super::lock::SpinLocked;
 use super::memory::KernelMemory;
 use super::task::Task;
+use crate::arch::syscalls::Syscall;
 use crate::engine::{self, Key, Rules};
 
 pub(crate) type Session = engine::Session<KernelMemory, Label>;
@@ -24,11 +28,15 @@ pub(crate) type Session = engine::Session<KernelMemory, Label>;
 /// Drawn before the first session is made.
 pub(super) static KEY: Key = Key::blank();
 
-/// What is kept with a session. The first two fields are for `scope` to give a meaning.
+/// A byte for each number of a system call.
+pub(crate) type Marks = [AtomicU8; Syscall::PER_ABI];
+
+/// What is kept with a session. The first three fields are for `scope` to give a meaning.
 pub(crate) struct Label {
     /// Any task may change this one.
     pub(crate) begins: AtomicU32,
     pub(crate) continues: Cell<u32>,
+    pub(crate) screen: Cell<&'static Marks>,
     depth: u32,
     /// The next of its task's sessions.
     sibling: Cell<*mut Label>,
@@ -114,12 +122,77 @@ impl<'hook> Sessions<'hook> {
         }
     }
 
-    /// Makes a session for `depth`, in place of any that there is, unless memory is short. Both
-    /// tickets of its label start as `unset`.
-    pub(crate) fn renew(&mut self, depth: u32, buffer_size: usize, rules: Rules, unset: u32) {
+    /// Has the second session change places with the front one, if it is for `depth`.
+    #[inline(always)]
+    pub(crate) fn swap_for(&mut self, depth: u32) -> bool {
+        let (first, old) = (self.first(), self.first().get());
+        // SAFETY: By the invariant each link is null or leads to a session's label.
+        let label = |link: *mut Label| unsafe { link.as_ref() };
+        let Some(front) = label(old) else {
+            return false;
+        };
+        let new = front.sibling.get();
+        let Some(second) = label(new).filter(|second| second.depth == depth) else {
+            return false;
+        };
+        front.sibling.set(second.sibling.replace(old));
+        first.set(new);
+        true
+    }
+
+    /// Leaves the session for system calls with this CPU. Any that was there becomes the front one.
+    pub(crate) fn park(&mut self) {
+        if self.at(0).is_some_and(|session| !session.is_borrowing()) {
+            let leaving = self.unlink_front();
+            self.swap_parked(leaving);
+        }
+    }
+
+    /// Takes over this CPU's parked session, if the task has none.
+    pub(crate) fn adopt_parked(&mut self) {
+        if self.front().is_none() {
+            self.swap_parked(None);
+        }
+    }
+
+    fn swap_parked(&mut self, leaving: Option<Session>) {
+        let size = |session: &Session| session.buffer_size().wrapping_mul(2);
+        let raw = leaving.map(ManuallyDrop::new).map_or(ptr::null_mut(), |session| {
+            Counter::BytesHeld.subtract(size(&session));
+            session.as_raw().as_ptr()
+        });
+        // SAFETY: The exchange is atomic. It works in any context.
+        if let Some(raw) = NonNull::new(unsafe { c::ff_swap_parked(raw.cast()) }) {
+            // SAFETY: Only sessions that no task has are parked, and this one no longer is.
+            let session = unsafe { Session::from_raw(raw.cast()) };
+            Counter::BytesHeld.add(size(&session));
+            self.link_front(session);
+        }
+    }
+
+    /// Hands `session`, which is in the list of all, to the task.
+    fn link_front(&mut self, session: Session) {
+        // INVARIANT: The task takes the session over.
+        let session = ManuallyDrop::new(session);
+        let raw = session.as_raw().as_ptr();
+        session.tag().sibling.set(self.first().replace(raw));
+    }
+
+    /// Takes the front session from the task. It is still in the list of all.
+    fn unlink_front(&mut self) -> Option<Session> {
+        // SAFETY: By the invariant it is a session, and the task gives it up on the next line.
+        let session = unsafe { Session::from_raw(NonNull::new(self.first().get())?) };
+        self.first().set(session.tag().sibling.get());
+        Some(session)
+    }
+
+    /// Makes a session for `depth`, in place of any that there is, unless memory is short. Its
+    /// label starts with `unset` for both tickets, and with `screen`.
+    pub(crate) fn renew(&mut self, depth: u32, buffer_size: usize, rules: Rules, (unset, screen): (u32, &'static Marks)) {
         let label = Label {
             begins: AtomicU32::new(unset),
             continues: Cell::new(unset),
+            screen: Cell::new(screen),
             depth,
             sibling: Cell::new(ptr::null_mut()),
             previous: AtomicPtr::default(),
@@ -133,10 +206,7 @@ impl<'hook> Sessions<'hook> {
         if self.at(depth).is_some() {
             self.drop_front();
         }
-        // INVARIANT: The task takes the session over.
-        let session = ManuallyDrop::new(session);
         let (label, raw) = (session.tag(), session.as_raw().as_ptr());
-        label.sibling.set(self.first().replace(raw));
         ALL.with(|first| {
             let next = first.swap(raw, Relaxed);
             label.next.store(next, Relaxed);
@@ -145,18 +215,12 @@ impl<'hook> Sessions<'hook> {
                 next.previous.store(raw, Relaxed);
             }
         });
+        self.link_front(session);
     }
 
     /// Frees the front session, and returns whether there was one.
     pub(crate) fn drop_front(&mut self) -> bool {
-        let Some(raw) = NonNull::new(self.first().get()) else {
-            return false;
-        };
-        // SAFETY: By the invariant it is a session, and the task gives it up on the next line.
-        let session = unsafe { Session::from_raw(raw) };
-        self.first().set(session.tag().sibling.get());
-        unlist(&session);
-        true
+        self.unlink_front().inspect(unlist).is_some()
     }
 }
 

@@ -51,6 +51,9 @@ impl Trace {
 pub(crate) struct Frame(pub(crate) usize);
 
 impl Frame {
+    /// Stands for a stack that was not saved.
+    pub(crate) const UNKNOWN: Self = Self(0);
+
     /// Whether it is in this module.
     pub(crate) fn is_ours(self) -> bool {
         // SAFETY: The address is only compared.

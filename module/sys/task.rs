@@ -85,6 +85,13 @@ impl Task<'_> {
         syscall(unsafe { c::ff_requested_syscall() })
     }
 
+    /// Says whether an atomic copy can do without notice. The kernel takes that back if one fails.
+    #[inline(always)]
+    pub(crate) fn set_ready(self, ready: bool) {
+        // SAFETY: By the invariant.
+        unsafe { (*self.0.as_ptr()).ready = ready };
+    }
+
     /// Where the kernel's last stream has got to.
     #[inline(always)]
     pub(super) fn streamed_to(self) -> UserAddr {

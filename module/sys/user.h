@@ -12,6 +12,15 @@
 /* Reads any address, and fails for the kernel's. Returns how many bytes it read. */
 size_t ff_read(void *dst, unsigned long src, size_t n);
 
+/* memcpy(), by the instructions that a copy from user memory would use. */
+void ff_deliver(void *dst, const void *src, size_t n);
+
+/*
+ * Returns whether @src can be read and equals @first. No byte but those of
+ * @first is stored in @dst: if so, all of them. The kernel has checked @src.
+ */
+bool ff_replay(void *dst, unsigned long src, size_t n, const void *first);
+
 /* From this size on, two block copies beat storing each word twice. */
 #define FF_BLOCK_MIN 64
 

@@ -36,6 +36,15 @@ unsafe impl<F: FnMut(Event)> Host for UserMemory<'_, F> {
     }
 
     #[inline(always)]
+    fn deliver(&mut self, bytes: &[u8], dest: Dest<'_>) {
+        if let Some(start) = dest.start() {
+            let len = bytes.len().min(dest.room());
+            // SAFETY: The destination has room for `len` bytes, and `bytes` has as many.
+            unsafe { c::ff_deliver(start.as_ptr().cast(), bytes.as_ptr().cast(), len) };
+        }
+    }
+
+    #[inline(always)]
     fn streamed_to(&self) -> UserAddr {
         self.task.streamed_to()
     }

@@ -120,6 +120,50 @@ fn many_ranges_are_found_again_in_any_order() {
 }
 
 #[test]
+fn arrays_that_are_walked_in_step_are_found_again() {
+    const TURNS: usize = if cfg!(miri) { 4 } else { 100 };
+    for arrays in 1..if cfg!(miri) { 4 } else { 11 } {
+        let mut caller = caller();
+        // Every other array is walked downward.
+        let place = |turn, array| [turn, TURNS - turn][array % 2] * 8 + array * 1024;
+        let addrs = || (0..TURNS * arrays).map(|n| place(n / arrays, n % arrays));
+        addrs().for_each(|addr| assert_eq!(status(&mut caller, addr, 4), Status::Done));
+        for addr in addrs() {
+            assert!(!takes(&mut caller, Route::Slot, addr + 1, 2));
+            assert!(takes(&mut caller, Route::Repeat, addr + 1, 2));
+        }
+        assert!(caller.summary().is_sound());
+        assert_eq!(ranges(&mut caller), vec![4; TURNS * arrays]);
+    }
+}
+
+#[test]
+fn only_unchanged_bytes_of_one_note_are_a_repeat() {
+    let mut caller = caller();
+    assert!(noted(&mut caller, &[(100, 10), (110, 10), (50, 10)]));
+    let mut note = |addr| {
+        let miss = Miss::copy(UserAddr(addr), 4, Purpose::Argument);
+        caller.session.note(miss).err()
+    };
+    assert_eq!(note(100), Some(Unnoted::Seen));
+    assert_eq!(note(47), Some(Unnoted::NoPlace));
+    for (addr, len, repeats) in [
+        (100, 10, true),
+        (119, 1, true),
+        (52, 8, true),
+        (52, 9, false),
+        (49, 2, false),
+        (60, 1, false),
+        (105, 10, false),
+        (100, 0, false),
+    ] {
+        assert_eq!(takes(&mut caller, Route::Repeat, addr, len), repeats);
+    }
+    caller.user.change(59..60);
+    assert!(!takes(&mut caller, Route::Repeat, 52, 8));
+}
+
+#[test]
 fn overlapping_fetches_store_each_byte_once() {
     const MOST: usize = if cfg!(miri) { 19 } else { 299 };
     let mut caller = caller();
@@ -343,7 +387,7 @@ fn a_slot_that_is_not_filled_holds_nothing() {
     let mut caller = caller();
     let miss = Miss::copy(UserAddr(1000), 10, Purpose::Argument);
     assert!(caller.session.begin_with(miss).is_some());
-    assert!(caller.session.note(miss).is_some());
+    assert!(caller.session.note(miss).is_ok());
     assert!(caller.session.slot(&caller.user, miss).is_some());
     assert!(!fetch(&mut caller, Read::copy(1000, 10)).doubled);
 }

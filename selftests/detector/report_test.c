@@ -15,6 +15,8 @@
 #define FRAME(name)	" " name "\\+0x[0-9a-f]+/0x[0-9a-f]+( \\[[a-z_]+\\])?\n"
 #define FRAMES		"(" FRAME("[[:alnum:]_.]+") ")+"
 #define REPORT_BURST	10
+/* With report=changed, this many calls of each number are watched without cause. */
+#define FIRST_CALLS	16
 
 FIXTURE(report) {
 	struct ffx fx;
@@ -110,6 +112,69 @@ TEST_F(report, changed_waits_for_a_change)
 	EXPECT_EQ(0, reports_since(self->mark));
 	ASSERT_EQ(FFX_CHANGED, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
 	EXPECT_EQ(1, reports_since(self->mark));
+}
+
+/* Makes ioctl() a common call, and returns in how many of them the pair's sites were taken. */
+static long long wear_in(struct ffx *fx)
+{
+	struct ff_pair pair;
+
+	for (int i = 0; i < 10 * FIRST_CALLS; i++) {
+		if (ffx_shape_calm(fx, FFX_SHAPE_FIB) != FFX_SAME)
+			ff_die("a calm call failed");
+	}
+	return ff_find_pair(&pair, ".*", "ffx_fib_check", "ffx_fib_use") ? pair.count : 0;
+}
+
+static void check_common_call(struct __test_metadata *_metadata, struct _test_data_report *self,
+			      int result)
+{
+	ASSERT_EQ(0, ff_set("report", "changed"));
+	EXPECT_EQ(FIRST_CALLS, wear_in(&self->fx));
+	EXPECT_LE(10 * FIRST_CALLS, ff_stat("double_fetches"));
+	EXPECT_EQ(0, reports_since(self->mark));
+
+	EXPECT_EQ(result, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
+	EXPECT_LOG(FF_TITLE "\\? / ffx_fib_use\n\n.*they changed.*\n\n"
+		   "First fetch:\n \\(not recorded\\)\n\nSecond fetch:\n" FRAME("ffx_fib_use"));
+	EXPECT_EQ(result, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
+	EXPECT_LOG(FF_TITLE "ffx_fib_check / ffx_fib_use\n");
+	EXPECT_EQ(2, reports_since(self->mark));
+	EXPECT_EQ(2, ff_stat("changed"));
+	EXPECT_EQ(11 * FIRST_CALLS + 1, wear_in(&self->fx));
+}
+
+TEST_F(report, detect_watches_a_common_call_once_it_has_changed)
+{
+	check_common_call(_metadata, self, FFX_CHANGED);
+}
+
+TEST_F(report, enforce_watches_a_common_call_once_it_has_changed)
+{
+	ASSERT_EQ(0, ff_set("mode", "enforce"));
+	check_common_call(_metadata, self, FFX_SAME);
+}
+
+TEST_F(report, a_suppressed_pair_is_silent_without_its_first_site)
+{
+	ASSERT_EQ(0, ff_reload("report=changed suppress=ffx_fib_check/ffx_fib_use"));
+	wear_in(&self->fx);
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(FFX_SAME, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
+	EXPECT_EQ(0, reports_since(self->mark));
+
+	/* The entry is for another first site, which shows as soon as that is known. */
+	ASSERT_EQ(0, ff_reload("report=changed suppress=ffx_ec_check/ffx_fib_use"));
+	wear_in(&self->fx);
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(FFX_SAME, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
+	EXPECT_EQ(1, reports_since(self->mark));
+}
+
+TEST_F(report, detect_alone_watches_every_call)
+{
+	ASSERT_EQ(0, ff_set("report", "off"));
+	EXPECT_EQ(10 * FIRST_CALLS, wear_in(&self->fx));
 }
 
 TEST_F(report, off_only_counts)

@@ -2,6 +2,7 @@
 /* The cache across fork, exec and exit. */
 #include <linux/futex.h>
 #include <linux/sched.h>
+#include <sched.h>
 #include <sys/personality.h>
 #include <sys/syscall.h>
 
@@ -66,6 +67,40 @@ TEST_F(lifetime, child_has_buffers_of_its_own)
 	ASSERT_EQ(0, ffx_run(fx));
 	ASSERT_EQ(0, ff_wait(child));
 	EXPECT_TRUE(ffx_saw(fx, second, variant->loaded ? 'a' : 'b'));
+}
+
+static void *race_and_exit(void *arg)
+{
+	return (void *)(long)ffx_run(arg);
+}
+
+/* On one CPU, each thread takes over the session of the last. */
+TEST_F(lifetime, next_thread_inherits_nothing)
+{
+	struct ffx_step *first, *second;
+	struct ffx *fx = &self->fx;
+	cpu_set_t one;
+	void *err;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	first = ffx_add(fx, FFX_COPY, self->buf, 256);
+	ffx_fill(fx, self->buf, 'z', 256);
+	second = ffx_add(fx, FFX_COPY, self->buf, 256);
+
+	for (int byte = 'a'; byte < 'i'; byte++) {
+		bool enforcing = variant->loaded && (byte - 'a') % 4 < 2;
+
+		/* Every other thread has the settings of the last. */
+		if (variant->loaded && (byte - 'a') % 2 == 0)
+			ASSERT_EQ(0, ff_set("mode", enforcing ? "enforce" : "detect"));
+		memset(self->buf, byte, 256);
+		ASSERT_EQ(0, pthread_join(ff_spawn(race_and_exit, fx), &err));
+		ASSERT_EQ(NULL, err);
+		EXPECT_TRUE(ffx_saw(fx, first, byte));
+		EXPECT_TRUE(ffx_saw(fx, second, enforcing ? byte : 'z'));
+	}
 }
 
 /*

@@ -46,6 +46,53 @@ static __always_inline void copy_words(void *dst, const void *src, size_t n)
 	asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
 }
 
+void ff_deliver(void *dst, const void *src, size_t n)
+{
+	if (n < FF_BLOCK_MIN)
+		memcpy(dst, src, n);
+	else
+		copy_words(dst, src, n);
+}
+
+/* Read one @type at offset @at, and deliver it if it has not changed. */
+#define confirm(type, at) do {						\
+	type __value;							\
+									\
+	unsafe_get_user_raw(__value, (const type __user *)(src + (at)), out); \
+	if (__value != *(const type *)(first + (at)))			\
+		goto out;						\
+	*(type *)(dst + (at)) = __value;				\
+} while (0)
+
+bool ff_replay(void *dst, unsigned long src, size_t n, const void *first)
+{
+	bool same = false;
+	size_t at = 0;
+
+	pagefault_disable();
+	__uaccess_begin();
+	if (n < 8) {
+		for (; at != n; at++)
+			confirm(u8, at);
+	} else {
+		for (n -= 8; at + 24 < n; at += 32) {
+			confirm(u64, at);
+			confirm(u64, at + 8);
+			confirm(u64, at + 16);
+			confirm(u64, at + 24);
+		}
+		for (; at < n; at += 8)
+			confirm(u64, at);
+		/* The last word may overlap the one before. */
+		confirm(u64, n);
+	}
+	same = true;
+out:
+	user_access_end();
+	pagefault_enable();
+	return same;
+}
+
 struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
 				   void *slot)
 {

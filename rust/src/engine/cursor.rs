@@ -124,8 +124,10 @@ impl<'a, H: Host> Cursor<'a, H> {
 
     #[inline(always)]
     pub(super) fn deliver(&mut self, ready: Ready<'_>) -> Step {
-        self.dest.write(ready.bytes);
-        self.advance(ready.bytes.len());
+        let len = ready.bytes.len();
+        self.host.deliver(ready.bytes, self.dest.first(len));
+        self.dest.skip(len);
+        self.advance(len);
         ready.then
     }
 

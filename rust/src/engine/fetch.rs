@@ -32,6 +32,11 @@ pub enum Intent {
 }
 
 impl Intent {
+    /// Whether the read is no part of the operation that it looks at.
+    pub fn is_monitor(self) -> bool {
+        self.purpose() == Purpose::Monitor
+    }
+
     pub(super) fn purpose(self) -> Purpose {
         match self {
             Self::Argument => Purpose::Argument,

@@ -50,6 +50,17 @@ pub enum Purpose {
     Monitor,
 }
 
+impl Purpose {
+    /// Whether reading bytes for this is a double fetch, if they were read for `first` before.
+    #[inline(always)]
+    pub(super) fn doubles(self, first: Self) -> bool {
+        matches!(
+            (first, self),
+            (Self::Argument, Self::Argument | Self::Payload) | (Self::Payload, Self::Argument)
+        )
+    }
+}
+
 /// The host's name for the code that made a fetch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origin(pub u32);
@@ -151,6 +162,13 @@ pub unsafe trait Memory {
 pub unsafe trait Host {
     /// Copies user memory as it is now, and returns how many bytes it could.
     fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize;
+
+    /// Stores `bytes` at the start of `dest`, which has room for just them. A host can do better
+    /// than this if its `memcpy` is slow.
+    #[inline(always)]
+    fn deliver(&mut self, bytes: &[u8], mut dest: Dest<'_>) {
+        dest.write(bytes);
+    }
 
     /// Where the last [`Stream`](super::Stream) has got to.
     fn streamed_to(&self) -> UserAddr;

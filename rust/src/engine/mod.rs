@@ -44,7 +44,8 @@ pub use fetch::{Fetch, Intent, Outcome, Status, Until};
 pub use host::{
     Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
 };
-pub use quick::{Payload, Stream};
+pub use index::Unnoted;
+pub use quick::{Payload, Repeat, Stream};
 pub use session::Session;
 pub use slot::{Miss, Slot, Width};
 pub use store::MIN_BUFFER_SIZE;

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A fetch that overlaps nothing and needs no new memory, served with the least work.
+//! A fetch that overlaps nothing and needs no new memory, or that repeats a part of one earlier
+//! fetch, served with the least work.
 //!
-//! Each of these records the fetch before it is read, so that reading can be the last step,
+//! A new fetch is recorded before it is read, so that reading can be the last step,
 //! and mostly the caller's. Any of them may decline, and leave the fetch to [`Cache::fetch`].
 
 use core::ops::Range as Span;
+use core::slice;
 
 use super::addr::UserAddr;
 use super::cache::{unnamed, Cache, Health, Stage};
 use super::dest::Dest;
 use super::host::{Host, Memory, Purpose};
-use super::index::Node;
+use super::index::{Node, Unnoted};
 use super::range::{Hold, NewRange, Range, RangeRef};
 use super::slot::{Miss, Slot};
 
@@ -36,6 +38,18 @@ pub enum Payload {
     Stream(Stream),
 }
 
+/// The first value of bytes that are being fetched again.
+///
+/// If the caller reads them all and finds them unchanged, it may deliver these. Anything else is
+/// for [`Session::fetch`](super::Session::fetch).
+#[derive(Clone, Copy, Debug)]
+pub struct Repeat<'a> {
+    /// As many as were asked for.
+    pub bytes: &'a [u8],
+    /// As [`Outcome::doubled`](super::Outcome::doubled).
+    pub doubled: bool,
+}
+
 impl<M: Memory> Cache<M> {
     fn data_head(&self) -> *mut u8 {
         self.store.data.head().as_ptr().cast()
@@ -54,13 +68,13 @@ impl<M: Memory> Cache<M> {
     }
 
     #[inline(always)]
-    pub(super) fn note(&mut self, miss: Miss) -> Option<Slot<'_>> {
+    pub(super) fn note(&mut self, miss: Miss) -> Result<Slot<'_>, Unnoted> {
         let head = self.data_head();
         let blank = self
             .notes
             .add(miss.addr, miss.len, miss.writable, miss.purpose)?;
         // SAFETY: The head has the room at this offset, past the other notes' copies.
-        Some(unsafe { Slot::new(miss, head.add(blank.offset), blank.end) })
+        Ok(unsafe { Slot::new(miss, head.add(blank.offset), blank.end) })
     }
 
     #[inline(always)]
@@ -75,6 +89,29 @@ impl<M: Memory> Cache<M> {
         self.stage = Stage::Filling;
         // SAFETY: The data region has the room at its cursor, where the range's bytes end.
         Some(unsafe { Slot::new(miss, bytes, range.value.end.as_ptr()) })
+    }
+
+    /// It looks only where that needs no search: in the notes, or else in the range used last.
+    #[inline(always)]
+    pub(super) fn repeat(&self, miss: Miss) -> Option<Repeat<'_>> {
+        let (bytes, first) = match self.stage {
+            Stage::Noting => {
+                let (offset, first) = self.notes.find(miss.addr, miss.len)?;
+                // SAFETY: These bytes lie within a note's copy, which is in the head at its offset.
+                let bytes = unsafe { slice::from_raw_parts(self.data_head().add(offset), miss.len) };
+                (bytes, first)
+            }
+            Stage::Indexed if self.health == Health::Well => {
+                let range = self.ranges.last_used();
+                let rest = range.first_value()?.get(range.start.distance_to(miss.addr)..)?;
+                (rest.get(..miss.len)?, range.reader().purpose)
+            }
+            _ => return None,
+        };
+        (miss.len != 0).then_some(Repeat {
+            bytes,
+            doubled: miss.purpose.doubles(first),
+        })
     }
 
     /// The range before the gap that has `addr`, if one can be added there with no more ado.

@@ -12,9 +12,9 @@ use super::dest::Dest;
 use super::digest::{Digests, Key};
 use super::fetch::{Fetch, Outcome};
 use super::host::{Buffer, Host, Memory, RegionKind};
-use super::index::{Index, Node};
+use super::index::{Index, Node, Unnoted};
 use super::pins::Pins;
-use super::quick::{Payload, Stream};
+use super::quick::{Payload, Repeat, Stream};
 use super::range::Range;
 use super::slot::{Miss, Slot};
 use super::store::{Room, Store, MIN_BUFFER_SIZE};
@@ -24,8 +24,9 @@ use super::summary::Summary;
 /// seen with two values.
 ///
 /// [`fetch`](Self::fetch) serves any read. [`note`](Self::note), [`slot`](Self::slot) and
-/// [`payload`](Self::payload) are quicker for a read that overlaps nothing, and may decline. The
-/// methods can be called in any order, and a caller can leave out any of the quick ones.
+/// [`payload`](Self::payload) are quicker for a read that overlaps nothing, and
+/// [`repeat`](Self::repeat) for one that has been made before. Those may decline. The methods can
+/// be called in any order, and a caller can leave out any of the quick ones.
 ///
 /// A session is one pointer. It lives at the start of its own first buffer, beside a `tag` of
 /// its owner's.
@@ -169,7 +170,7 @@ impl<M: Memory, T> Session<M, T> {
 
     /// A slot for one of an operation's first few fetches, if it overlaps none of the others.
     #[inline(always)]
-    pub fn note(&mut self, miss: Miss) -> Option<Slot<'_>> {
+    pub fn note(&mut self, miss: Miss) -> Result<Slot<'_>, Unnoted> {
         self.cache_mut().note(miss)
     }
 
@@ -177,6 +178,13 @@ impl<M: Memory, T> Session<M, T> {
     #[inline(always)]
     pub fn slot(&mut self, host: &impl Host, miss: Miss) -> Option<Slot<'_>> {
         self.cache_mut().slot(host, miss)
+    }
+
+    /// The first value of all the bytes of `miss`, if it is at hand. It is most likely to be
+    /// straight after [`note`](Self::note) or [`slot`](Self::slot) has declined them.
+    #[inline(always)]
+    pub fn repeat(&self, miss: Miss) -> Option<Repeat<'_>> {
+        self.cache().repeat(miss)
     }
 
     /// [Begins](Self::begin) an operation, and tries to stream its first fetch.

@@ -31,6 +31,8 @@ impl<'a, M> Summary<'a, M> {
     }
 
     /// How many fetches were [double](super::Outcome::doubled).
+    ///
+    /// It leaves out those that were served by [`repeat`](super::Session::repeat).
     pub fn double_fetches(&self) -> u64 {
         self.0.double_fetches.into()
     }

@@ -85,6 +85,7 @@ pub enum Route {
     BeginStream,
     Note,
     Slot,
+    Repeat,
     Payload,
     /// Not a method: more of the last stream.
     StreamOn,
@@ -165,6 +166,7 @@ impl Caller {
             Route::Fetch => self.fetch(read),
             _ if read.origin != 0 || read.purpose() == Purpose::Monitor => None,
             Route::BeginWith | Route::Note | Route::Slot => self.fill_slot(route, read),
+            Route::Repeat => self.repeat(read),
             _ => self.send(route, read, open),
         }
     }
@@ -236,7 +238,7 @@ impl Caller {
         };
         let slot = match route {
             Route::BeginWith => self.session.begin_with(miss),
-            Route::Note => self.session.note(miss),
+            Route::Note => self.session.note(miss).ok(),
             _ => self.session.slot(&self.user, miss),
         }?;
         let wanted = slot.room();
@@ -270,6 +272,24 @@ impl Caller {
             outcome,
             bytes: Some(bytes),
             wanted,
+        })
+    }
+
+    fn repeat(&mut self, read: Read) -> Option<Got> {
+        let miss = Miss::copy(UserAddr(read.addr), read.len, read.purpose());
+        let held = (self.session.repeat(miss)).filter(|_| read.until() == Until::End)?;
+        if self.user.load(read.addr, read.len) != held.bytes {
+            // The fetch that follows is the one that counts.
+            self.user.reads.clear();
+            return None;
+        }
+        Some(Got {
+            outcome: Outcome {
+                doubled: held.doubled,
+                ..reached(read.len, read.len)
+            },
+            bytes: Some(held.bytes.to_vec()),
+            wanted: read.len,
         })
     }
 

@@ -212,7 +212,10 @@ impl Checker<'_> {
 
         self.take_note_of_the_surroundings();
         self.check_status(read, &got);
-        self.check_events(read, &got);
+        match route {
+            Route::Repeat => self.check_repeat(read, &got),
+            _ => self.check_events(read, &got),
+        }
         self.check_bytes(read, &got);
     }
 
@@ -328,6 +331,15 @@ impl Checker<'_> {
                 );
             }
         }
+    }
+
+    /// A repeat raises no event, so its caller must be told whether it is a double fetch.
+    fn check_repeat(&self, read: Read, got: &Got) {
+        let span = read.addr..read.addr + read.len;
+        assert_eq!(self.operation.known.range(span.clone()).count(), read.len);
+        let mut doubled = self.doubled(read, span);
+        let doubled = doubled.any(|known| known.purpose != Purpose::Monitor);
+        assert!(got.outcome.doubled == doubled || self.operation.has_gaps);
     }
 
     fn check_events(&mut self, read: Read, got: &Got) {

@@ -21,13 +21,14 @@ pub const NEEDS: [Need; 3] = [Need::Spare, Need::Modest, Need::Essential];
 pub const WIDTHS: [Width; 4] = [Width::One, Width::Two, Width::Four, Width::Eight];
 
 /// The routes that a read can be offered to, before [`Route::Fetch`].
-const QUICK: [Route; 6] = [
+const QUICK: [Route; 7] = [
     Route::BeginWith,
     Route::BeginStream,
     Route::StreamOn,
     Route::Payload,
     Route::Note,
     Route::Slot,
+    Route::Repeat,
 ];
 
 #[derive(Clone, Debug)]

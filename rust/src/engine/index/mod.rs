@@ -4,6 +4,7 @@
 
 mod node;
 mod notes;
+mod trail;
 mod tree;
 
 use core::iter;
@@ -13,7 +14,12 @@ use super::store::Room;
 
 pub(super) use node::{Node, NodeRef};
 pub(super) use notes::Notes;
+pub use notes::Unnoted;
+use trail::Trail;
 use tree::Tree;
+
+/// A list of up to this many nodes is as quick to walk as the trail is to search.
+const SHORT: usize = 12;
 
 /// A list of nodes in the order of their starts, and a tree over it once it is long.
 ///
@@ -25,11 +31,12 @@ use tree::Tree;
 pub(super) struct Index<T> {
     head: NodeRef<T>,
     tail: NodeRef<T>,
-    /// The node used last: most fetches continue from there.
+    /// The node used last.
     finger: NodeRef<T>,
     len: usize,
     threshold: usize,
     tree: Tree<T>,
+    trail: Trail<T>,
 }
 
 impl<T> Index<T> {
@@ -48,6 +55,7 @@ impl<T> Index<T> {
             len: 0,
             threshold,
             tree: Tree::EMPTY,
+            trail: Trail::new(head),
         }
     }
 
@@ -55,6 +63,7 @@ impl<T> Index<T> {
     pub(super) fn clear(&mut self) {
         self.head.next.set(self.tail);
         self.finger = self.head;
+        self.trail = Trail::new(self.head);
         self.len = 0;
     }
 
@@ -78,8 +87,8 @@ impl<T> Index<T> {
     }
 
     /// The node that was found or added last.
-    pub(super) fn finger(&self) -> NodeRef<T> {
-        self.finger
+    pub(super) fn last_used(&self) -> &Node<T> {
+        &self.finger
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = NodeRef<T>> + Clone + '_ {
@@ -94,18 +103,22 @@ impl<T> Index<T> {
     /// The last node that starts at or below `addr`, which is below [`UserAddr::MAX`].
     #[inline(always)]
     pub(super) fn seek(&mut self, addr: UserAddr) -> NodeRef<T> {
-        let mut node = self.finger;
-        if self.is_tree() && (addr < node.start || node.next().next().start <= addr) {
-            node = self.tree.last_up_to(addr).unwrap_or(self.head);
-        } else {
-            if addr < node.start {
-                node = self.head;
-            }
-            while node.next().start <= addr {
-                node = node.next();
-            }
-        }
+        let node = (self.trail.guess().step_to(addr)).unwrap_or_else(|| self.search(addr));
+        self.trail.push(node);
         self.finger = node;
+        node
+    }
+
+    #[inline(never)]
+    fn search(&mut self, addr: UserAddr) -> NodeRef<T> {
+        let near = (self.len > SHORT).then(|| self.trail.nearest(addr));
+        let mut node = near.filter(|near| near.start <= addr).unwrap_or(self.head);
+        if self.is_tree() {
+            return (node.step_to(addr).or_else(|| self.tree.last_up_to(addr))).unwrap_or(self.head);
+        }
+        while node.next().start <= addr {
+            node = node.next();
+        }
         node
     }
 

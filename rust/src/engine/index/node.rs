@@ -69,6 +69,17 @@ impl<T> NodeRef<T> {
     pub(in super::super) fn next(self) -> Self {
         self.next.get()
     }
+
+    /// The last node that starts at or below `addr`, if that is this one or the next.
+    #[inline(always)]
+    pub(super) fn step_to(self, addr: UserAddr) -> Option<Self> {
+        let next = self.next();
+        if addr < next.start {
+            (self.start <= addr).then_some(self)
+        } else {
+            (addr < next.next().start).then_some(next)
+        }
+    }
 }
 
 impl<T> Deref for NodeRef<T> {

@@ -41,6 +41,15 @@ pub(in super::super) struct Blank<'a> {
     pub(in super::super) end: &'a mut UserAddr,
 }
 
+/// Why a fetch got no note.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unnoted {
+    /// It starts within another, so it may be a [repeat](super::super::Session::repeat).
+    Seen,
+    /// It runs into another, or the notes are used up. A [slot](super::super::Session::slot) may do.
+    NoPlace,
+}
+
 impl Notes {
     pub(in super::super) const NONE: Self = Self {
         count: 0,
@@ -109,17 +118,22 @@ impl Notes {
         len: usize,
         room: usize,
         purpose: Purpose,
-    ) -> Option<Blank<'_>> {
-        let count = self.open_count()?;
+    ) -> Result<Blank<'_>, Unnoted> {
+        let count = self.open_count().ok_or(Unnoted::NoPlace)?;
         // User memory does not reach the top of the address space, so a read that wraps faults.
         let limit = addr.plus(len);
+        for (&start, &end) in self.starts.iter().zip(&self.ends).take(count).rev() {
+            if addr < end && start < limit {
+                return Err(if start <= addr { Unnoted::Seen } else { Unnoted::NoPlace });
+            }
+        }
+        self.append(count, addr, room, purpose).ok_or(Unnoted::NoPlace)
+    }
+
+    #[inline(always)]
+    fn append(&mut self, count: usize, addr: UserAddr, room: usize, purpose: Purpose) -> Option<Blank<'_>> {
         let mut offset = 0;
         if let Some(last) = count.checked_sub(1) {
-            for at in (0..count).rev() {
-                if addr < *self.ends.get(at)? && *self.starts.get(at)? < limit {
-                    return None;
-                }
-            }
             let copied = self.starts.get(last)?.distance_to(*self.ends.get(last)?);
             offset = self.offsets.get(last)?.wrapping_add(copied);
         }
@@ -143,6 +157,20 @@ impl Notes {
             .filter(|(_, &end)| addr < end)
             .fold(UserAddr::MAX, |end, (&start, _)| end.min(start));
         (addr < end).then_some(end)
+    }
+
+    /// Where the copy of `len` bytes at `addr` is in the head buffer, and why they were read, if
+    /// one note has them all.
+    #[inline(always)]
+    pub(in super::super) fn find(&self, addr: UserAddr, len: usize) -> Option<(usize, Purpose)> {
+        for at in (0..usize::from(self.count & !CLOSED).min(MAX_NOTES)).rev() {
+            let (start, end) = (*self.starts.get(at)?, *self.ends.get(at)?);
+            if start <= addr && addr < end {
+                let offset = self.offsets.get(at)?.wrapping_add(start.distance_to(addr));
+                return (len <= addr.distance_to(end)).then_some((offset, *self.purposes.get(at)?));
+            }
+        }
+        None
     }
 
     /// The start, length and purpose of note number `at`.
