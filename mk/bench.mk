@@ -10,7 +10,7 @@ bench: setup-bench module ## measure the overhead; ROWS="null io" and KERNELS=st
 	@tools/bench/run $(if $(ROWS),--rows '$(ROWS)') $(if $(KERNELS),--kernels '$(KERNELS)') \
 		$(BENCH_FLAGS)
 
-bench-docs: setup-bench ## regenerate docs/performance.md and its chart from RESULTS=FILE
+bench-docs: setup-bench ## regenerate the tables and the chart in docs/ from RESULTS=FILE
 	@tools/bench/run --docs '$(RESULTS)'
 
 # `make lint` leaves this crate out, to spare every run the time that criterion takes to compile.

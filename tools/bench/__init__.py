@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The benchmarks behind `make bench`. docs/performance.md describes the method."""
+"""The benchmarks behind `make bench`. docs/benchmarks.md describes the method."""

@@ -39,6 +39,9 @@ def _check_counters(row: Row, counters: dict[str, int]) -> None:
     for name in row.raises:
         if counters.get(name, 0) <= 0:
             raise Error(f"stats/{name} did not rise")
+    for name in row.steady:
+        if counters.get(name):
+            raise Error(f"stats/{name} rose by {counters[name]}")
 
 
 def _check_idle(output: str) -> None:

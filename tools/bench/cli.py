@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measure what firstfetch costs. docs/performance.md describes the method."""
+"""Measure what firstfetch costs. docs/benchmarks.md describes the method."""
 
 import argparse
 import re
@@ -53,7 +53,7 @@ def parse(argv: list[str] | None = None) -> argparse.Namespace:
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--list", action="store_true", help="list the groups and their rows")
     instead("--show", type=Path, metavar="JSON", help="print the tables of a results file")
-    instead("--docs", type=Path, metavar="JSON", help="update docs/performance.* from one")
+    instead("--docs", type=Path, metavar="JSON", help="update docs/performance* from one")
     return parser.parse_args(argv)
 
 

@@ -54,6 +54,9 @@ def _program(name: str) -> Path:
 
 @cache
 def _libraries(program: Path) -> list[str]:
+    with program.open("rb") as file:
+        if file.read(4) != b"\x7fELF":
+            return []
     # ldd fails on a file that is not dynamically linked, which has none.
     listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False).stdout
     if "not found" in listing:
@@ -62,7 +65,7 @@ def _libraries(program: Path) -> list[str]:
 
 
 def _place(source: Path) -> str:
-    if source.parent != paths.LMBENCH:
+    if source.parent not in (paths.LMBENCH, paths.OUTPUT):
         return str(source)
     return HELLO if source.name == "hello" else f"/bench/{source.name}"
 
@@ -76,6 +79,7 @@ def files(row: Row) -> dict[str, Path]:
         "/bench/workload": paths.OUTPUT / "workload",
         "/bench/fastclock.so": paths.OUTPUT / "fastclock.so",
         **{_place(Path(need)): Path(need) for need in row.needs},
+        **row.find_inputs(),
     }
     for source in programs.values():
         if not source.exists():

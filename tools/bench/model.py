@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """What is measured (a row), on what (a configuration) and how (a method)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 
 class Method(StrEnum):
@@ -49,15 +50,19 @@ class Row:
     parse: Callable[[str], list[float]]
     #: Files of the host that the script needs; their libraries come with them.
     needs: tuple[str, ...] = ()
+    #: Finds more of them, by their path in the guest, once the row is to run.
+    find_inputs: Callable[[], Mapping[str, Path]] = dict
     configs: tuple[Config, ...] = tuple(Config)
     runs: int = 3
     #: Whether every run does exactly the same, so that only a timer tick can add to its count.
     exact: bool = False
-    knobs: dict[str, int] = field(default_factory=dict)
-    #: The row whose figure without the module this one is compared with.
+    knobs: Mapping[str, int | str] = field(default_factory=dict)
+    #: The row that this one is compared with; Results.base() says on which configuration.
     baseline: str | None = None
     #: Counters of the module that must rise, or the row missed what it is for.
     raises: tuple[str, ...] = ("fetches",)
+    #: Counters that must not rise, besides `refused`.
+    steady: tuple[str, ...] = ()
     fixture: bool = False
     profile: bool = False
     #: Whether it may use every processor, where the guest has several.

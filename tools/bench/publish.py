@@ -22,17 +22,17 @@ def _write_data(results: Results, json: Path, picture: Path) -> None:
 
 def to_directory(results: Results, directory: Path) -> None:
     """Print the tables, and leave results.{json,md,svg} in the directory."""
-    report = tables.report(results)
     directory.mkdir(parents=True, exist_ok=True)
-    (directory / "results.md").write_text(report)
-    print(report, flush=True)
+    (directory / "results.md").write_text(tables.report(results, captions=True))
+    print(tables.report(results), flush=True)
     _write_data(results, directory / "results.json", directory / "results.svg")
     say(f"the results are in {directory}/results.*")
 
 
 def to_docs(results: Results) -> None:
-    """Update docs/performance.md, and the chart and the results file beside it."""
+    """Update docs/performance.md, and beside it the long tables, the chart and the results file."""
     page = docs.refresh(paths.PAGE.read_text(), results)
+    paths.LONG_PAGE.write_text(docs.long_page(results))
     _write_data(results, paths.PAGE.with_suffix(".json"), paths.PAGE.with_suffix(".svg"))
     paths.PAGE.write_text(page)
-    say(f"updated {paths.PAGE.with_suffix('.*')}")
+    say(f"updated {paths.PAGE.with_suffix('.*')} and {paths.LONG_PAGE}")

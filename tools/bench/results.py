@@ -13,7 +13,11 @@ from .model import Config, Method
 #: Raised whenever a reader of the previous format would misread the file.
 FORMAT = 1
 
-_FIXTURE_GROUPS = ("pages", "ranges", "threads", "index")
+#: The groups that are not compared with stock. The fixture loads only into the hooked kernel.
+_BASES = {
+    **dict.fromkeys(("calls", "pages", "ranges", "threads", "index"), Config.HOOKED),
+    **dict.fromkeys(("exempt", "report"), Config.ENFORCING),
+}
 
 
 @dataclass(frozen=True)
@@ -69,10 +73,9 @@ class Results:
         return row.figures[config].value if row and config in row.figures else None
 
     def base(self, row_id: str) -> float | None:
-        """What a row is compared with: stock, or the hooked kernel where it needs the fixture."""
+        """What a row is compared with: its baseline or itself, as a rule on the stock kernel."""
         row = self.rows[row_id]
-        config = Config.HOOKED if row.group in _FIXTURE_GROUPS else Config.STOCK
-        return self.value(row.baseline or row_id, config)
+        return self.value(row.baseline or row_id, _BASES.get(row.group, Config.STOCK))
 
     def ratio(self, row_id: str, config: Config) -> float | None:
         """A row's cost over that of its base, if both were measured."""

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Results as Markdown tables, padded so that they also read well in a terminal."""
 
+import re
 from collections.abc import Callable
 
+from .captions import CAPTIONS
 from .model import Config, Method
 from .results import Results, RowResult
 from .stats import mean_overhead
@@ -70,6 +72,33 @@ def _comparison(results: Results, group: str) -> str:
     return markdown(header, lines, text_columns=2)
 
 
+def _change(results: Results, row_id: str) -> list[str]:
+    """A row's base, its cost with the module, and their difference and ratio."""
+    base, value = results.base(row_id), results.value(row_id, Config.ENFORCING)
+    return [
+        _number(base),
+        _cost(results, results.rows[row_id], Config.ENFORCING),
+        f"{value - base:+z,.0f}" if base and value else "",
+        _overhead(results.ratio(row_id, Config.ENFORCING)),
+    ]
+
+
+def _calls(results: Results) -> str:
+    lines = [
+        [row_id, _cost(results, row, Config.STOCK), *_change(results, row_id)]
+        for row_id, row in results.group("calls").items()
+    ]
+    return markdown(["Row", "Stock", "No module", "Enforcing", "Added", "Overhead"], lines)
+
+
+def _turned(results: Results, group: str, base: str) -> str:
+    lines = [
+        [row.baseline or row_id, *_change(results, row_id)]
+        for row_id, row in results.group(group).items()
+    ]
+    return markdown(["Row", base, "With the setting", "Added", "Overhead"], lines)
+
+
 def _cells(results: Results, group: str) -> dict[tuple[str, str], str]:
     return {row.cell: row_id for row_id, row in results.group(group).items() if row.cell}
 
@@ -124,8 +153,11 @@ def _memory(results: Results) -> str:
 
 
 def _engine(results: Results) -> str:
-    lines = [[name, _number(nanoseconds)] for name, nanoseconds in results.engine.items()]
-    return markdown(["Benchmark", "Nanoseconds"], lines)
+    lines = []
+    for name, nanoseconds in results.engine.items():
+        plain = results.engine.get(re.sub(r"/.*/", "/plain/", name))
+        lines.append([name, _number(nanoseconds), f"{nanoseconds / plain:.2f}x" if plain else ""])
+    return markdown(["Benchmark", "Nanoseconds", "Against plain"], lines)
 
 
 def _amount(value: float, unit: str) -> str:
@@ -162,13 +194,17 @@ def _setting(results: Results) -> str:
     return markdown(["Setting", "Value"], lines, text_columns=2)
 
 
-#: Every table by its name in docs/performance.md, with its heading in a report.
+#: Every table by the name that a page can ask for, with its heading in a report.
 TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "setting": ("Setting", _setting),
     "latency": ("LMBench latency", lambda r: _comparison(r, "latency")),
     "io": ("LMBench I/O", lambda r: _comparison(r, "io")),
     "system": ("Processes, files and memory", lambda r: _comparison(r, "system")),
     "servers": ("Programs", lambda r: _comparison(r, "servers")),
+    "calls": ("Ordinary calls", _calls),
+    "exempt": ("An exemption for another call", lambda r: _turned(r, "exempt", "Default knobs")),
+    "report": ("report=changed", lambda r: _turned(r, "report", "Default knobs")),
+    "detect": ("mode=detect with report=changed", lambda r: _turned(r, "detect", "Stock")),
     "pages": ("Large fetches, per page", lambda r: _grid(r, "pages", "Pages")),
     "ranges": ("Many ranges, per fetch", lambda r: _grid(r, "ranges", "Ranges")),
     "threads": ("Threads, per call", lambda r: _grid(r, "threads", "Threads")),
@@ -182,13 +218,14 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
 }
 
 
-def report(results: Results) -> str:
+def report(results: Results, *, captions: bool = False) -> str:
     """Every table that has something in it."""
     if results.method is Method.INSTRUCTIONS:
         parts = ["# Instruction counts under emulation, not wall time"]
     else:
         parts = ["# Wall time in nanoseconds: the median of 11 runs (and its interquartile range)"]
-    for heading, render in TABLES.values():
+    for name, (heading, render) in TABLES.items():
         if table := render(results):
-            parts += [f"## {heading}", table]
+            caption = [CAPTIONS[name].strip()] if captions and name in CAPTIONS else []
+            parts += [f"## {heading}", *caption, table]
     return "\n\n".join(parts) + "\n"

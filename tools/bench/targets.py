@@ -1,15 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """The project's targets, and the control that says whether a run can judge them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .model import Config, Method
 from .results import Results
+from .rows import calls, settings
 from .rows.fetch import PATTERNS
+from .rows.servers import PIPELINED, SERVERS
+from .rows.sweeps import INDEX_PATTERNS, INDEX_RANGES, TREE_THRESHOLDS
 from .stats import mean_overhead
 
 GROUP_SIZES = {"latency": 25, "io": 4}
-SERVERS = ("nginx", "apache", "redis-get", "redis-set")
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,8 @@ class Verdict:
         return (abs(self.value) if self.unit == "±%" else self.value) <= self.limit
 
 
-def ratios(results: Results, row_ids: list[str], config: Config) -> dict[str, float]:
-    """Each row's cost over stock's, or nothing if one is missing."""
+def ratios(results: Results, row_ids: Sequence[str], config: Config) -> dict[str, float]:
+    """Each row's cost over that of its base, or nothing if one is missing."""
     found = {row_id: ratio for row_id in row_ids if (ratio := results.ratio(row_id, config))}
     return found if len(found) == len(row_ids) else {}
 
@@ -61,6 +65,11 @@ def _added(name: str, results: Results, row_id: str, limit: float) -> Verdict:
     return Verdict(name, enforcing - stock if stock and enforcing else None, limit, "instructions")
 
 
+def _overhead(results: Results, row_id: str) -> float | None:
+    ratio = results.ratio(row_id, Config.ENFORCING)
+    return (ratio - 1) * 100 if ratio else None
+
+
 def _growth(results: Results) -> dict[str, float]:
     found = {}
     for pattern in PATTERNS:
@@ -74,6 +83,23 @@ def _growth(results: Results) -> dict[str, float]:
     return found
 
 
+def _tree_over_list(results: Results) -> dict[str, float]:
+    """A tree's cost per fetch over a list's, at the sizes for which the run's default is a list."""
+    default = re.search(r"tree_threshold=(\d+)", results.setting.get("Knobs", ""))
+    counts = [count for count in INDEX_RANGES if default and count <= int(default[1])]
+    found = {}
+    for pattern in INDEX_PATTERNS:
+        for count in counts:
+            tree, listed = (
+                results.value(f"index-{pattern}-{count}:tree_threshold={limit}", Config.ENFORCING)
+                for limit in (min(TREE_THRESHOLDS), max(TREE_THRESHOLDS))
+            )
+            if not tree or not listed:
+                return {}
+            found[f"{count} {pattern}"] = tree / listed
+    return found
+
+
 def verdicts(results: Results) -> list[Verdict]:
     """The targets, then the controls. They are set in instructions, so wall time has none."""
     if results.method is not Method.INSTRUCTIONS:
@@ -84,17 +110,29 @@ def verdicts(results: Results) -> list[Verdict]:
     def mean(name: str, group: str, config: Config, limit: float, unit: str = "%") -> Verdict:
         return Verdict(name, group_mean(results, group, config), limit, unit)
 
+    def worst(name: str, row_ids: Sequence[str], limit: float) -> Verdict:
+        found = ratios(results, row_ids, on)
+        # The name of the target says which knob was turned.
+        return _worst(name, {i.partition(":")[0]: ratio for i, ratio in found.items()}, limit)
+
     return [
-        mean("25 latency rows, geometric mean", "latency", on, 4),
-        _worst("Worst LMBench row", ratios(results, lmbench, on), 25),
+        mean("25 latency rows, geometric mean", "latency", on, 2.5),
+        worst("Worst LMBench row", lmbench, 15),
         _added("A call that fetches nothing", results, "null", 8),
         _added("A call with one small fetch", results, "sig-install", 90),
-        mean("4 I/O rows, geometric mean", "io", on, 3),
-        _worst("nginx, Apache, Redis, per request", ratios(results, list(SERVERS), on), 1),
-        mean("Hooked kernel without the module, latency mean", "latency", Config.HOOKED, 1),
+        mean("4 I/O rows, geometric mean", "io", on, 1.5),
+        worst("nginx, Apache, Redis, per request", SERVERS, 1),
+        worst("Pipelined Redis, per request", PIPELINED, 1),
+        Verdict("Creating a thread", _overhead(results, "create-thread"), 3, "%"),
+        mean("Hooked kernel without the module, latency mean", "latency", Config.HOOKED, 0.4),
+        worst("Worst ordinary call, against no module", [row.id for row in calls.rows()], 15),
+        worst("An exemption for another call, extra", settings.row_ids("exempt"), 3),
+        worst("report=changed while nothing changes, extra", settings.row_ids("report"), 3),
+        worst("mode=detect with report=changed, servers", settings.row_ids("detect"), 5),
+        _worst("A fetch in a tree against one in a list", _tree_over_list(results), 1.5, "x"),
         _worst("Cost per fetch, 100,000 ranges against 10,000", _growth(results), 1.5, "x"),
         mean("Control: latency mean", "latency", control, 0.3, "±%"),
         mean("Control: I/O mean", "io", control, 0.3, "±%"),
         _worst("Control: worst LMBench row", ratios(results, lmbench, control), 2, "±%"),
-        _worst("Control: worst server", ratios(results, list(SERVERS), control), 0.2, "±%"),
+        _worst("Control: worst server", ratios(results, SERVERS, control), 0.2, "±%"),
     ]

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from bench import checks, docs, results, rows, stats, tables, targets
+from bench import checks, docs, paths, results, rows, stats, tables, targets
 from bench.model import Config, Method
 from bench.results import Figure, Results, RowResult
-from harness.host import Error
+from harness.host import Error, probe
+from harness.paths import ROOT
 
 COUNTED = Method.INSTRUCTIONS
+RELEASE = "ec8a6f5"
 MEAN = "25 latency rows, geometric mean"
 
 
@@ -22,7 +24,7 @@ def put(run: Results, row_id: str, config: Config, value: float) -> None:
 @pytest.fixture
 def run() -> Results:
     """Every row costs 1,000, and 1,020 when enforcing."""
-    made = Results(COUNTED)
+    made = Results(COUNTED, {"Knobs": "tree_threshold=256, zero_copy=1"})
     for row in rows.all_rows(COUNTED):
         made.rows[row.id] = RowResult(row.group, row.per, row.baseline, row.cell)
         for config in row.configs:
@@ -70,6 +72,42 @@ def test_the_worst_row_and_the_worst_order_are_named(run: Results) -> None:
     assert (growth.where, growth.value, growth.met) == ("random", 2, False)
 
 
+def test_a_whole_run_judges_every_target(run: Results) -> None:
+    assert [found.name for found in targets.verdicts(run) if found.met is None] == []
+
+
+def test_ordinary_calls_compare_with_the_hooked_kernel(run: Results) -> None:
+    put(run, "call-pwrite-3K", Config.HOOKED, 850)
+    worst = verdict(run, "Worst ordinary call")
+    assert (worst.where, worst.value, worst.met) == ("call-pwrite-3K", pytest.approx(20), False)
+    del run.rows["call-poll-8"]
+    assert verdict(run, "Worst ordinary call").met is None
+
+
+def test_a_setting_compares_with_the_default_knobs_and_a_trial_with_stock(run: Results) -> None:
+    put(run, "call-execve-1x16:report=changed", Config.ENFORCING, 1071)
+    assert verdict(run, "An exemption").value == 0
+    report = verdict(run, "report=changed")
+    assert (report.where, report.value, report.met) == ("call-execve-1x16", pytest.approx(5), False)
+    assert verdict(run, "mode=detect").value == pytest.approx(2)
+
+
+def test_a_tree_is_judged_where_the_default_is_a_list(run: Results) -> None:
+    put(run, "index-descending-200:tree_threshold=0", Config.ENFORCING, 2040)
+    put(run, "index-ascending-400:tree_threshold=0", Config.ENFORCING, 3060)
+    tree = verdict(run, "A fetch in a tree")
+    assert (tree.where, tree.value, tree.met) == ("200 descending", 2, False)
+    run.setting["Knobs"] = "tree_threshold=512"
+    assert verdict(run, "A fetch in a tree").where == "400 ascending"
+
+
+def test_the_engine_is_shown_against_a_plain_copy(run: Results) -> None:
+    run.engine = {"bytes/plain/32": 4, "bytes/copy/32": 6, "index/list/32": 9}
+    copy, index = tables.TABLES["engine"][1](run).splitlines()[-2:]
+    assert "1.50x" in copy
+    assert "x |" not in index
+
+
 def test_a_control_also_misses_downwards(run: Results) -> None:
     put(run, "tcp", Config.CONTROL, 970)
     assert verdict(run, "Control: worst LMBench").met is False
@@ -107,6 +145,24 @@ def test_results_survive_their_file(run: Results, tmp_path: Path) -> None:
     assert results.load(tmp_path / "r.json") == run
 
 
+def test_a_released_results_file_is_shown_whole(tmp_path: Path) -> None:
+    text = probe(["git", "-C", ROOT, "show", f"{RELEASE}:docs/performance.json"])
+    if not text:
+        pytest.skip("this checkout lacks the release's commit")
+    saved = json.loads(text)
+    (tmp_path / "r.json").write_text(text)
+    old = results.load(tmp_path / "r.json")
+    judged = {found.name: found.value for found in targets.verdicts(old)}
+    for found in saved["verdicts"]:
+        assert judged[found["name"]] == pytest.approx(found["value"])
+    page = docs.long_page(old)
+    for row in old.rows.values():
+        if figure := row.figures.get(Config.ENFORCING):
+            assert f" {figure.memory.mean if figure.memory else figure.value:,.0f} |" in page
+    assert all(name in page for name in saved["engine"])
+    assert old.rows.keys() <= {row.id for row in rows.all_rows(COUNTED)}
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', json.dumps({"format": 2})])
 def test_other_files_are_refused(text: str, tmp_path: Path) -> None:
     (tmp_path / "r.json").write_text(text)
@@ -128,9 +184,16 @@ def test_docs_change_only_between_markers(run: Results) -> None:
     assert "stale" not in page
 
 
+def test_the_summary_stays_within_two_screens(run: Results) -> None:
+    run.setting |= dict.fromkeys(("Commit", "Guest", "Host", "Kernel", "LMBench"), "")
+    assert len(docs.refresh(paths.PAGE.read_text(), run).splitlines()) <= 100
+
+
 def test_docs_refuse_a_partial_run(run: Results) -> None:
     with pytest.raises(Error, match="'engine'"):
         docs.refresh("<!-- bench:engine -->\n<!-- /bench -->", run)
+    with pytest.raises(Error, match="'engine'"):
+        docs.long_page(run)
     run.rows["null"].errors[Config.STOCK] = "idle"
     with pytest.raises(Error, match="null"):
         docs.refresh("", run)

@@ -50,6 +50,29 @@ def test_selection_keeps_the_order_and_adds_baselines() -> None:
     assert [row.id for row in chosen] == ["sig-install", "bw-pipe", "bw-pipe:zero_copy=0"]
 
 
+def test_a_call_s_batch_shrinks_to_fit_its_channel() -> None:
+    commands = {
+        "call-pipe-64": "pipe 16 1 64",
+        "call-pipe-5K": "pipe 6 1 5120",
+        "call-pwrite-1M": "pwrite 1 1 1048576",
+        "call-sendmmsg-16x64": "sendmmsg 4 16 64",
+    }
+    for row_id, command in commands.items():
+        assert ROWS[row_id].script == f"call {command}"
+
+
+def test_a_trial_turns_both_its_knobs() -> None:
+    script = image.row_script(ROWS["nginx:mode=detect"], COUNTED)
+    assert "set_knob mode detect\nset_knob report changed\n" in script
+
+
+def test_a_setting_is_measured_only_while_nothing_changes() -> None:
+    row = ROWS["stat:report=changed"]
+    output = f"{counters(5)}counter:changed=1\n{STAT * 5}{counters(9)}counter:changed=3\n"
+    with pytest.raises(Error, match="changed rose by 2"):
+        checks.figure(row, Block(row.id, output, 0), Config.ENFORCING, COUNTED)
+
+
 def test_an_unknown_row_is_an_error() -> None:
     with pytest.raises(Error, match="'nul'"):
         rows.select(ALL, ["null", "nul"])

@@ -31,7 +31,7 @@ prepare() {
 
 print_counters() {
 	[ -d $knobs ] || return 0
-	for counter in fetches refused pins extents tree_conversions; do
+	for counter in fetches changed refused pins extents tree_conversions; do
 		read -r value <$knobs/stats/$counter
 		echo "counter:$counter=$value"
 	done

@@ -23,8 +23,8 @@ expect() {
 
 # Set a knob until the row ends.
 set_knob() {
-	read -r old <"$knobs/$1"
-	echo "echo $old >$knobs/$1" >>/tmp/restore.sh
+	old=$(cat "$knobs/$1")
+	echo "echo '$old' >$knobs/$1" >>/tmp/restore.sh
 	echo "$2" >"$knobs/$1"
 }
 

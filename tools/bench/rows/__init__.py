@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 from harness.host import Error
 
 from ..model import Method, Row
-from . import fetch, lmbench, servers, sweeps, system
+from . import calls, fetch, lmbench, servers, settings, sweeps, system
 
 ALIASES = {
     "lmbench": ("latency", "io"),
     "fetch": ("pages", "ranges", "threads"),
+    "settings": tuple(settings.GROUPS),
     "sweeps": ("index", "zero-copy", "pin-limit"),
 }
 
@@ -21,9 +22,11 @@ def all_rows(method: Method, *, full_length: bool = False) -> list[Row]:
         *lmbench.rows(method, full_length=full_length),
         *system.rows(),
         *servers.rows(method),
+        *calls.rows(),
         *fetch.rows(),
     ]
-    return plain + sweeps.rows({row.id: row for row in plain})
+    by_id = {row.id: row for row in plain}
+    return plain + settings.rows(by_id) + sweeps.rows(by_id)
 
 
 def select(rows: list[Row], patterns: list[str]) -> list[Row]:

@@ -3,7 +3,12 @@
 
 from .. import parsers
 from ..model import Method, Row
+from . import compiler
 
+#: The rows that the targets for servers are about.
+SERVERS = ("nginx", "apache", "redis-get", "redis-set")
+PIPELINED = ("redis-get-pipelined", "redis-set-pipelined")
+PIPELINE = 16
 PAGE_SIZE = 3000
 GIT_FILES = 100
 
@@ -45,7 +50,9 @@ def _web(name: str, server: str, needs: tuple[str, ...], method: Method, connect
     )
 
 
-def _redis(name: str, command: str, connections: int) -> Row:
+def _redis(name: str, command: str, connections: int, pipeline: int = 1) -> Row:
+    # Whole pipelines, or the server would get more requests than were asked for.
+    short, more = (200, 2000) if pipeline == 1 else (20 * pipeline, 300 * pipeline)
     return Row(
         id=name,
         group="servers",
@@ -53,11 +60,12 @@ def _redis(name: str, command: str, connections: int) -> Row:
         script=f"""
             load() {{
                 echo "requests=$1"
-                workload measure redis-benchmark -q -c {connections} -n "$1" -t {command}
+                workload measure redis-benchmark -q -c {connections} -P {pipeline} \\
+                    -n "$1" -t {command}
             }}
             pair() {{
-                load 200
-                load $((200 + 2000 * SCALE))
+                load {short}
+                load $(({short} + {more} * SCALE))
             }}
             redis-server --bind 127.0.0.1 --save '' >log &
             await_port 6379
@@ -66,7 +74,7 @@ def _redis(name: str, command: str, connections: int) -> Row:
             repeat pair
             served=$(redis-cli info commandstats |
                 sed -n 's/^cmdstat_{command}:calls=\\([0-9]*\\),.*,failed_calls=0.*/\\1/p')
-            expect "requests served" $((RUNS * (400 + 2000 * SCALE))) "$served\"""",
+            expect "requests served" $((RUNS * ({2 * short} + {more} * SCALE))) "$served\"""",
         parse=parsers.per_request,
         needs=_REDIS,
         batch=True,
@@ -103,8 +111,33 @@ def _git() -> Row:
     )
 
 
+def _sqlite() -> Row:
+    return Row(
+        id="sqlite",
+        group="servers",
+        per="commit",
+        script="""
+            load() {
+                echo "requests=$1"
+                sqlite3 db 'CREATE TABLE log(id INTEGER PRIMARY KEY, entry TEXT)'
+                seq "$1" | sed "s/.*/INSERT INTO log VALUES(&, 'entry number &');/" >commits
+                workload measure sqlite3 -bail db <commits
+                expect "rows committed" "$1" "$(sqlite3 db 'SELECT count(*) FROM log')"
+                rm db
+            }
+            pair() {
+                load 10
+                load $((10 + 200 * SCALE))
+            }
+            repeat pair""",
+        parse=parsers.per_request,
+        needs=("/usr/bin/sqlite3",),
+        batch=True,
+    )
+
+
 def rows(method: Method) -> list[Row]:
-    """The web servers, Redis, git and small TCP messages."""
+    """The web servers, Redis, SQLite, git, a compiler and small TCP messages."""
     nginx = "nginx -e stderr -c /bench/nginx.conf"
     apache = "apache2 -DFOREGROUND -f /bench/apache.conf"
     return [
@@ -112,6 +145,10 @@ def rows(method: Method) -> list[Row]:
         _web("apache", apache, _APACHE, method, 1),
         _redis("redis-get", "get", 1),
         _redis("redis-set", "set", 1),
+        _redis("redis-get-pipelined", "get", 1, PIPELINE),
+        _redis("redis-set-pipelined", "set", 1, PIPELINE),
+        _sqlite(),
         _git(),
+        compiler.row(),
         Row("writev-tcp", "servers", "message", "workload writev 40", parsers.costs(), batch=True),
     ]

@@ -5,13 +5,22 @@
 O ?= ../../../build/bench
 FIXTURE := ../../../selftests/fixture
 FLAGS := -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -I$(FIXTURE)
-SOURCES := main.c measure.c system.c stream.c fetch.c
+SOURCES := main.c support.c measure.c system.c stream.c fetch.c
+CALLS := support.c measure.c $(sort $(wildcard calls/*.c))
 
-all: $(O)/workload $(O)/fastclock.so
+all: $(O)/workload $(O)/call $(O)/arguments $(O)/fastclock.so
 
 $(O)/workload: $(SOURCES) workload.h $(wildcard $(FIXTURE)/*.h) Makefile
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) -pthread -o $@ $(SOURCES)
+
+$(O)/call: $(CALLS) workload.h calls/calls.h Makefile
+	@mkdir -p $(O)
+	$(CC) $(FLAGS) -o $@ $(CALLS)
+
+$(O)/arguments: arguments.c Makefile
+	@mkdir -p $(O)
+	$(CC) $(FLAGS) -static -o $@ $<
 
 $(O)/fastclock.so: fastclock.c Makefile
 	@mkdir -p $(O)

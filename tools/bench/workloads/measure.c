@@ -32,9 +32,23 @@ static uint64_t idle_ns(void)
 	return total;
 }
 
+struct span begin_span(void)
+{
+	uint64_t idle = idle_ns();
+
+	return (struct span) { .idle = idle, .start = now_ns() };
+}
+
+void print_span(struct span span)
+{
+	uint64_t elapsed = now_ns() - span.start;
+
+	printf("elapsed=%" PRIu64 " idle=%" PRIu64 "\n", elapsed, idle_ns() - span.idle);
+}
+
 void run_measure(char **args)
 {
-	uint64_t idle = idle_ns(), start = now_ns(), elapsed;
+	struct span span = begin_span();
 	pid_t pid = fork();
 
 	check(pid >= 0);
@@ -43,6 +57,5 @@ void run_measure(char **args)
 		err(127, "%s", args[0]);
 	}
 	wait_for_success(pid);
-	elapsed = now_ns() - start;
-	printf("elapsed=%" PRIu64 " idle=%" PRIu64 "\n", elapsed, idle_ns() - idle);
+	print_span(span);
 }

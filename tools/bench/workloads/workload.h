@@ -15,9 +15,18 @@
 
 uint64_t now_ns(void);
 unsigned long parse_count(const char *text);
+unsigned long setting(const char *name);
 void *touched_buffer(size_t size);
 void wait_for_success(int pid);
 void time_runs(void (*step)(void), unsigned long steps, double units_per_step);
+
+/* A stretch of time, of which print_span() says how much the machine was idle. */
+struct span {
+	uint64_t start, idle;
+};
+
+struct span begin_span(void);
+void print_span(struct span span);
 
 /* Each workload takes the arguments that follow its name. */
 void run_measure(char **args);

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a reader of each table needs to know. No caption has a measured figure in it."""
+
+CAPTIONS = {
+    "latency": """
+The last three columns compare the control, the hooked kernel without the module, and the enforcing
+kernel with stock.""",
+    "io": """
+The rows are `bw_tcp -m 10M`, `bw_unix`, `bw_pipe` and `lmdd` writing 64 MiB to tmpfs. `bw-unix`
+also shows scheduling: the reader preempts a slightly slower writer more often.""",
+    "system": """
+`fork` and `wait`; `pthread_create` and `pthread_join`; `fork` and `exec` of a dynamic program;
+creating, writing and removing a 32-byte file; `malloc` and `free` of 4 to 128 bytes.""",
+    "servers": """
+A request's cost is everything the guest executes for it: the client, the server and the kernel
+between them.""",
+    "calls": """
+The cost of one call, without its reader or reaper. A name ends in a size in bytes, a number of
+descriptors or requests, or both: `16x512` is 16 parts of 512 bytes. The overhead is against the
+hooked kernel without the module.""",
+    "exempt": """
+`exempt_syscalls` names one call, which no row makes.""",
+    "report": """
+No row's memory changes. `getsockopt`, `recvmsg` and `execve` fetch some bytes twice.""",
+    "detect": """
+The settings of a trial, against the stock kernel.""",
+    "pages": """
+The test fixture makes the fetches of this table and the next three in one `ioctl`, with
+`copy_from_user`. "No module" is the hooked kernel without firstfetch.ko, in the first column's
+pattern. The other columns are the whole cost when enforcing, with the call's own cost shared among
+its fetches.""",
+    "ranges": """
+The ranges start 16 bytes apart and have 8 bytes, or 24 where they overlap.""",
+    "threads": """
+On one processor this shows only that threads add no work; contention needs wall time.""",
+    "index": """
+0 is always a tree, and 4096 is here always a list. A list stays cheap while fetches come in order,
+but grows without bound when they do not, so the default is chosen for many ranges in random order.
+The last line is the geometric mean of how far a column is above the best figure of each line.""",
+    "zero-copy": """
+Payload is copied like any fetch (0), or is pinned or tracked by its extent (1).""",
+    "pin-limit": """
+Bytes are written to a pipe and read from it. Past the limit, payload is held only as an extent.
+That keeps the promise too, and is cheaper: a pin only lets a later read succeed where it would
+fail. So the default is one page, which holds an atomic pipe write (`PIPE_BUF`) whole.""",
+    "memory": """
+Ranges, copies and pinned pages, from the module's profile, over every call of the workload and of
+the shell that starts it. The profile's buckets are powers of two, so the 99th percentile is an
+upper bound. `idle-thread` is what a thread keeps between calls.""",
+    "engine": """
+Nanoseconds per fetch, from criterion, with the call's clean-up. `bytes` is one fetch of that size,
+and `two-threads` the same on two threads at once. `ranges` and `index` are that many small fetches;
+`index` makes them in random order. `plain` is the copy alone, with no engine.""",
+}

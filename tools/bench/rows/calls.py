@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Ordinary calls outside LMBench, each at several sizes, as workloads/calls/ makes them.
+
+A figure is the call alone: its reader or reaper runs while the clock is stopped. Three shares
+cannot be left out. A send over loopback also delivers to the receiving socket, `uring-write` waits
+for its worker, and `execve` includes a vfork and the exit of a static program.
+"""
+
+from .. import parsers, paths
+from ..model import Config, Row
+
+#: Sizes in bytes, or `PARTSxSIZE` for segments, messages, requests or arguments.
+_DATA = {
+    "pwrite": "1 64 256 512 1K 2K 3K 4095 4K 5K 16K 64K 1M",
+    "pwritev": "2x64 8x64 8x512 64x64 8x4K",
+    "pipe": "1 64 256 1K 3K 4095 4K 5K 16K 64K",
+    "writev": "2x64 8x256",
+    "unix": "64 256 1K 3K 4K 16K",
+    "sendmsg": "1x64 2x64 8x512",
+    "tcp": "64 1K 3K 4K 16K",
+    "dgram": "64 1K 3K 4K 32K 60K",
+    "udp": "64 512 1472 3K 4K 32K 60K",
+    "sendmmsg": "1x64 16x64 64x64 16x1K",
+    "recvmsg": "64",
+    "recvmmsg": "1x64 16x64 64x64",
+    "aio-write": "1x512 16x512 64x512 1x4K 16x4K",
+    "aio-read": "1x512 16x512 16x4K",
+    "uring-write": "16x512 16x4K",
+    "uring-send": "1x64 16x64 16x1K",
+    "uring-readv": "1x64 16x64",
+    "access": "8 100 1000",
+    "setxattr": "16 256 3K 32K",
+    "msgsnd": "64 1K 4K 8K",
+    "execve": "1x16 100x16 1000x16 100x1K",
+    "af-alg": "64 1K 4K 16K 64K",
+    "urandom": "64 4K 64K",
+}
+#: Numbers of descriptors or requests.
+_COUNTS = {"uring-nop": "1 16", "poll": "1 8 64 512", "ppoll": "1"}
+_FIXED = (
+    *("epoll-ctl", "nanosleep", "futex", "timerfd"),
+    *("setsockopt", "getsockopt", "ioctl", "sigprocmask"),
+)
+#: Calls that cannot be repeated before their effect is undone, or are long enough alone.
+_UNBATCHED = ("af-alg", "execve")
+
+#: A batch must fit in a pipe, a socket's buffer or a ring, since nobody reads meanwhile.
+_BATCH_CALLS = 16
+_BATCH_PARTS = 64
+_BATCH_BYTES = 32 << 10
+_UNITS = {"K": 1 << 10, "M": 1 << 20}
+
+
+def _row(name: str, call: str, parts: int = 1, size: int = 1) -> Row:
+    fitting = min(_BATCH_CALLS, _BATCH_PARTS // parts, _BATCH_BYTES // (parts * size))
+    batch = 1 if call in _UNBATCHED else max(1, fitting)
+    programs = ("call", "arguments") if call == "execve" else ("call",)
+    return Row(
+        id=f"call-{name}",
+        group="calls",
+        per="call",
+        script=f"call {call} {batch} {parts} {size}",
+        parse=parsers.costs(),
+        needs=tuple(str(paths.OUTPUT / program) for program in programs),
+        configs=(Config.STOCK, Config.HOOKED, Config.ENFORCING),
+        runs=5,
+        exact=True,
+        batch=True,
+    )
+
+
+def _data_row(call: str, shape: str) -> Row:
+    parts, _, size = shape.rpartition("x")
+    unit = _UNITS.get(size[-1], 1)
+    return _row(f"{call}-{shape}", call, int(parts or 1), int(size.rstrip("KM")) * unit)
+
+
+def rows() -> list[Row]:
+    """Calls that move data, then those that take an array, then those that take a structure."""
+    return [
+        *(_data_row(call, shape) for call, shapes in _DATA.items() for shape in shapes.split()),
+        *(_row(f"{call}-{n}", call, int(n)) for call, ns in _COUNTS.items() for n in ns.split()),
+        *(_row(call, call) for call in _FIXED),
+    ]
