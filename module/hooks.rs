@@ -81,11 +81,6 @@ trait Kind<'hook>: Fills {
 
 #[inline(always)]
 fn first<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
-    quick::first(&mut sessions, fetch).unwrap_or_else(|fetch| noted(fetch, sessions))
-}
-
-#[inline(always)]
-fn noted<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
     match quick::noted(&mut sessions, fetch) {
         Ok(answer) => answer,
         Err((Declined::Elsewhere, fetch)) => fetch.next(sessions, elsewhere),

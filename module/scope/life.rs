@@ -111,7 +111,7 @@ fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result
         (true, false) => (ticket, ticket | Ticket::STARTED),
     };
     label.screen.set(snapshot.screen.marks());
-    label.continues.set(continues.at_any_time().0);
+    label.continues.set(continues.0);
     label.begins.store(begins.0, Relaxed);
     if !published::is_current(ticket) || session.buffer_size() != snapshot.buffer_size() {
         label.begins.store(Ticket::NEVER.0, Relaxed);

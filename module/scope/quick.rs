@@ -14,24 +14,36 @@ use crate::sys::counters::Counter;
 use crate::sys::sessions::{Front, Sessions};
 use crate::sys::user;
 
-/// The session of a scope that has fetched nothing, and has the settings of the last one.
+/// How far the scope has got, if the front session is its own.
+enum Phase<'a> {
+    /// It has fetched nothing, and has the settings of the last one.
+    Beginning(Front<'a>),
+    Continuing(Front<'a>),
+}
+
+/// The commonest cases are tested first.
 #[inline(always)]
-fn beginning<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
+fn phase<'a>(sessions: &'a mut Sessions<'_>) -> Option<Phase<'a>> {
     let task = sessions.task();
-    let ticket = Ticket::of(task);
-    sessions.front().filter(|session| {
-        let label = session.tag();
-        let begins = Ticket(label.begins.load(Relaxed));
-        begins == ticket
-            || begins == ticket | Ticket::SCREENED && screen::passes(label.screen.get(), task.nr())
-    })
+    let (ticket, session) = (Ticket::of(task), sessions.front()?);
+    let label = session.tag();
+    let begins = Ticket(label.begins.load(Relaxed));
+    if ticket == begins {
+        Some(Phase::Beginning(session))
+    } else if ticket.0 == label.continues.get() {
+        Some(Phase::Continuing(session))
+    } else if begins == ticket | Ticket::SCREENED {
+        screen::passes(label.screen.get(), task.nr()).then_some(Phase::Beginning(session))
+    } else {
+        ticket.continues(label).then_some(Phase::Continuing(session))
+    }
 }
 
 /// The session of a scope that has started.
 #[inline(always)]
 fn continuing<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
-    let ticket = Ticket::of(sessions.task()).at_any_time();
-    (sessions.front()).filter(|session| session.tag().continues.get() == ticket.0)
+    let ticket = Ticket::of(sessions.task());
+    (sessions.front()).filter(|session| ticket.continues(session.tag()))
 }
 
 /// A fetch that its hook can make by itself, given a slot.
@@ -56,24 +68,9 @@ fn make<F: Fills>(slot: Slot<'_>, fetch: F) -> F::Answer {
     fetch.fill(slot)
 }
 
-/// Makes `fetch` if it is the scope's first.
-#[inline(always)]
-pub(crate) fn first<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, F> {
-    let task = sessions.task();
-    let started = Ticket::of(task) | Ticket::STARTED;
-    let Some(mut session) = beginning(sessions) else {
-        return Err(fetch);
-    };
-    let Some(slot) = session.begin_with(fetch.miss()) else {
-        return Err(fetch);
-    };
-    task.set_ticket(started.0);
-    Ok(make(slot, fetch))
-}
-
 /// Why a fetch was not [noted].
 pub(crate) enum Declined {
-    /// The front session is not the scope's, or the scope is not for the quick methods.
+    /// The scope has yet to start, its session is not the front one, or it is not a quiet one.
     Elsewhere,
     /// It starts within a note.
     Overlap,
@@ -81,16 +78,25 @@ pub(crate) enum Declined {
     Full,
 }
 
-/// Makes `fetch` if it is one of the next few, and overlaps none.
+/// Makes `fetch` if it is one of the scope's first few, and overlaps none.
 #[inline(always)]
 pub(crate) fn noted<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, (Declined, F)> {
-    let Some(mut session) = continuing(sessions) else {
-        return Err((Declined::Elsewhere, fetch));
-    };
-    match session.note(fetch.miss()) {
-        Ok(slot) => Ok(make(slot, fetch)),
-        Err(Unnoted::Seen) => Err((Declined::Overlap, fetch)),
-        Err(Unnoted::NoPlace) => Err((Declined::Full, fetch)),
+    let task = sessions.task();
+    let started = Ticket::of(task) | Ticket::STARTED;
+    match phase(sessions) {
+        Some(Phase::Beginning(mut session)) => match session.begin_with(fetch.miss()) {
+            Some(slot) => {
+                task.set_ticket(started.0);
+                Ok(make(slot, fetch))
+            }
+            None => Err((Declined::Elsewhere, fetch)),
+        },
+        Some(Phase::Continuing(mut session)) => match session.note(fetch.miss()) {
+            Ok(slot) => Ok(make(slot, fetch)),
+            Err(Unnoted::Seen) => Err((Declined::Overlap, fetch)),
+            Err(Unnoted::NoPlace) => Err((Declined::Full, fetch)),
+        },
+        None => Err((Declined::Elsewhere, fetch)),
     }
 }
 
@@ -139,7 +145,9 @@ pub(crate) fn first_stream(
     dest: &Dest<'_>,
 ) -> Option<Stream> {
     let task = sessions.task();
-    let mut session = beginning(sessions)?;
+    let Phase::Beginning(mut session) = phase(sessions)? else {
+        return None;
+    };
     Ticket::STARTED.set_in(task);
     session.begin_stream(addr, dest).inspect(count)
 }

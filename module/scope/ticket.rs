@@ -7,6 +7,7 @@ use core::ops::BitOr;
 use kernel::bindings;
 
 use crate::detector::Report;
+use crate::sys::sessions::Label;
 use crate::sys::task::Task;
 
 /// A scope's settings, and how far it has got.
@@ -90,10 +91,10 @@ impl Ticket {
         self.has(Self::REPORT_CHANGED) && !self.has(Self::WATCH)
     }
 
-    /// The ticket that a started scope has at any later time, up to what it may still add.
+    /// Whether this is a started scope of those that `label` is set up for, whatever it has added.
     #[inline(always)]
-    pub(super) fn at_any_time(self) -> Self {
-        self | Self::CLEANUP | Self::SECRET
+    pub(super) fn continues(self, label: &Label) -> bool {
+        !Self(self.0 ^ label.continues.get()).has(Self(!(Self::CLEANUP | Self::SECRET).0))
     }
 
     pub(super) fn report(self) -> Report {

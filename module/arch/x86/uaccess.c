@@ -31,12 +31,6 @@ size_t ff_read(void *dst, unsigned long src, size_t n)
 	return read_block(dst, (unsigned long)mask_user_address((const void __user *)src), n);
 }
 
-/* memcpy(), without the call that would make its caller save registers. */
-static __always_inline void copy_bytes(void *dst, const void *src, size_t n)
-{
-	asm volatile("rep movsb" : "+D" (dst), "+S" (src), "+c" (n) : : "memory");
-}
-
 /* memcpy() for 8 bytes or more. Without FSRM, that has no string instruction. */
 static __always_inline void copy_words(void *dst, const void *src, size_t n)
 {
@@ -93,18 +87,41 @@ out:
 	return same;
 }
 
-struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
-				   void *slot)
+/* Finds the very byte at which a block faults. */
+static noinline struct ff_result keep_prefix(void *dst, unsigned long src, size_t n,
+					     unsigned long *end, void *slot)
 {
 	size_t done = read_block(slot, src, n);
 
 	*end += done;
-	if (unlikely(done != n)) {
-		copy_bytes(dst, slot, done);
-		return result(done, FAULT);
-	}
+	memcpy(dst, slot, done);
+	return done == n ? result(n, DONE) : result(done, FAULT);
+}
+
+struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				   void *slot)
+{
+	unsigned long from = src;
+	size_t words = n / 8;
+	void *to = slot;
+
+	pagefault_disable();
+	__uaccess_begin();
+	asm volatile("1: rep movsq\n2:" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+D" (to), "+S" (from), "+c" (words) : : "memory");
+	if (unlikely(words))
+		goto fault;
+	/* This overlaps the words before it. Only what stays in the slot is delivered. */
+	unsafe_get_user_raw(*(u64 *)(slot + n - 8), (const u64 __user *)(src + n - 8), fault);
+	user_access_end();
+	pagefault_enable();
+	*end += n;
 	copy_words(dst, slot, n);
 	return result(n, DONE);
+fault:
+	user_access_end();
+	pagefault_enable();
+	return keep_prefix(dst, src, n, end, slot);
 }
 
 struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,

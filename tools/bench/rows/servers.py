@@ -52,7 +52,7 @@ def _web(name: str, server: str, needs: tuple[str, ...], method: Method, connect
 
 def _redis(name: str, command: str, connections: int, pipeline: int = 1) -> Row:
     # Whole pipelines, or the server would get more requests than were asked for.
-    short, more = (200, 2000) if pipeline == 1 else (20 * pipeline, 300 * pipeline)
+    short, more = (200, 2000) if pipeline == 1 else (20 * pipeline, 1000 * pipeline)
     return Row(
         id=name,
         group="servers",

@@ -19,7 +19,7 @@ use trail::Trail;
 use tree::Tree;
 
 /// A list of up to this many nodes is as quick to walk as the trail is to search.
-const SHORT: usize = 12;
+const SHORT: usize = 4;
 
 /// A list of nodes in the order of their starts, and a tree over it once it is long.
 ///

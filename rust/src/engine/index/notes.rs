@@ -13,6 +13,9 @@ use super::super::host::Purpose;
 /// Each new note is compared with all the others.
 const MAX_NOTES: usize = 8;
 
+/// Notes are numbered from 1. Number 0 is empty and stays, so that each has one before it.
+const PLACES: usize = MAX_NOTES + 1;
+
 /// Added to the count of notes when no more may be made.
 const CLOSED: u8 = 0x80;
 
@@ -20,17 +23,18 @@ const CLOSED: u8 = 0x80;
 ///
 /// # Invariants
 ///
-/// The first `count` notes are disjoint. Each copy starts at its offset, where the last one ends,
+/// The notes up to `count` are disjoint. Each copy starts at its offset, where the last one ends,
 /// and ends within `room`. `capacity` is at most [`MAX_NOTES`], and `room` is 0 if that is.
 #[repr(C)]
 pub(in super::super) struct Notes {
     count: u8,
+    /// That of note 1 comes first, so that it shares a store with the count.
     purposes: [Purpose; MAX_NOTES],
     capacity: usize,
     room: usize,
-    starts: [UserAddr; MAX_NOTES],
-    ends: [UserAddr; MAX_NOTES],
-    offsets: [usize; MAX_NOTES],
+    starts: [UserAddr; PLACES],
+    ends: [UserAddr; PLACES],
+    offsets: [usize; PLACES],
 }
 
 /// A note that has just been made, and is empty so far.
@@ -56,9 +60,9 @@ impl Notes {
         purposes: [Purpose::Argument; MAX_NOTES],
         capacity: 0,
         room: 0,
-        starts: [UserAddr::MIN; MAX_NOTES],
-        ends: [UserAddr::MIN; MAX_NOTES],
-        offsets: [0; MAX_NOTES],
+        starts: [UserAddr::MIN; PLACES],
+        ends: [UserAddr::MIN; PLACES],
+        offsets: [0; PLACES],
     };
 
     /// Forgets the notes, and from now on takes at most `notes`, with `room` bytes between them.
@@ -104,10 +108,30 @@ impl Notes {
     /// Forgets the notes and makes a first one, which [fits](Self::first_fits).
     #[inline(always)]
     pub(in super::super) fn begin_with(&mut self, addr: UserAddr, purpose: Purpose) -> Blank<'_> {
-        let ([start, ..], [end, ..]) = (&mut self.starts, &mut self.ends);
+        let ([_, start, ..], [_, end, ..]) = (&mut self.starts, &mut self.ends);
         let [first_purpose, ..] = &mut self.purposes;
         (self.count, *first_purpose, *start, *end) = (1, purpose, addr, addr);
         Blank { offset: 0, end }
+    }
+
+    /// The start and end of note number `at`.
+    #[inline(always)]
+    fn span(&self, at: usize) -> Option<(UserAddr, UserAddr)> {
+        Some((*self.starts.get(at)?, *self.ends.get(at)?))
+    }
+
+    /// The number of the latest of `count` notes that overlaps `addr..limit`.
+    #[inline(always)]
+    fn overlapping(&self, count: usize, addr: UserAddr, limit: UserAddr) -> Option<usize> {
+        let mut at = count;
+        while at != 0 {
+            let (start, end) = self.span(at)?;
+            if addr < end && start < limit {
+                return Some(at);
+            }
+            at = at.wrapping_sub(1);
+        }
+        None
     }
 
     /// Makes a note for `len` bytes that overlap no other, if `room` bytes are left for its copy.
@@ -119,32 +143,27 @@ impl Notes {
         room: usize,
         purpose: Purpose,
     ) -> Result<Blank<'_>, Unnoted> {
-        let count = self.open_count().ok_or(Unnoted::NoPlace)?;
+        let last = self.open_count().ok_or(Unnoted::NoPlace)?;
         // User memory does not reach the top of the address space, so a read that wraps faults.
-        let limit = addr.plus(len);
-        for (&start, &end) in self.starts.iter().zip(&self.ends).take(count).rev() {
-            if addr < end && start < limit {
-                return Err(if start <= addr { Unnoted::Seen } else { Unnoted::NoPlace });
-            }
+        match self.overlapping(last, addr, addr.plus(len)) {
+            Some(at) if self.starts.get(at).is_some_and(|&start| start <= addr) => Err(Unnoted::Seen),
+            Some(_) => Err(Unnoted::NoPlace),
+            None => (self.append(last, addr, room, purpose)).ok_or(Unnoted::NoPlace),
         }
-        self.append(count, addr, room, purpose).ok_or(Unnoted::NoPlace)
     }
 
     #[inline(always)]
-    fn append(&mut self, count: usize, addr: UserAddr, room: usize, purpose: Purpose) -> Option<Blank<'_>> {
-        let mut offset = 0;
-        if let Some(last) = count.checked_sub(1) {
-            let copied = self.starts.get(last)?.distance_to(*self.ends.get(last)?);
-            offset = self.offsets.get(last)?.wrapping_add(copied);
-        }
+    fn append(&mut self, last: usize, addr: UserAddr, room: usize, purpose: Purpose) -> Option<Blank<'_>> {
+        let ((start, end), new) = (self.span(last)?, last.wrapping_add(1));
+        let offset = self.offsets.get(last)?.wrapping_add(start.distance_to(end));
         if room > self.room.wrapping_sub(offset) {
             return None;
         }
         self.count = self.count.wrapping_add(1);
-        *self.offsets.get_mut(count)? = offset;
-        *self.purposes.get_mut(count)? = purpose;
-        *self.starts.get_mut(count)? = addr;
-        let end = self.ends.get_mut(count)?;
+        *self.purposes.get_mut(last)? = purpose;
+        *self.offsets.get_mut(new)? = offset;
+        *self.starts.get_mut(new)? = addr;
+        let end = self.ends.get_mut(new)?;
         *end = addr;
         Some(Blank { offset, end })
     }
@@ -152,35 +171,39 @@ impl Notes {
     /// Where the gap that has `addr` ends, if there is one, and could be a note for it.
     #[inline(always)]
     pub(in super::super) fn gap_end(&self, addr: UserAddr) -> Option<UserAddr> {
-        let notes = self.starts.iter().zip(&self.ends).take(self.open_count()?);
-        let end = notes
-            .filter(|(_, &end)| addr < end)
-            .fold(UserAddr::MAX, |end, (&start, _)| end.min(start));
-        (addr < end).then_some(end)
+        let mut limit = UserAddr::MAX;
+        for at in 0..self.open_count()? {
+            let (start, end) = self.span(at.wrapping_add(1))?;
+            if addr < end {
+                limit = limit.min(start);
+            }
+        }
+        (addr < limit).then_some(limit)
     }
 
     /// Where the copy of `len` bytes at `addr` is in the head buffer, and why they were read, if
     /// one note has them all.
     #[inline(always)]
     pub(in super::super) fn find(&self, addr: UserAddr, len: usize) -> Option<(usize, Purpose)> {
-        for at in (0..usize::from(self.count & !CLOSED).min(MAX_NOTES)).rev() {
-            let (start, end) = (*self.starts.get(at)?, *self.ends.get(at)?);
-            if start <= addr && addr < end {
-                let offset = self.offsets.get(at)?.wrapping_add(start.distance_to(addr));
-                return (len <= addr.distance_to(end)).then_some((offset, *self.purposes.get(at)?));
-            }
-        }
-        None
+        let at = self.overlapping(self.len().min(MAX_NOTES), addr, addr.checked_plus(1)?)?;
+        let (start, end) = self.span(at)?;
+        let offset = self.offsets.get(at)?.wrapping_add(start.distance_to(addr));
+        let purpose = *self.purposes.get(at.wrapping_sub(1))?;
+        (len <= addr.distance_to(end)).then_some((offset, purpose))
     }
 
-    /// The start, length and purpose of note number `at`.
     #[inline(always)]
-    pub(in super::super) fn get(&self, at: usize) -> Option<(UserAddr, usize, Purpose)> {
-        if at >= usize::from(self.count & !CLOSED) {
+    fn len(&self) -> usize {
+        usize::from(self.count & !CLOSED)
+    }
+
+    /// The start, length and purpose of the note that has `earlier` others before it.
+    #[inline(always)]
+    pub(in super::super) fn get(&self, earlier: usize) -> Option<(UserAddr, usize, Purpose)> {
+        if earlier >= self.len() {
             return None;
         }
-        let start = *self.starts.get(at)?;
-        let len = start.distance_to(*self.ends.get(at)?);
-        Some((start, len, *self.purposes.get(at)?))
+        let (start, end) = self.span(earlier.wrapping_add(1))?;
+        Some((start, start.distance_to(end), *self.purposes.get(earlier)?))
     }
 }
