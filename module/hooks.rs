@@ -94,9 +94,11 @@ fn elsewhere<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> 
     if quick::take_turn(&mut sessions) {
         return fetch.next(sessions, K::again);
     }
-    fetch.next(sessions, |fetch, mut sessions| match quick::take_up(&mut sessions) {
-        true => fetch.next(sessions, K::again),
-        false => fetch.serve(sessions),
+    fetch.next(sessions, |fetch, mut sessions| {
+        match quick::take_up(&mut sessions) {
+            true => fetch.next(sessions, K::again),
+            false => fetch.serve(sessions),
+        }
     })
 }
 
@@ -229,7 +231,9 @@ impl Fills for Word {
 
     #[inline(always)]
     fn replay(self, first: &[u8]) -> Result<Verdict, Self> {
-        self.is(first).then(|| Verdict::value(self.value)).ok_or(self)
+        self.is(first)
+            .then(|| Verdict::value(self.value))
+            .ok_or(self)
     }
 }
 
@@ -282,7 +286,9 @@ fn bulk<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answ
         Some(Payload::Pinned(len)) if len < copy.as_read().len() => Answer::new(len, Status::Fault),
         Some(Payload::Pinned(len)) => Answer::new(len, Status::Done),
         // The session that said that this is bulk was not the scope's, so ask again.
-        None if quick::take_turn(&mut sessions) || quick::take_up(&mut sessions) => copy.next(sessions, Entry::copy),
+        None if quick::take_turn(&mut sessions) || quick::take_up(&mut sessions) => {
+            copy.next(sessions, Entry::copy)
+        }
         None => serve(copy.into_read(), sessions, How::PLAIN),
     }
 }

@@ -119,7 +119,10 @@ pub(super) fn is_current(ticket: Ticket) -> bool {
 fn ticket_for(settings: &Settings, generation: u32) -> Ticket {
     let flags = [
         (settings.mode == Mode::Detect, Ticket::DETECT),
-        (settings.watches() && !settings.watches_sparingly(), Ticket::WATCH),
+        (
+            settings.watches() && !settings.watches_sparingly(),
+            Ticket::WATCH,
+        ),
         (settings.report == Report::Changed, Ticket::REPORT_CHANGED),
         (settings.report == Report::All, Ticket::REPORT_ALL),
         (settings.profile, Ticket::PROFILE),

@@ -7,8 +7,8 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::{life, screen};
 use super::ticket::Ticket;
+use super::{life, screen};
 use crate::engine::{Dest, Intent, Miss, Payload, Slot, Stream, Unnoted, UserAddr};
 use crate::sys::counters::Counter;
 use crate::sys::sessions::{Front, Sessions};
@@ -35,7 +35,9 @@ fn phase<'a>(sessions: &'a mut Sessions<'_>) -> Option<Phase<'a>> {
     } else if begins == ticket | Ticket::SCREENED {
         screen::passes(label.screen.get(), task.nr()).then_some(Phase::Beginning(session))
     } else {
-        ticket.continues(label).then_some(Phase::Continuing(session))
+        ticket
+            .continues(label)
+            .then_some(Phase::Continuing(session))
     }
 }
 
@@ -80,7 +82,10 @@ pub(crate) enum Declined {
 
 /// Makes `fetch` if it is one of the scope's first few, and overlaps none.
 #[inline(always)]
-pub(crate) fn noted<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Result<F::Answer, (Declined, F)> {
+pub(crate) fn noted<F: Fills>(
+    sessions: &mut Sessions<'_>,
+    fetch: F,
+) -> Result<F::Answer, (Declined, F)> {
     let task = sessions.task();
     let started = Ticket::of(task) | Ticket::STARTED;
     match phase(sessions) {

@@ -108,7 +108,9 @@ fn hear(task: Task<'_>, second: (Origin, UserAddr), event: Event) {
         Event::TreeConversion => Counter::TreeConversions.add(1),
         Event::Refused(why) => tell_of_refusal(task, explain(why)),
         Event::DoubleFetch(overlap) if ticket.has(Ticket::WATCH) => observe(task, overlap, second),
-        Event::DoubleFetch(overlap) if ticket.is_sparing() && overlap.change != Change::Unchanged => {
+        Event::DoubleFetch(overlap)
+            if ticket.is_sparing() && overlap.change != Change::Unchanged =>
+        {
             Snapshot::of(ticket).screen.alarm(task.nr());
             observe(task, overlap, (detector::origin(), second.1));
         }

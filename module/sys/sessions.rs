@@ -157,10 +157,12 @@ impl<'hook> Sessions<'hook> {
 
     fn swap_parked(&mut self, leaving: Option<Session>) {
         let size = |session: &Session| session.buffer_size().wrapping_mul(2);
-        let raw = leaving.map(ManuallyDrop::new).map_or(ptr::null_mut(), |session| {
-            Counter::BytesHeld.subtract(size(&session));
-            session.as_raw().as_ptr()
-        });
+        let raw = leaving
+            .map(ManuallyDrop::new)
+            .map_or(ptr::null_mut(), |session| {
+                Counter::BytesHeld.subtract(size(&session));
+                session.as_raw().as_ptr()
+            });
         // SAFETY: The exchange is atomic. It works in any context.
         if let Some(raw) = NonNull::new(unsafe { c::ff_swap_parked(raw.cast()) }) {
             // SAFETY: Only sessions that no task has are parked, and this one no longer is.
@@ -188,7 +190,13 @@ impl<'hook> Sessions<'hook> {
 
     /// Makes a session for `depth`, in place of any that there is, unless memory is short. Its
     /// label starts with `unset` for both tickets, and with `screen`.
-    pub(crate) fn renew(&mut self, depth: u32, buffer_size: usize, rules: Rules, (unset, screen): (u32, &'static Marks)) {
+    pub(crate) fn renew(
+        &mut self,
+        depth: u32,
+        buffer_size: usize,
+        rules: Rules,
+        (unset, screen): (u32, &'static Marks),
+    ) {
         let label = Label {
             begins: AtomicU32::new(unset),
             continues: Cell::new(unset),

@@ -177,7 +177,16 @@ fn scripts_reach_every_route_and_every_refusal() {
         events.extend(tally.events);
     }
     use Route::*;
-    for route in [BeginWith, BeginStream, Note, Slot, Repeat, Payload, StreamOn, Fetch] {
+    for route in [
+        BeginWith,
+        BeginStream,
+        Note,
+        Slot,
+        Repeat,
+        Payload,
+        StreamOn,
+        Fetch,
+    ] {
         assert!(routes.contains(&route), "{route:?}");
     }
     use Refusal::*;

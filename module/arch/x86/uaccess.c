@@ -48,15 +48,17 @@ void ff_deliver(void *dst, const void *src, size_t n)
 		copy_words(dst, src, n);
 }
 
-/* Read one @type at offset @at, and deliver it if it has not changed. */
-#define confirm(type, at) do {						\
+/* Read one @type at offset @at. Unless it has changed, deliver it and be true. */
+#define confirm(type, at, fault) ({					\
 	type __value;							\
+	bool __same;							\
 									\
-	unsafe_get_user_raw(__value, (const type __user *)(src + (at)), out); \
-	if (__value != *(const type *)(first + (at)))			\
-		goto out;						\
-	*(type *)(dst + (at)) = __value;				\
-} while (0)
+	unsafe_get_user_raw(__value, (const type __user *)(src + (at)), fault); \
+	__same = __value == *(const type *)(first + (at));		\
+	if (__same)							\
+		*(type *)(dst + (at)) = __value;			\
+	__same;								\
+})
 
 bool ff_replay(void *dst, unsigned long src, size_t n, const void *first)
 {
@@ -66,21 +68,20 @@ bool ff_replay(void *dst, unsigned long src, size_t n, const void *first)
 	pagefault_disable();
 	__uaccess_begin();
 	if (n < 8) {
-		for (; at != n; at++)
-			confirm(u8, at);
-	} else {
-		for (n -= 8; at + 24 < n; at += 32) {
-			confirm(u64, at);
-			confirm(u64, at + 8);
-			confirm(u64, at + 16);
-			confirm(u64, at + 24);
-		}
-		for (; at < n; at += 8)
-			confirm(u64, at);
-		/* The last word may overlap the one before. */
-		confirm(u64, n);
+		while (at != n && confirm(u8, at, out))
+			at++;
+		same = at == n;
+		goto out;
 	}
-	same = true;
+	for (n -= 8; at + 24 < n; at += 32)
+		if (!confirm(u64, at, out) || !confirm(u64, at + 8, out) ||
+		    !confirm(u64, at + 16, out) || !confirm(u64, at + 24, out))
+			goto out;
+	for (; at < n; at += 8)
+		if (!confirm(u64, at, out))
+			goto out;
+	/* The last word may overlap the one before. */
+	same = confirm(u64, n, out);
 out:
 	user_access_end();
 	pagefault_enable();

@@ -188,7 +188,9 @@ impl<M: Memory> Cache<M> {
         match self.stage {
             Stage::Indexed => {}
             // SAFETY: The slot began at the cursor, within its room, and nothing came after it.
-            Stage::Filling => unsafe { self.store.data.take_to(self.ranges.last_used().bytes_end()) },
+            Stage::Filling => unsafe {
+                self.store.data.take_to(self.ranges.last_used().bytes_end())
+            },
             _ => self.catch_up(streamed_to()),
         }
         self.stage = Stage::Indexed;

@@ -98,12 +98,15 @@ impl<M: Memory> Cache<M> {
             Stage::Noting => {
                 let (offset, first) = self.notes.find(miss.addr, miss.len)?;
                 // SAFETY: These bytes lie within a note's copy, which is in the head at its offset.
-                let bytes = unsafe { slice::from_raw_parts(self.data_head().add(offset), miss.len) };
+                let bytes =
+                    unsafe { slice::from_raw_parts(self.data_head().add(offset), miss.len) };
                 (bytes, first)
             }
             Stage::Indexed if self.health == Health::Well => {
                 let range = self.ranges.last_used();
-                let rest = range.first_value()?.get(range.start.distance_to(miss.addr)..)?;
+                let rest = range
+                    .first_value()?
+                    .get(range.start.distance_to(miss.addr)..)?;
                 (rest.get(..miss.len)?, range.reader().purpose)
             }
             _ => return None,

@@ -114,7 +114,8 @@ impl<T> Index<T> {
         let near = (self.len > SHORT).then(|| self.trail.nearest(addr));
         let mut node = near.filter(|near| near.start <= addr).unwrap_or(self.head);
         if self.is_tree() {
-            return (node.step_to(addr).or_else(|| self.tree.last_up_to(addr))).unwrap_or(self.head);
+            return (node.step_to(addr).or_else(|| self.tree.last_up_to(addr)))
+                .unwrap_or(self.head);
         }
         while node.next().start <= addr {
             node = node.next();

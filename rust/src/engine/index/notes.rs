@@ -146,14 +146,22 @@ impl Notes {
         let last = self.open_count().ok_or(Unnoted::NoPlace)?;
         // User memory does not reach the top of the address space, so a read that wraps faults.
         match self.overlapping(last, addr, addr.plus(len)) {
-            Some(at) if self.starts.get(at).is_some_and(|&start| start <= addr) => Err(Unnoted::Seen),
+            Some(at) if self.starts.get(at).is_some_and(|&start| start <= addr) => {
+                Err(Unnoted::Seen)
+            }
             Some(_) => Err(Unnoted::NoPlace),
             None => (self.append(last, addr, room, purpose)).ok_or(Unnoted::NoPlace),
         }
     }
 
     #[inline(always)]
-    fn append(&mut self, last: usize, addr: UserAddr, room: usize, purpose: Purpose) -> Option<Blank<'_>> {
+    fn append(
+        &mut self,
+        last: usize,
+        addr: UserAddr,
+        room: usize,
+        purpose: Purpose,
+    ) -> Option<Blank<'_>> {
         let ((start, end), new) = (self.span(last)?, last.wrapping_add(1));
         let offset = self.offsets.get(last)?.wrapping_add(start.distance_to(end));
         if room > self.room.wrapping_sub(offset) {
