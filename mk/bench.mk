@@ -13,7 +13,8 @@ bench: setup-bench module ## measure the overhead; ROWS="null io" and KERNELS=st
 bench-docs: setup-bench ## regenerate the tables and the chart in docs/ from RESULTS=FILE
 	@tools/bench/run --docs '$(RESULTS)'
 
-# `make lint` leaves this crate out, to spare every run the time that criterion takes to compile.
+# A step of its own, so that `make lint` need not wait for criterion to compile.
+TEST_STEPS += lint-bench
 lint-bench: setup ## run clippy on the criterion benchmarks
 	cargo clippy --quiet --manifest-path rust/benches/Cargo.toml --target-dir build/bench/target \
 		--all-targets --locked -- -D warnings

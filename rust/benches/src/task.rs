@@ -161,7 +161,7 @@ impl Task {
             }
             self.session.begin();
         }
-        if let Some(slot) = self.session.note(miss) {
+        if let Ok(slot) = self.session.note(miss) {
             return fill(slot, self.user.at(addr, len), destination);
         }
         if let Some(slot) = self.session.slot(&self.user, miss) {
