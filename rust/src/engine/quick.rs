@@ -69,10 +69,10 @@ impl<M: Memory> Cache<M> {
 
     #[inline(always)]
     pub(super) fn note(&mut self, miss: Miss) -> Result<Slot<'_>, Unnoted> {
-        let head = self.data_head();
         let blank = self
             .notes
             .add(miss.addr, miss.len, miss.writable, miss.purpose)?;
+        let head = self.store.data.head().as_ptr().cast::<u8>();
         // SAFETY: The head has the room at this offset, past the other notes' copies.
         Ok(unsafe { Slot::new(miss, head.add(blank.offset), blank.end) })
     }

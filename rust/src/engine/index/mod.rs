@@ -21,13 +21,18 @@ use tree::Tree;
 /// A list of up to this many nodes is as quick to walk as the trail is to search.
 const SHORT: usize = 4;
 
+/// A search puts one of this many nodes that it walks past into the tree.
+const STRIDE: usize = 4;
+
 /// A list of nodes in the order of their starts, and a tree over it once it is long.
+///
+/// The tree grows only where a search has had to walk, so fetches that come in order never pay
+/// for it. Each walk shortens the next, which keeps a search logarithmic on average.
 ///
 /// # Invariants
 ///
 /// `len` nodes lie between the sentinels `head` and `tail`, so every address has a node on each
-/// side. `finger` is one of them, or `head`. `tree` has them all if there are more than
-/// `threshold`, and is unused otherwise.
+/// side. `finger` is one of them, or `head`. `tree` has some of them, in the same order.
 pub(super) struct Index<T> {
     head: NodeRef<T>,
     tail: NodeRef<T>,
@@ -64,6 +69,7 @@ impl<T> Index<T> {
         self.head.next.set(self.tail);
         self.finger = self.head;
         self.trail = Trail::new(self.head);
+        self.tree = Tree::EMPTY;
         self.len = 0;
     }
 
@@ -114,13 +120,31 @@ impl<T> Index<T> {
         let near = (self.len > SHORT).then(|| self.trail.nearest(addr));
         let mut node = near.filter(|near| near.start <= addr).unwrap_or(self.head);
         if self.is_tree() {
-            return (node.step_to(addr).or_else(|| self.tree.last_up_to(addr)))
-                .unwrap_or(self.head);
+            return node.step_to(addr).unwrap_or_else(|| self.descend(addr));
         }
         while node.next().start <= addr {
             node = node.next();
         }
         node
+    }
+
+    /// Gets as near to `addr` as the tree knows, and walks from there.
+    #[inline(always)]
+    fn descend(&mut self, addr: UserAddr) -> NodeRef<T> {
+        let mut member = self.tree.last_up_to(addr);
+        let mut node = member.unwrap_or(self.head);
+        loop {
+            for _ in 0..STRIDE {
+                if addr < node.next().start {
+                    return node;
+                }
+                node = node.next();
+            }
+            // SAFETY: `member` is the tree's last node up to `addr`. `node` comes later in the
+            // list and starts at or below `addr`, so neither it nor any between is in the tree.
+            unsafe { self.tree.insert(member, node) };
+            member = Some(node);
+        }
     }
 
     /// Adds a node after `previous`, which is what [`seek`](Self::seek) gives for `start`.
@@ -136,22 +160,7 @@ impl<T> Index<T> {
         previous.next.set(node);
         self.finger = node;
         self.len = self.len.wrapping_add(1);
-        if self.is_tree() {
-            self.add_to_tree(previous);
-        }
         node
-    }
-
-    /// Brings the tree up to date with the finger, which has been linked in after `previous`.
-    #[inline(never)]
-    fn add_to_tree(&mut self, previous: NodeRef<T>) {
-        if self.len.wrapping_sub(1) == self.threshold {
-            self.tree = Tree::from_list(self.head.next(), self.len);
-        } else {
-            let previous = self.is_entry(previous).then_some(previous);
-            // SAFETY: The index was past its threshold before, so the tree has every other node.
-            unsafe { self.tree.insert(previous, self.finger) };
-        }
     }
 
     /// Whether the invariants hold.
@@ -159,7 +168,6 @@ impl<T> Index<T> {
         let last = self.iter().try_fold(self.head, |before, node| {
             (before.start <= node.start).then_some(node)
         });
-        last.is_some_and(|last| last.next() == self.tail)
-            && (!self.is_tree() || self.tree.is_sound(self.iter()))
+        last.is_some_and(|last| last.next() == self.tail) && self.tree.is_sound(self.iter())
     }
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A red-black tree laid over the list of nodes, to search it.
+//! A red-black tree laid over some nodes of the list, to search it.
 //!
 //! Nodes are never removed one by one, so there is no deletion.
 
+use core::iter;
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
@@ -47,9 +48,10 @@ impl<T> PartialEq for Member<T> {
 }
 
 impl<T> Member<T> {
-    fn new(node: NodeRef<T>, red: bool) -> Self {
+    /// A red node with no links yet.
+    fn new(node: NodeRef<T>) -> Self {
         node.links.set(MaybeUninit::new(Links {
-            parent_and_colour: ptr::null_mut::<u8>().wrapping_add(usize::from(red)),
+            parent_and_colour: ptr::null_mut::<u8>().wrapping_add(1),
             left: None,
             right: None,
         }));
@@ -120,27 +122,6 @@ pub(super) struct Tree<T> {
 impl<T> Tree<T> {
     pub(super) const EMPTY: Self = Self { root: None };
 
-    /// Makes a tree of the `len` nodes from `first` on, in linear time.
-    pub(super) fn from_list(mut first: NodeRef<T>, len: usize) -> Self {
-        // Halving fills every level but the last, which is painted red.
-        let black_levels = len.saturating_add(1).checked_ilog2().unwrap_or(0);
-        Self {
-            root: Self::build(&mut first, len, black_levels),
-        }
-    }
-
-    /// Recurses only as deep as the tree is high.
-    fn build(next: &mut NodeRef<T>, len: usize, black_levels: u32) -> Option<Member<T>> {
-        let children = len.checked_sub(1)?;
-        let below = black_levels.saturating_sub(1);
-        let left = Self::build(next, children / 2, below);
-        let node = Member::new(*next, black_levels == 0);
-        *next = next.next();
-        node.adopt(Side::Left, left);
-        node.adopt(Side::Right, Self::build(next, children.div_ceil(2), below));
-        Some(node)
-    }
-
     /// The last node that starts at or below `addr`.
     #[inline(always)]
     pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<NodeRef<T>> {
@@ -157,19 +138,21 @@ impl<T> Tree<T> {
         found
     }
 
-    /// Adds `node`, which follows `previous` in the list, or starts it.
+    /// Adds `node` right after `previous`, or before all others.
     ///
     /// # Safety
     ///
-    /// The tree is not empty, and has every node of the list but `node`.
+    /// `previous` is in the tree, and `node` is not.
+    #[inline(never)]
     pub(super) unsafe fn insert(&mut self, previous: Option<NodeRef<T>>, node: NodeRef<T>) {
-        let new = Member::new(node, true);
-        // Of two neighbours in the list, one has a free slot facing the other.
-        match previous.map(Member) {
-            Some(parent) if parent.child(Side::Right).is_none() => {
-                parent.adopt(Side::Right, Some(new))
-            }
-            _ => Member(node.next()).adopt(Side::Left, Some(new)),
+        let new = Member::new(node);
+        let previous = previous.map(Member);
+        let later = previous.map_or(self.root, |previous| previous.child(Side::Right));
+        let next = iter::successors(later, |node| node.child(Side::Left)).last();
+        match (next, previous) {
+            (Some(next), _) => next.adopt(Side::Left, Some(new)),
+            (None, Some(previous)) => previous.adopt(Side::Right, Some(new)),
+            (None, None) => self.root = Some(new),
         }
         self.rebalance(new);
     }
@@ -216,11 +199,10 @@ impl<T> Tree<T> {
         node.adopt(side.other(), Some(parent));
     }
 
-    /// Whether this is a red-black tree of exactly the nodes in `list`.
+    /// Whether this is a red-black tree of nodes from `list`, in its order.
     pub(super) fn is_sound(&self, mut list: impl Iterator<Item = NodeRef<T>>) -> bool {
         !self.root.is_some_and(Member::is_red)
             && Self::black_height(self.root, None, &mut list).is_some()
-            && list.next().is_none()
     }
 
     fn black_height(
@@ -232,7 +214,7 @@ impl<T> Tree<T> {
             return Some(0);
         };
         let left = Self::black_height(node.child(Side::Left), Some(node), list)?;
-        let in_order = list.next() == Some(node.0);
+        let in_order = list.any(|listed| listed == node.0);
         let right = Self::black_height(node.child(Side::Right), Some(node), list)?;
         let red_twice = node.is_red() && parent.is_some_and(Member::is_red);
         (in_order && left == right && !red_twice && node.parent() == parent)
