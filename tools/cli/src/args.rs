@@ -59,6 +59,10 @@ pub struct Status {
     /// Exit with status 3 unless the mode is enforce
     #[arg(long)]
     pub check: bool,
+
+    /// With --check, also exit with status 3 if anything is exempt
+    #[arg(long, requires = "check")]
+    pub strict: bool,
 }
 
 #[derive(clap::Args)]

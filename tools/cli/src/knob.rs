@@ -38,6 +38,11 @@ pub fn find(name: &str) -> Result<Knob> {
     })
 }
 
+/// The knobs that list what runs unprotected.
+pub fn exemptions() -> impl Iterator<Item = Knob> {
+    (Knob::ALL.into_iter()).filter(|knob| knob.name().starts_with("exempt_"))
+}
+
 /// Checks what the user typed, and turns it into the standard spelling.
 pub fn encode(knob: Knob, typed: &str) -> Result<String> {
     let parsed = knob.entry().kind.parse(typed.as_bytes());

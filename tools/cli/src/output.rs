@@ -41,6 +41,14 @@ impl Output {
         self.write(text.as_bytes())
     }
 
+    /// Prints `value` for a command whose exit status is the answer, read or not.
+    pub fn print_verdict(&mut self, value: &(impl Serialize + fmt::Display)) -> Result<()> {
+        match self.print(value) {
+            Err(error) if error.is::<Closed>() => Ok(()),
+            result => result,
+        }
+    }
+
     /// Prints `bytes` whatever the format.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let mut stdout = io::stdout().lock();

@@ -28,6 +28,8 @@ pub enum Absence {
     Unhooked,
     /// Not loaded, and the kernel's symbols cannot be read.
     Unknown,
+    /// They cannot be seen from here, so the module may well be loaded.
+    Hidden,
 }
 
 impl Absence {
@@ -41,6 +43,10 @@ impl Absence {
             Self::Unknown => {
                 "the module is not loaded; run 'modprobe firstfetch' as root, on a kernel \
                  built with core-hooks.patch (docs/install.md)"
+            }
+            Self::Hidden => {
+                "/sys/kernel/firstfetch cannot be seen from here; run this as root, with sysfs \
+                 mounted, outside any container or sandbox that hides it"
             }
         }
     }
@@ -59,19 +65,29 @@ impl System {
         self.root.join(relative)
     }
 
-    /// `None` if the module is loaded.
+    /// `None` if the module is loaded, and its files can be seen.
     pub fn absence(&self) -> Result<Option<Absence>> {
         if !self.root.is_dir() {
             bail!("{} is not a directory", self.root.display());
         }
-        if self.path(SYSFS).is_dir() {
+        if has_entries(&self.path(SYSFS)) {
             return Ok(None);
         }
+        // A missing directory proves something only if its neighbours are there.
+        let missing = matches!(self.path(SYSFS).try_exists(), Ok(false))
+            && has_entries(&self.path("sys/kernel"));
         Ok(Some(match self.is_hooked() {
-            Ok(true) => Absence::NotLoaded,
+            _ if self.is_listed() => Absence::Hidden,
             Ok(false) => Absence::Unhooked,
+            _ if !missing => Absence::Hidden,
+            Ok(true) => Absence::NotLoaded,
             Err(_) => Absence::Unknown,
         }))
+    }
+
+    fn is_listed(&self) -> bool {
+        let modules = fs::read_to_string(self.path("proc/modules")).unwrap_or_default();
+        modules.lines().any(|line| line.starts_with("firstfetch "))
     }
 
     pub fn require_module(&self) -> Result<()> {
@@ -82,7 +98,12 @@ impl System {
     }
 
     fn is_hooked(&self) -> io::Result<bool> {
-        for line in BufReader::new(File::open(self.path("proc/kallsyms"))?).split(b'\n') {
+        let mut symbols = BufReader::new(File::open(self.path("proc/kallsyms"))?);
+        // A sandbox masks the file with an empty one.
+        if symbols.fill_buf()?.is_empty() {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        for line in symbols.split(b'\n') {
             if line?.rsplit(|&byte| byte == b' ').next() == Some(HOOK_SYMBOL) {
                 return Ok(true);
             }
@@ -146,6 +167,10 @@ impl System {
             bail!("the mode is off, so no fetch is seen; run 'firstfetch set mode=detect'")
         }
     }
+}
+
+fn has_entries(directory: &Path) -> bool {
+    fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_some())
 }
 
 /// The last valid `firstfetch=` wins, and the kernel judges it by its first letters.

@@ -16,7 +16,9 @@ use crate::output::Output;
 const CLOSING_SECTIONS: &str = r".SH EXIT STATUS
 0 on success, 1 on failure, 2 for a malformed command line.
 .B status
-returns 3 if the module is not loaded or, with \fB\-\-check\fR, if the mode is not enforce.
+returns 3 if the module is not loaded or its files cannot be seen;
+with \fB\-\-check\fR, also if the mode is not enforce;
+and with \fB\-\-check \-\-strict\fR, also if anything is exempt.
 .SH FILES
 .TP
 .I /sys/kernel/firstfetch/

@@ -29,7 +29,8 @@ enum State {
 
 #[derive(Serialize)]
 struct Status {
-    protected: bool,
+    /// `None` if that cannot be seen.
+    protected: Option<bool>,
     state: State,
     summary: String,
     #[serde(flatten)]
@@ -46,24 +47,31 @@ struct Module {
 pub fn run(system: &System, args: &args::Status, out: &mut Output) -> Result<ExitCode> {
     let status = match system.absence()? {
         Some(absence) => Status {
-            protected: false,
+            protected: (!matches!(absence, Absence::Hidden)).then_some(false),
             state: State::Absent(absence),
             summary: absence.advice().into(),
             module: None,
         },
         None => loaded(system)?,
     };
-    // The exit status is the answer, whether or not anyone reads the text.
-    match out.print(&status) {
-        Err(error) if !error.is::<crate::output::Closed>() => return Err(error),
-        _ => {}
-    }
+    out.print_verdict(&status)?;
 
-    if status.protected || (status.module.is_some() && !args.check) {
+    let passes = status.module.is_some_and(|module| {
+        let exempt = !exempt(&module.knobs).is_empty();
+        !(args.check && status.protected != Some(true) || args.strict && exempt)
+    });
+    if passes {
         Ok(ExitCode::SUCCESS)
     } else {
         Ok(NOT_RUNNING.into())
     }
+}
+
+/// Each list of exemptions that is not empty.
+fn exempt(knobs: &BTreeMap<&str, Value>) -> Vec<String> {
+    let lists = knob::exemptions().map(|knob| &knobs[knob.name()]);
+    let used = lists.filter(|&list| *list != Value::List(Vec::new()));
+    used.map(Value::to_string).collect()
 }
 
 fn loaded(system: &System) -> Result<Status> {
@@ -77,8 +85,9 @@ fn loaded(system: &System) -> Result<Status> {
     let protected = state == "enforce";
     let mut summary = format!("the mode is {state}");
     if protected {
-        if knobs["exempt_syscalls"] != Value::List(Vec::new()) {
-            summary += &format!(", except for {}", knobs["exempt_syscalls"]);
+        let exempt = exempt(&knobs);
+        if !exempt.is_empty() {
+            summary += &format!(", except for {}", exempt.join(" and "));
         }
         if locked {
             summary += "; locked until reboot";
@@ -93,7 +102,7 @@ fn loaded(system: &System) -> Result<Status> {
     }
 
     Ok(Status {
-        protected,
+        protected: Some(protected),
         state: State::Loaded(state),
         summary,
         module: Some(Module {
@@ -106,16 +115,12 @@ fn loaded(system: &System) -> Result<Status> {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = if self.protected {
-            "protected"
-        } else {
-            "NOT protected"
+        let verdict = match self.protected {
+            Some(true) => "This machine is protected",
+            Some(false) => "This machine is NOT protected",
+            None => "Cannot tell whether this machine is protected",
         };
-        writeln!(
-            f,
-            "This machine is {verdict}: {}.",
-            text::printable(&self.summary)
-        )?;
+        writeln!(f, "{verdict}: {}.", text::printable(&self.summary))?;
         let Some(module) = &self.module else {
             return Ok(());
         };

@@ -41,6 +41,7 @@ impl Machine {
         let machine = Self(TempDir::new().unwrap());
         machine.write("proc/kallsyms", "0 T _text\n0 t not_firstfetch_attach\n");
         machine.write("proc/sys/kernel/osrelease", "6.12.0\n");
+        machine.write("sys/kernel/uevent_seqnum", "1\n");
         machine
     }
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use serde_json::{json, Value};
 
-use crate::machine::Machine;
+use crate::machine::{Machine, Outcome};
 
 #[test]
 fn protected() {
@@ -35,6 +35,45 @@ fn exemptions_are_named_in_the_first_line() {
         first.contains("except for write,1000,i386:write,x32:ioctl"),
         "{first}"
     );
+}
+
+#[test]
+fn only_a_strict_check_fails_for_an_exemption() {
+    let strict = ["status", "--check", "--strict"];
+    let machine = Machine::loaded();
+    assert_eq!(machine.run(&strict).code, 0);
+    machine.set("exempt_syscalls", "i386:4");
+    assert_eq!(machine.run(&strict).code, 3);
+    assert_eq!(machine.run(&["status", "--check"]).code, 0);
+    assert_eq!(machine.run(&["status", "--strict"]).code, 2);
+    assert_eq!(Machine::booted_off().run(&strict).code, 3);
+}
+
+#[test]
+fn what_is_hidden_is_not_called_missing() {
+    let hide: [fn(&Machine); 5] = [
+        |_| {},
+        |machine| fs::create_dir_all(machine.path("sys/kernel")).unwrap(),
+        |machine| fs::create_dir_all(machine.path("sys/kernel/firstfetch")).unwrap(),
+        |machine| machine.write("proc/kallsyms", ""),
+        |machine| {
+            machine.write("sys/kernel/uevent_seqnum", "1\n");
+            machine.write("proc/modules", "firstfetch 4096 0 - Live 0x0\n");
+        },
+    ];
+    for hide in hide {
+        let machine = Machine::loaded();
+        fs::remove_dir_all(machine.path("sys")).unwrap();
+        hide(&machine);
+
+        let Outcome { code, stdout, .. } = machine.run(&["status", "--check"]);
+        assert!(code == 3 && stdout.starts_with("Cannot tell"), "{stdout}");
+        let status: Value =
+            serde_json::from_str(&machine.run(&["status", "--json"]).stdout).unwrap();
+        assert_eq!(status["state"], "hidden");
+        assert_eq!(status.get("protected"), Some(&Value::Null));
+        machine.fails(&["set", "mode=off"], "cannot be seen");
+    }
 }
 
 #[test]
