@@ -43,7 +43,7 @@ class Project:
 
         shutil.copytree(TOOLS / "harness", self.root / "tools/harness")
         shutil.copytree(TOOLS / "packages", self.root / "tools/packages")
-        for tool in ("kernel", "module", "patches", "setup", "vm", "run-steps"):
+        for tool in ("kernel", "module", "package", "patches", "setup", "vm", "run-steps"):
             shutil.copy(TOOLS / tool, self.root / "tools")
         self.write("tools/config/default.config", "CONFIG_SMP=y\n")
         self.write("tools/config/hooks.config", "CONFIG_FIRSTFETCH=y\n")

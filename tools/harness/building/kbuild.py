@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Run Kbuild, show its progress, and treat every warning as an error."""
 
+import contextlib
+import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +15,7 @@ from harness import host
 _STEP = re.compile(r"  [A-Z][A-Z0-9_:.]+ |make(\[\d+\])?: (Entering|Leaving|Nothing)|Kernel: ")
 _WARNING = re.compile(r"\bwarning(\[\w+\])?:", re.IGNORECASE)
 _PROGRESS_SECONDS = 20
+_GRACE_SECONDS = 3
 
 
 class Warnings(host.Error):
@@ -20,6 +24,20 @@ class Warnings(host.Error):
     def __init__(self, what: str, lines: list[str]) -> None:
         super().__init__("\n  ".join([f"{what} built with warnings:", *lines]))
         self.lines = lines
+
+
+def _stop(make: subprocess.Popen[str]) -> None:
+    """Signal make's whole process group.
+
+    Kbuild's recipes trap SIGTERM to delete their targets, and a shell runs a trap only after its
+    command has ended. Signalled alone, make would wait for each compiler or linker to finish.
+    """
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(make.pid, signal.SIGTERM)
+        try:
+            make.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(make.pid, signal.SIGKILL)
 
 
 def make(what: str, arguments: host.Command, env: host.Environment, log: Path) -> None:
@@ -37,6 +55,7 @@ def make(what: str, arguments: host.Command, env: host.Environment, log: Path) -
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
+            process_group=0,
         ) as process,
     ):
         assert process.stdout
@@ -55,7 +74,7 @@ def make(what: str, arguments: host.Command, env: host.Environment, log: Path) -
                     step = " ".join(line.split())
                     host.say(f"{what}: {minutes}:{seconds:02}, {steps} steps, {step}")
         except BaseException:
-            process.terminate()
+            _stop(process)
             raise
     if process.returncode:
         raise host.Error(f"{what} did not build; the log is {log}")
