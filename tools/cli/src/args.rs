@@ -44,6 +44,11 @@ pub enum Command {
     Report(Report),
     /// Show what each system call fetches, with histograms
     Profile(Profile),
+    /// Print counters and settings in Prometheus's text format
+    ///
+    /// Each counter NAME becomes firstfetch_NAME_total. The mode, the lock and the number of
+    /// exemptions are gauges. Without the module, the only sample is firstfetch_loaded 0.
+    Metrics(Metrics),
     /// Print a shell completion script
     Completions {
         /// The shell to complete in
@@ -145,6 +150,13 @@ pub struct Profile {
     /// List the first N system calls; totals and histograms still cover all
     #[arg(long, value_name = "N")]
     pub top: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+pub struct Metrics {
+    /// Replace FILE in one step, in place of printing
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -4,6 +4,7 @@
 
 mod arch;
 mod args;
+mod atomic;
 mod commands;
 mod debuginfo;
 mod dwarf;
@@ -41,6 +42,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Watch(args) => commands::watch::run(&system, &args, out)?,
         Command::Report(args) => commands::report::run(&system, &args, out)?,
         Command::Profile(args) => commands::profile::run(&system, &args, out)?,
+        Command::Metrics(args) => commands::metrics::run(&system, &args, out)?,
         Command::Completions { shell } => commands::manual::completions(shell, out)?,
         Command::Man => commands::manual::man(out)?,
     }

@@ -91,6 +91,10 @@ def stage_command(product: Product, prefix: Path) -> None:
     put(prefix / "share/man/man8/firstfetch.8.gz", gzip.compress(page, mtime=0))
     for shell, name in _COMPLETIONS.items():
         put(prefix / "share" / name, host.output([product.command, "completions", shell]))
+    metrics = paths.PACKAGING / "metrics"
+    for unit in metrics.glob("firstfetch-metrics.*"):
+        put(prefix / "lib/systemd/system" / unit.name, unit)
+    put(prefix / "share/doc/firstfetch/examples/alerts.yml", metrics / "alerts.yml")
 
 
 def stage_boot_files(root: Path) -> None:

@@ -3,6 +3,7 @@
 //! One module for each subcommand.
 
 pub mod manual;
+pub mod metrics;
 pub mod profile;
 pub mod report;
 pub mod set;

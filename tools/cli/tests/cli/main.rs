@@ -4,6 +4,7 @@
 
 mod machine;
 mod manual;
+mod metrics;
 mod profile;
 mod report;
 mod set;

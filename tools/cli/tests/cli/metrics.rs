@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use crate::machine::Machine;
+
+fn samples(machine: &Machine) -> Vec<String> {
+    let text = machine.ok(&["metrics"]);
+    let lines = text.lines().filter(|line| !line.starts_with('#'));
+    lines.map(Into::into).collect()
+}
+
+#[test]
+fn counters_and_settings() {
+    let machine = Machine::loaded();
+    machine.set("mode", "off [detect] enforce");
+    machine.set("lock", "1");
+    machine.set("exempt_syscalls", "1,i386:4");
+    let expected = [
+        "firstfetch_double_fetches_total 7",
+        r#"firstfetch_exemptions{knob="exempt_syscalls"} 2"#,
+        "firstfetch_fetches_total 12345",
+        r#"firstfetch_info{version="0.1.0"} 1"#,
+        "firstfetch_loaded 1",
+        "firstfetch_locked 1",
+        r#"firstfetch_mode{mode="detect"} 1"#,
+        r#"firstfetch_mode{mode="enforce"} 0"#,
+        r#"firstfetch_mode{mode="off"} 0"#,
+    ];
+    assert_eq!(samples(&machine), expected);
+}
+
+#[test]
+fn a_new_file_is_a_counter_and_bytes_held_a_gauge() {
+    let machine = Machine::loaded();
+    machine.set("stats/brand_new", "3");
+    machine.set("stats/bytes_held", "8192");
+    let text = machine.ok(&["metrics"]);
+    assert!(text.contains("_brand_new_total counter\nfirstfetch_brand_new_total 3\n"));
+    assert!(text.contains("_bytes_held gauge\nfirstfetch_bytes_held 8192\n"));
+}
+
+#[test]
+fn text_cannot_become_a_sample() {
+    let machine = Machine::loaded();
+    machine.set("version", "1\"} 1\nforged\\ 2");
+    let escaped = r#"firstfetch_info{version="1\"} 1\nforged\\ 2"} 1"#;
+    assert!(samples(&machine).contains(&escaped.into()));
+    machine.set("stats/a 1\nforged", "1");
+    machine.fails(&["metrics"], "cannot export");
+}
+
+#[test]
+fn a_missing_module_is_a_sample_but_a_hidden_one_an_error() {
+    assert_eq!(samples(&Machine::hooked()), ["firstfetch_loaded 0"]);
+    let machine = Machine::loaded();
+    fs::remove_dir_all(machine.path("sys")).unwrap();
+    machine.fails(&["metrics"], "cannot be seen");
+}
+
+#[test]
+fn a_file_is_replaced_whole_or_left_alone() {
+    let machine = Machine::loaded();
+    fs::create_dir(machine.path("out")).unwrap();
+    let path = machine.path("out/firstfetch.prom");
+    let args = ["metrics", "--output", path.to_str().unwrap()];
+    assert_eq!(machine.ok(&args), "");
+    let first = fs::metadata(&path).unwrap();
+    assert_eq!(first.mode() & 0o777, 0o644);
+
+    machine.ok(&args);
+    assert_ne!(fs::metadata(&path).unwrap().ino(), first.ino());
+    let text = machine.ok(&["metrics"]);
+    machine.set("stats/fetches", "many");
+    machine.fails(&args, "not a number");
+    assert_eq!(fs::read_to_string(&path).unwrap(), text);
+    assert_eq!(fs::read_dir(machine.path("out")).unwrap().count(), 1);
+
+    let directory = machine.path("out");
+    let args = ["metrics", "--output", directory.to_str().unwrap()];
+    Machine::loaded().fails(&args, "not a regular file");
+}
