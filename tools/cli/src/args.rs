@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, global = true)]
     pub json: bool,
 
-    /// Look for sys, proc and debug information under DIR
+    /// Look for sys, proc, stored settings, kernels and debug information under DIR
     #[arg(long, global = true, value_name = "DIR", default_value = "/")]
     #[arg(value_hint = ValueHint::DirPath)]
     pub root: PathBuf,
@@ -44,6 +44,12 @@ pub enum Command {
     Report(Report),
     /// Show what each system call fetches, with histograms
     Profile(Profile),
+    /// Say what in the stored settings would fail or surprise at the next boot
+    ///
+    /// Reads modprobe.d and the kernel's command line as modprobe, the kernel and the module do.
+    /// Then looks at each kernel in /boot: whether it has the module, and whether its initramfs
+    /// holds the same settings. Exits with status 3 if it finds a problem.
+    Check(Check),
     /// Print counters and settings in Prometheus's text format
     ///
     /// Each counter NAME becomes firstfetch_NAME_total. The mode, the lock and the number of
@@ -150,6 +156,13 @@ pub struct Profile {
     /// List the first N system calls; totals and histograms still cover all
     #[arg(long, value_name = "N")]
     pub top: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// Check only this file, of at most 256K, and nothing else on the machine
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]

@@ -15,6 +15,7 @@ use crate::syntax::kind::Kind;
 use crate::syntax::table::Knob;
 use crate::syntax::words::{self, Size};
 use crate::syscall::Syscall;
+use crate::system::System;
 use crate::text::{Align, Table};
 use crate::value;
 
@@ -47,6 +48,16 @@ pub fn exemptions() -> impl Iterator<Item = Knob> {
 pub fn encode(knob: Knob, typed: &str) -> Result<String> {
     let parsed = knob.entry().kind.parse(typed.as_bytes());
     Ok(parsed.map_err(value::explain)?.to_string())
+}
+
+/// The value that each knob has now, in the standard spelling.
+pub fn live(system: &System) -> Result<Vec<(Knob, String)>> {
+    let read = |knob: Knob| {
+        let value = encode(knob, &system.get(knob.name())?);
+        let context = || format!("cannot read the module's {}", knob.name());
+        Ok((knob, value.with_context(context)?))
+    };
+    Knob::ALL.into_iter().map(read).collect()
 }
 
 /// The items that the user typed for a list knob, each in the standard spelling.

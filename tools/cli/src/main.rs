@@ -14,6 +14,7 @@ mod knob;
 mod output;
 mod site;
 mod source;
+mod stored;
 #[allow(dead_code, reason = "some of it is for the module")]
 #[path = "../../../module/control/syntax/mod.rs"]
 mod syntax;
@@ -42,6 +43,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Watch(args) => commands::watch::run(&system, &args, out)?,
         Command::Report(args) => commands::report::run(&system, &args, out)?,
         Command::Profile(args) => commands::profile::run(&system, &args, out)?,
+        Command::Check(args) => return commands::check::run(&system, &args, out),
         Command::Metrics(args) => commands::metrics::run(&system, &args, out)?,
         Command::Completions { shell } => commands::manual::completions(shell, out)?,
         Command::Man => commands::manual::man(out)?,

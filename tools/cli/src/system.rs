@@ -111,9 +111,12 @@ impl System {
         Ok(false)
     }
 
+    pub fn cmdline(&self) -> Vec<u8> {
+        fs::read(self.path("proc/cmdline")).unwrap_or_default()
+    }
+
     pub fn booted_off(&self) -> bool {
-        let cmdline = fs::read(self.path("proc/cmdline")).unwrap_or_default();
-        switches_off(&String::from_utf8_lossy(&cmdline))
+        switches_off(&String::from_utf8_lossy(&self.cmdline()))
     }
 
     /// The value of a sysfs file; of a choice, the active one.

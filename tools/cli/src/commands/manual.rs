@@ -19,7 +19,12 @@ const CLOSING_SECTIONS: &str = r".SH EXIT STATUS
 returns 3 if the module is not loaded or its files cannot be seen;
 with \fB\-\-check\fR, also if the mode is not enforce;
 and with \fB\-\-check \-\-strict\fR, also if anything is exempt.
+.B check
+returns 3 if it finds a problem.
 .SH FILES
+.TP
+.I /etc/modprobe.d/firstfetch.conf
+The settings for the next boot.
 .TP
 .I /sys/kernel/firstfetch/
 The knobs and counters.

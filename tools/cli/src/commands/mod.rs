@@ -2,6 +2,7 @@
 
 //! One module for each subcommand.
 
+pub mod check;
 pub mod manual;
 pub mod metrics;
 pub mod profile;

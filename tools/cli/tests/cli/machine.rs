@@ -94,6 +94,8 @@ impl Machine {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_firstfetch"));
         command.arg("--root").arg(self.0.path()).args(args);
+        let tools = self.path("usr/bin");
+        command.env("PATH", format!("{}:/usr/bin:/bin", tools.display()));
         command
     }
 

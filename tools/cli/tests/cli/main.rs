@@ -2,6 +2,8 @@
 
 //! Runs the command against a mock of the kernel's files.
 
+mod check;
+mod check_boot;
 mod machine;
 mod manual;
 mod metrics;

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `firstfetch check`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::args;
+use crate::knob::{self, Value};
+use crate::output::Output;
+use crate::stored::files::{self, Source};
+use crate::stored::findings::{Findings, Place};
+use crate::stored::kernels;
+use crate::stored::settings::{differences, Settings, Values};
+use crate::syntax::table::Knob;
+use crate::system::{System, BOOTED_OFF};
+use crate::text::{Align, Table};
+
+/// As for `status --check`.
+const FOUND_PROBLEMS: u8 = 3;
+
+#[derive(Serialize)]
+struct Verdict {
+    ok: bool,
+    #[serde(flatten)]
+    findings: Findings,
+    /// What the stored settings come to. `None` if they fail the load.
+    knobs: Option<BTreeMap<&'static str, Value>>,
+    /// The mode, and the knobs that something sets.
+    #[serde(skip)]
+    shown: Vec<Knob>,
+}
+
+pub fn run(system: &System, args: &args::Check, out: &mut Output) -> Result<ExitCode> {
+    let mut findings = Findings::default();
+    let settings = match &args.file {
+        Some(path) => Settings::read([&Source::read(path)?], b"", &mut findings),
+        None => machine(system, &mut findings)?,
+    };
+
+    let decode = |(knob, value): (Knob, String)| (knob.name(), knob::decode(knob, &value));
+    let is_shown = |&knob: &Knob| knob == Knob::Mode || settings.place(knob).is_some();
+    let verdict = Verdict {
+        ok: findings.problems.is_empty(),
+        findings,
+        knobs: (settings.values()).map(|values| values.into_iter().map(decode).collect()),
+        shown: Knob::ALL.into_iter().filter(is_shown).collect(),
+    };
+    out.print_verdict(&verdict)?;
+    Ok(if verdict.ok { 0 } else { FOUND_PROBLEMS }.into())
+}
+
+fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
+    let loaded = system.absence()?.is_none();
+    let sources = files::all(&system.path(""), findings)?;
+    let settings = Settings::read(sources.values(), &system.cmdline(), findings);
+    let stored = settings.values();
+    kernels::check(system, stored.as_ref(), findings)?;
+
+    if system.booted_off() {
+        findings.problem(&Place::file("/proc/cmdline"), BOOTED_OFF);
+    } else if let (true, Some(stored)) = (loaded, &stored) {
+        compare_with_live(system, stored, findings)?;
+    }
+    Ok(settings)
+}
+
+fn compare_with_live(system: &System, stored: &Values, findings: &mut Findings) -> Result<()> {
+    let lost = differences(&knob::live(system)?, stored);
+    if !lost.is_empty() {
+        let message = format!("in effect now, but not after a reboot: {lost}");
+        findings.note(&Place::file("/sys/kernel/firstfetch"), message);
+    }
+    Ok(())
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.findings.fmt(f)?;
+        if let Some(knobs) = &self.knobs {
+            let mut table = Table::new([Align::Left; 3]);
+            for knob in &self.shown {
+                table.row([&"", &knob.name(), &knobs[knob.name()]]);
+            }
+            write!(f, "Stored settings\n{table}")?;
+        } else {
+            writeln!(
+                f,
+                "The module would not load, leaving the machine unprotected."
+            )?;
+        }
+        match self.findings.problems.len() {
+            0 => writeln!(f, "No problems."),
+            1 => writeln!(f, "1 problem."),
+            count => writeln!(f, "{count} problems."),
+        }
+    }
+}
