@@ -22,6 +22,7 @@ static COUNTERS: &[(&CStr, Counter)] = &[
     (c"double_fetches", Counter::DoubleFetches),
     (c"changed", Counter::Changed),
     (c"refused", Counter::Refused),
+    (c"would_refuse", Counter::WouldRefuse),
     (c"extents", Counter::Extents),
     (c"digests", Counter::Digests),
     (c"pins", Counter::Pins),

@@ -107,6 +107,7 @@ fn hear(task: Task<'_>, second: (Origin, UserAddr), event: Event) {
         }
         Event::TreeConversion => Counter::TreeConversions.add(1),
         Event::Refused(why) => tell_of_refusal(task, explain(why)),
+        Event::Spared(why) => tell_of_sparing(task, explain(why)),
         Event::DoubleFetch(overlap) if ticket.has(Ticket::WATCH) => observe(task, overlap, second),
         Event::DoubleFetch(overlap)
             if ticket.is_sparing() && overlap.change != Change::Unchanged =>
@@ -145,8 +146,18 @@ fn explain(why: Refusal) -> &'static str {
 #[cold]
 fn tell_of_refusal(task: Task<'_>, why: &str) {
     Counter::Refused.add(1);
+    tell(task, "refused", why);
+}
+
+#[cold]
+fn tell_of_sparing(task: Task<'_>, why: &str) {
+    Counter::WouldRefuse.add(1);
+    tell(task, "enforce would refuse", why);
+}
+
+fn tell(task: Task<'_>, what: &str, why: &str) {
     if log::REFUSALS.allows() {
         let (caller, name, pid) = (task.caller(), current::name(), current::pid());
-        pr_notice!("refused a fetch in {caller:#}, pid {pid} \"{name}\": {why}\n");
+        pr_notice!("{what} a fetch in {caller:#}, pid {pid} \"{name}\": {why}\n");
     }
 }

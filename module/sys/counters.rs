@@ -11,6 +11,7 @@ pub(crate) enum Counter {
     DoubleFetches,
     Changed,
     Refused,
+    WouldRefuse,
     Extents,
     Digests,
     Pins,

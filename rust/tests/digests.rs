@@ -199,8 +199,43 @@ fn detecting_reports_a_change_once_and_delivers_it() {
     succeeds(&mut caller, 0, SIZE);
     caller.user.change(100..101);
     assert!(fetch(&mut caller, 0, 200).changed);
+    assert_eq!(spared(&caller), [Refusal::Changed]);
     assert!(!fetch(&mut caller, 0, 200).changed);
     succeeds(&mut caller, 0, SIZE);
+}
+
+fn spared(caller: &Caller) -> Vec<Refusal> {
+    let why = |event: &Event| match event {
+        Event::Spared(why) => Some(*why),
+        _ => None,
+    };
+    caller.user.events.iter().filter_map(why).collect()
+}
+
+#[test]
+fn detecting_foretells_the_very_fetch_that_enforcing_refuses() {
+    let [mut enforcing, mut detecting] = [true, false].map(|enforce| {
+        let max_bytes = 3 * PAGE_SIZE;
+        let rules = Rules {
+            enforce,
+            max_bytes,
+            ..RULES
+        };
+        short_of(Need::Spare, rules)
+    });
+    let mut refusals = 0;
+    for addr in (0..SIZE).step_by(PAGE_SIZE / 8) {
+        enforcing.user.events.clear();
+        detecting.user.events.clear();
+        fetch(&mut enforcing, addr, 1);
+        succeeds(&mut detecting, addr, 1);
+        let refused = matches!(enforcing.user.events.last(), Some(Event::Refused(_)));
+        let expected = refused.then_some(Refusal::OverBudget);
+        assert_eq!(spared(&detecting), expected.as_slice());
+        assert_eq!(spared(&enforcing), []);
+        refusals += usize::from(refused);
+    }
+    assert_eq!(refusals, 1);
 }
 
 #[test]

@@ -52,4 +52,29 @@ TEST_F(refusal, task_name_stays_text)
 		ASSERT_TRUE(isprint((unsigned char)*line));
 }
 
+TEST_F(refusal, detect_foretells_it)
+{
+	double deadline = ff_now() + FF_PATIENCE;
+	struct ffx_step *many = ffx_too_many(&self->fx);
+	long long refused = ff_stat("refused"), foretold = ff_stat("would_refuse");
+	int mark = ff_log_mark();
+	char *line;
+
+	ASSERT_EQ(0, ff_set_num("max_bytes", MIN_MAX_BYTES));
+	ASSERT_EQ(0, ffx_run(&self->fx));
+	EXPECT_EQ(refused + 1, ff_stat("refused"));
+	EXPECT_EQ(foretold, ff_stat("would_refuse"));
+
+	ASSERT_EQ(0, ff_set("mode", "detect"));
+	do {
+		ASSERT_EQ(0, ffx_run(&self->fx));
+		ASSERT_EQ(TOO_MANY, many->ret);
+		ASSERT_EQ(++foretold, ff_stat("would_refuse"));
+		line = strstr(ff_log_since(mark), "firstfetch: enforce would refuse a fetch");
+	} while (!line && ff_now() < deadline && !usleep(200000));
+	ASSERT_NE(NULL, line);
+	EXPECT_TRUE(ff_matches(line, "\\bmax_bytes\\b"));
+	EXPECT_EQ(refused + 1, ff_stat("refused"));
+}
+
 TEST_HARNESS_MAIN

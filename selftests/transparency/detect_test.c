@@ -72,6 +72,7 @@ TEST_F(detect, payload_can_be_read_again)
 {
 	ffx_add(&self->fx, FFX_PAYLOAD, self->buf, FF_BUF_SIZE);
 	expect_change_seen(_metadata, &self->fx, self->buf, &self->cgroup, variant->headroom);
+	EXPECT_EQ(1, ff_stat("would_refuse"));
 }
 
 TEST_F(detect, call_goes_on_past_max_bytes)

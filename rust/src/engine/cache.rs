@@ -62,6 +62,8 @@ pub(super) enum Health {
     Well,
     /// An atomic fetch came up short of memory, and nothing has been reserved since.
     Starved,
+    /// It goes on only because the session does not enforce.
+    Spared,
     /// It must fetch no more.
     Refused,
 }

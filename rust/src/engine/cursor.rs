@@ -52,6 +52,8 @@ pub(super) struct Cursor<'a, H> {
     pub(super) enforce: bool,
     pub(super) doubled: bool,
     pub(super) changed: bool,
+    /// Why it would have been refused, if it does not `enforce`.
+    pub(super) spared: Option<Refusal>,
     sample: Option<&'a [u8]>,
 }
 
@@ -70,6 +72,7 @@ impl<'a, H: Host> Cursor<'a, H> {
             enforce,
             doubled: false,
             changed: false,
+            spared: None,
             sample: fetch.sample,
         }
     }
@@ -152,6 +155,14 @@ impl<'a, H: Host> Cursor<'a, H> {
             }
             Ok(())
         })
+    }
+
+    /// Takes note of a refusal that is not carried out. A session that only detects asks less
+    /// urgently for memory, so getting none says nothing about one that enforces.
+    pub(super) fn spare(&mut self, why: Refusal) {
+        if why != Refusal::NoMemory && self.reader.purpose != Purpose::Monitor {
+            self.spared.get_or_insert(why);
+        }
     }
 
     /// Nothing was decided on the bytes that `first` read, and nothing will be by this fetch.

@@ -120,6 +120,8 @@ pub enum Event {
     TreeConversion,
     /// The operation is refused from now on.
     Refused(Refusal),
+    /// It would have been, had the session enforced. This comes at most once, too.
+    Spared(Refusal),
 }
 
 /// Where a session gets buffers and pins.

@@ -43,7 +43,10 @@ impl<M: Memory> Cache<M> {
         };
         match step {
             // There was no memory, and nothing has been delivered.
-            Err(Stop::Refused(_)) if !cursor.enforce => cursor.pass_through(len),
+            Err(Stop::Refused(why)) if !cursor.enforce => {
+                cursor.spare(why);
+                cursor.pass_through(len)
+            }
             _ => step,
         }
     }

@@ -39,9 +39,12 @@ impl<H: Host> Cursor<'_, H> {
 
     /// Serves the next `len` bytes, of which only the extent is held.
     pub(super) fn cross_extent(&mut self, first: Reader, len: usize) -> Step {
-        if self.enforce && !self.is_payload_after(first) {
-            self.report(first, (self.addr, len), Change::Unknown, false);
-            return Err(Refusal::Lost.into());
+        if !self.is_payload_after(first) {
+            if self.enforce {
+                self.report(first, (self.addr, len), Change::Unknown, false);
+                return Err(Refusal::Lost.into());
+            }
+            self.spare(Refusal::Lost);
         }
         self.read_afresh(first, len, Change::Unknown)
     }

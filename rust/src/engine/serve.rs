@@ -41,6 +41,10 @@ impl<M: Memory> Cache<M> {
             }
             _ => Status::Refused,
         };
+        if let (Some(why), Health::Well) = (cursor.spared, self.health) {
+            self.health = Health::Spared;
+            cursor.host.notify(Event::Spared(why));
+        }
         self.double_fetches = self.double_fetches.saturating_add(cursor.doubled.into());
         Outcome {
             len,
@@ -126,7 +130,7 @@ impl<M: Memory> Cache<M> {
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
     #[inline(always)]
     pub(super) fn is_well(&self) -> bool {
-        self.health == Health::Well || !self.is_indexed()
+        matches!(self.health, Health::Well | Health::Spared) || !self.is_indexed()
     }
 
     pub(super) fn reserve(&mut self, host: &mut impl Host) -> bool {

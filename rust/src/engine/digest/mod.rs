@@ -209,6 +209,9 @@ impl Digests {
         };
         let changed = stop == Refusal::Changed.into();
         if !cursor.enforce {
+            if let Stop::Refused(why) = stop {
+                cursor.spare(why);
+            }
             let change = if changed {
                 Change::Changed
             } else {
