@@ -86,6 +86,55 @@ watch_until_interrupted() {
 	no_instance_is_left
 }
 
+# While the watcher is stopped, the events can only queue.
+watch_prints_what_is_queued() {
+	start_watch
+	kill -STOP "$watcher"
+	python3 -S -c 'if True:
+		import _socket as s
+		one = s.socket(s.AF_UNIX)
+		for _ in range(500): one.getsockopt(s.SOL_SOCKET, s.SO_TYPE)'
+	# As systemd does with SendSIGHUP=yes.
+	kill -TERM "$watcher"
+	kill -HUP "$watcher"
+	kill -CONT "$watcher"
+	wait "$watcher"
+	contains "$(grep -c ' getsockopt .*python3' "$work/events")" '^500$'
+	no_instance_is_left
+}
+
+watch_under_nohup() {
+	trap '' HUP
+	start_watch --changed --count 2
+	kill -HUP "$watcher"
+	for _ in 1 2; do
+		sleep 0.5
+		race_once >/dev/null
+	done
+	wait "$watcher"
+	contains "$(grep -c CHANGED "$work/events")" '^2$'
+}
+
+# Each is pid 1, and sees nothing of the others.
+watchers_in_pid_namespaces() {
+	local n watchers=()
+
+	for n in 1 2 3; do
+		unshare --pid --fork --mount-proc firstfetch watch --changed --count 1 --duration 120 \
+			>"$work/events$n" 2>"$work/notes$n" &
+		watchers+=($!)
+	done
+	for n in 1 2 3; do
+		until [[ -s $work/notes$n ]]; do sleep 0.1; done
+	done
+	race_once >/dev/null
+	for n in 1 2 3; do
+		wait "${watchers[n - 1]}"
+		contains "$(<"$work/events$n")" CHANGED
+	done
+	no_instance_is_left
+}
+
 watch_into_a_closed_pipe() {
 	(
 		set -o pipefail
@@ -140,5 +189,6 @@ mkfifo "$work/notes"
 
 run_tests without_the_module status_shows_every_file set_by_name \
 	the_module_takes_what_the_command_does without_root watch_json watch_until_interrupted \
+	watch_prints_what_is_queued watch_under_nohup watchers_in_pid_namespaces \
 	watch_into_a_closed_pipe watch_ends_with_the_module report_gives_source_lines profile \
 	perf_decodes_the_event

@@ -44,6 +44,12 @@ pub enum Command {
     Report(Report),
     /// Show what each system call fetches, with histograms
     Profile(Profile),
+    /// Store the settings that are in effect, for the next boot
+    ///
+    /// Rewrites the options in /etc/modprobe.d/firstfetch.conf, and keeps its comments and other
+    /// lines. It changes nothing if another file or the kernel's command line would override them.
+    /// Afterwards, rebuild the initramfs with the command that it prints.
+    Save,
     /// Say what in the stored settings would fail or surprise at the next boot
     ///
     /// Reads modprobe.d and the kernel's command line as modprobe, the kernel and the module do.

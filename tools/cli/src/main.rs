@@ -11,7 +11,9 @@ mod dwarf;
 mod event;
 mod histogram;
 mod knob;
+mod mounts;
 mod output;
+mod signals;
 mod site;
 mod source;
 mod stored;
@@ -43,6 +45,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Watch(args) => commands::watch::run(&system, &args, out)?,
         Command::Report(args) => commands::report::run(&system, &args, out)?,
         Command::Profile(args) => commands::profile::run(&system, &args, out)?,
+        Command::Save => commands::save::run(&system, out)?,
         Command::Check(args) => return commands::check::run(&system, &args, out),
         Command::Metrics(args) => commands::metrics::run(&system, &args, out)?,
         Command::Completions { shell } => commands::manual::completions(shell, out)?,

@@ -11,7 +11,6 @@ use anyhow::{anyhow, bail, Context, Result};
 use serde::Serialize;
 
 const SYSFS: &str = "sys/kernel/firstfetch";
-const DEBUGFS: &str = "sys/kernel/debug";
 
 /// A symbol that only a kernel with `core-hooks.patch` has.
 const HOOK_SYMBOL: &[u8] = b"firstfetch_attach";
@@ -145,20 +144,6 @@ impl System {
         Ok(counters)
     }
 
-    /// Parses each row of one of the module's debugfs tables.
-    pub fn table<T>(&self, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
-        self.require_module()?;
-        let path = self.path(DEBUGFS).join("firstfetch").join(name);
-        if let Ok(false) = path.try_exists() {
-            bail!("debugfs is not mounted; run 'mount -t debugfs none /{DEBUGFS}' as root");
-        }
-        read(&path)?
-            .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with('#'))
-            .map(|line| parse(line).with_context(|| unexpected(&path, line)))
-            .collect()
-    }
-
     /// Fails with advice if the module sees no fetches.
     pub fn require_active(&self) -> Result<()> {
         self.require_module()?;
@@ -190,7 +175,7 @@ fn switches_off(cmdline: &str) -> bool {
         })
 }
 
-fn read(path: &Path) -> Result<String> {
+pub fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|error| explain(error, path))
 }
 
@@ -203,8 +188,17 @@ pub fn write(path: &Path, value: &str) -> io::Result<()> {
 /// Names the file in `error`, and the remedy if there is one.
 pub fn explain(error: io::Error, path: &Path) -> anyhow::Error {
     match error.kind() {
-        ErrorKind::PermissionDenied => anyhow!("{}: {error}; run this as root", path.display()),
+        ErrorKind::PermissionDenied => anyhow!("{}: {error}; {}", path.display(), denial()),
         _ => anyhow!("{}: {error}", path.display()),
+    }
+}
+
+/// What to make of being denied access.
+pub fn denial() -> &'static str {
+    // SAFETY: `geteuid` takes nothing, and cannot fail.
+    match unsafe { libc::geteuid() } {
+        0 => "even as root, so a sandbox, a security module or the kernel's lockdown forbids it",
+        _ => "run this as root",
     }
 }
 

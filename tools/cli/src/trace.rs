@@ -3,17 +3,20 @@
 //! A tracefs instance of our own, so that watching disturbs nobody else's tracing.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, Result};
 
-use crate::output;
 use crate::system::{self, explain, System};
+use crate::{mounts, output};
 
 const EVENT: &str = "events/firstfetch/double_fetch";
 const PREFIX: &str = "firstfetch-watch-";
+
+/// How often to make an instance again. Each watcher that starts can remove it at most once.
+const CLAIMS: u32 = 32;
 
 /// An instance inherits the global options. These are the ones that shape a record.
 const OPTIONS: [&str; 13] = [
@@ -44,7 +47,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        if let Err(error) = fs::remove_dir(&self.0) {
+        if let Some(error) = fs::remove_dir(&self.0).err().filter(|it| !is_gone(it)) {
             output::note(&format!("cannot remove {}: {error}", self.0.display()));
         }
     }
@@ -59,22 +62,10 @@ pub struct Trace {
 
 impl Trace {
     pub fn start(system: &System, only_changed: bool) -> Result<Self> {
-        let instances = instances(system)?;
+        let instances = mounts::instances(system)?;
         remove_abandoned(system, &instances);
 
-        let path = instances.join(format!("{PREFIX}{}", std::process::id()));
-        fs::create_dir(&path).map_err(|error| explain(error, &path))?;
-        let instance = Instance(path);
-
-        let path = instance.0.join("trace_pipe");
-        let mut options = OpenOptions::new();
-        let pipe = options
-            .read(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(&path);
-        let pipe = pipe.map_err(|error| explain(error, &path))?;
-        let trace = Self { pipe, instance };
-
+        let trace = claim(&instances)?;
         if !trace.has_event() {
             bail!("the module has no tracepoint; build the kernel with CONFIG_EVENT_TRACING");
         }
@@ -88,6 +79,11 @@ impl Trace {
         }
         trace.instance.write(&format!("{EVENT}/enable"), "1")?;
         Ok(trace)
+    }
+
+    /// Records no more events, so that reading those that wait comes to an end.
+    pub fn finish(&self) -> Result<()> {
+        self.instance.write("tracing_on", "0")
     }
 
     /// False once the module is unloaded, even if it has been loaded again.
@@ -112,27 +108,44 @@ impl Trace {
     }
 }
 
-fn instances(system: &System) -> Result<PathBuf> {
-    for tracefs in ["sys/kernel/tracing", "sys/kernel/debug/tracing"] {
-        let path = system.path(tracefs).join("instances");
-        if path.try_exists().map_err(|error| explain(error, &path))? {
-            return Ok(path);
+/// Makes an instance and opens its pipe, after which the kernel lets nobody remove it.
+fn claim(instances: &Path) -> Result<Trace> {
+    // Watchers in different pid namespaces can have the same pid.
+    let prefix = format!("{PREFIX}{}-", std::process::id());
+    let mut tries = 1..CLAIMS;
+    loop {
+        let made = tempfile::Builder::new()
+            .prefix(&prefix)
+            .tempdir_in(instances);
+        let instance = Instance(made.map_err(|error| explain(error, instances))?.keep());
+        let path = instance.0.join("trace_pipe");
+        let mut options = OpenOptions::new();
+        match options
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(&path)
+        {
+            Ok(pipe) => return Ok(Trace { pipe, instance }),
+            // Another watcher has taken it for abandoned.
+            Err(error) if is_gone(&error) && tries.next().is_some() => {}
+            Err(error) => return Err(explain(error, &path)),
         }
     }
-    bail!("tracefs is not mounted; run 'mount -t tracefs none /sys/kernel/tracing' as root")
+}
+
+fn is_gone(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ENODEV))
 }
 
 /// Removes the instances of watchers that were killed, which would trace forever.
 ///
-/// The kernel refuses to remove one that is being read, which covers other pid namespaces.
+/// The kernel refuses to remove one that is being read. A name that ends in a bare pid is that of
+/// a release that cannot recover from losing its instance before then, so it gets more care.
 fn remove_abandoned(system: &System, instances: &Path) {
-    let own_pid = std::process::id().to_string();
     for entry in fs::read_dir(instances).into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let Some(pid) = name.to_str().and_then(|name| name.strip_prefix(PREFIX)) else {
-            continue;
-        };
-        if pid == own_pid || !system.path("proc").join(pid).exists() {
+        let suffix = name.to_str().and_then(|name| name.strip_prefix(PREFIX));
+        if suffix.is_some_and(|suffix| !system.path("proc").join(suffix).exists()) {
             let _ = fs::remove_dir(entry.path());
         }
     }

@@ -7,6 +7,7 @@ pub mod manual;
 pub mod metrics;
 pub mod profile;
 pub mod report;
+pub mod save;
 pub mod set;
 pub mod status;
 pub mod watch;

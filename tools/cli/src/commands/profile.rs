@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::args::{self, Column};
 use crate::histogram::Histogram;
+use crate::mounts;
 use crate::output::{self, Output};
 use crate::syntax::words;
 use crate::syscall::{Operation, Syscall};
@@ -46,7 +47,7 @@ struct Profile {
 
 pub fn run(system: &System, args: &args::Profile, out: &mut Output) -> Result<()> {
     let wanted = selection(&args.syscalls)?;
-    let mut rows = system.table("profile", Row::parse)?;
+    let mut rows = mounts::table(system, "profile", Row::parse)?;
 
     match (system.get("profile")? == "on", rows.is_empty()) {
         (false, true) => bail!("the profile is off; run 'firstfetch set profile=on' first"),

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::args;
 use crate::debuginfo::DebugInfo;
+use crate::mounts;
 use crate::output::{self, Output};
 use crate::site::Site;
 use crate::source::{self, Location};
@@ -43,7 +44,7 @@ struct Report {
 }
 
 pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<()> {
-    let mut pairs = system.table("pairs", Pair::parse)?;
+    let mut pairs = mounts::table(system, "pairs", Pair::parse)?;
     let debuginfo = DebugInfo::new(system, args.vmlinux.as_deref(), &args.modules)?;
 
     pairs.retain(|pair| pair.changed > 0 || !args.changed);

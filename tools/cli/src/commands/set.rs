@@ -12,7 +12,7 @@ use crate::knob::{self, Value};
 use crate::output::Output;
 use crate::syntax::table::Knob;
 use crate::syntax::words;
-use crate::system::{System, BOOTED_OFF};
+use crate::system::{self, System, BOOTED_OFF};
 use crate::{args, text, value};
 
 const LOCKED: &str = "the settings are locked until reboot";
@@ -123,7 +123,7 @@ fn apply(changes: &[Change], mut write: impl FnMut(&str, &str) -> io::Result<()>
         };
         let mut message = format!("cannot set {}: {error}", change.knob.name());
         match error.kind() {
-            io::ErrorKind::PermissionDenied => message += "; run this as root",
+            io::ErrorKind::PermissionDenied => message += &format!("; {}", system::denial()),
             io::ErrorKind::ReadOnlyFilesystem => message += "; run this outside the container",
             io::ErrorKind::InvalidInput => message += "; the kernel's log says why",
             _ => {}

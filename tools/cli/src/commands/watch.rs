@@ -2,17 +2,15 @@
 
 //! `firstfetch watch`.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::args;
 use crate::event::{self, Record};
 use crate::output::{self, Output};
+use crate::signals::Stop;
 use crate::system::{self, System};
 use crate::trace::Trace;
 
@@ -22,35 +20,32 @@ const IDLE: Duration = Duration::from_millis(50);
 pub fn run(system: &System, args: &args::Watch, out: &mut Output) -> Result<()> {
     system.require_active()?;
 
-    // A signal ends the loop, so that the instance is removed. A second one ends the process, in
-    // case it is stuck writing to a full pipe.
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
-
+    let stop = Stop::listen()?;
     let mut trace = Trace::start(system, args.changed)?;
     output::note("watching for double fetches; press Ctrl-C to stop");
 
     let start = Instant::now();
     let mut left = args.count.map_or(u64::MAX, Into::into);
     let mut buffer = Vec::new();
-    loop {
-        let last_round = stop.load(Ordering::Relaxed)
-            || args.duration.is_some_and(|limit| start.elapsed() >= limit);
+    let mut finishing = false;
+    while left != 0 {
+        let is_over = args.duration.is_some_and(|limit| start.elapsed() >= limit);
+        if !finishing && (is_over || stop.is_requested()) {
+            trace.finish()?;
+            finishing = true;
+        }
         let idle = !trace.read(&mut buffer)?;
         let used = print_records(&buffer, &mut left, out)?;
         buffer.drain(..used);
 
-        if last_round || left == 0 {
-            return Ok(());
-        }
-        if idle {
+        if idle && finishing {
+            break;
+        } else if idle {
             ensure!(trace.is_enabled(), "the module was unloaded");
             thread::sleep(IDLE);
         }
     }
+    Ok(())
 }
 
 /// Prints the complete records in `input`, at most `left` of them. Returns the bytes used.

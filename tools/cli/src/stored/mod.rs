@@ -13,5 +13,6 @@ pub mod initramfs;
 pub mod kernels;
 mod loader;
 mod modprobe;
+pub mod rewrite;
 pub mod settings;
 mod slips;

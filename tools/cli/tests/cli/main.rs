@@ -9,6 +9,7 @@ mod manual;
 mod metrics;
 mod profile;
 mod report;
+mod save;
 mod set;
 mod status;
 mod watch;

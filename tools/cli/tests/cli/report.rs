@@ -142,4 +142,8 @@ fn unreadable_table() {
     machine.fails(&["report"], "same version");
     fs::remove_file(machine.path(PAIRS)).unwrap();
     machine.fails(&["report"], "mount -t debugfs");
+    machine.write("proc/mounts", "tmpfs /sys/kernel/debug tmpfs ro 0 0\n");
+    machine.fails(&["report"], "hiding it");
+    machine.write("proc/filesystems", "nodev\ttracefs\n");
+    machine.fails(&["report"], "does not offer debugfs");
 }

@@ -12,6 +12,9 @@ fn says_why_it_would_see_nothing() {
 
     let machine = Machine::loaded();
     machine.fails(&["watch"], "mount -t tracefs");
+    let lockdown = "none integrity [confidentiality]\n";
+    machine.write("sys/kernel/security/lockdown", lockdown);
+    machine.fails(&["watch"], "lockdown");
     machine.set("mode", "[off] detect enforce");
     machine.fails(&["watch"], "set mode=detect");
 }
