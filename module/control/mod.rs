@@ -8,6 +8,7 @@ mod settings;
 mod state;
 #[allow(dead_code, reason = "some of it is for the command")]
 mod syntax;
+mod trail;
 mod values;
 
 use kernel::error::Result;
@@ -37,5 +38,11 @@ impl Controls {
             _tracepoint: tracepoint,
             _published: published,
         })
+    }
+}
+
+impl Drop for Controls {
+    fn drop(&mut self) {
+        state::tell_of_unload();
     }
 }

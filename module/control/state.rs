@@ -9,7 +9,7 @@ use kernel::prelude::*;
 use super::syntax::kind::Value;
 use super::syntax::table::Knob;
 use super::values::Values;
-use super::{input, settings};
+use super::{input, settings, trail};
 use crate::detector;
 use crate::scope::{self, Settings};
 use crate::sys::lock::MutexLocked;
@@ -91,10 +91,15 @@ pub(super) fn change(knob: Knob, text: &[u8]) -> Result {
         let value = input::written(knob, text)?;
         let new = state.values.with(knob, &value);
         let settings = settings::prepare(Some(old), new, state.tracepoint)?;
-        state.values.set(knob, &value);
+        let (old, new) = state.values.replace(knob, &value);
+        trail::changed(knob, old, new);
         state.publish(&settings);
         Ok(())
     })
+}
+
+pub(super) fn tell_of_unload() {
+    STATE.with(|state| trail::unloaded(state.values.text(Knob::Mode)));
 }
 
 /// The tracepoint needs call sites to be recorded. It only observes, so `lock` does not stop it.

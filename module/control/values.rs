@@ -14,24 +14,43 @@ const _: () = assert!(MAX_VALUE < sysfs::MAX_TEXT);
 
 type Buffer = Text<[u8; MAX_VALUE]>;
 
+fn as_str(buffer: &Buffer) -> &str {
+    core::str::from_utf8(buffer.as_bytes()).unwrap_or_default()
+}
+
 /// Each knob's value, as text in its standard spelling. Knobs change seldom, so it is cheap to
 /// parse that again, and a new kind of knob needs no storage of its own.
-pub(super) struct Values([Buffer; Knob::COUNT]);
+pub(super) struct Values {
+    now: [Buffer; Knob::COUNT],
+    /// The value that was replaced last. It is too large for the stack.
+    replaced: Buffer,
+}
 
 impl Values {
-    pub(super) const EMPTY: Self = Self([const { Text::new([0; MAX_VALUE]) }; Knob::COUNT]);
+    pub(super) const EMPTY: Self = Self {
+        now: [const { Text::new([0; MAX_VALUE]) }; Knob::COUNT],
+        replaced: Text::new([0; MAX_VALUE]),
+    };
 
     pub(super) fn set(&mut self, knob: Knob, value: &Value<'_>) {
-        if let Some(text) = self.0.get_mut(knob as usize) {
+        if let Some(text) = self.now.get_mut(knob as usize) {
             text.clear();
             // The parser makes no value longer than `MAX_VALUE`.
             let _ = write!(text, "{value}");
         }
     }
 
+    /// [Sets](Self::set) a value, and returns the text of the old one and of the new.
+    pub(super) fn replace(&mut self, knob: Knob, value: &Value<'_>) -> (&str, &str) {
+        self.replaced.clear();
+        // It came from a buffer of the same size.
+        let _ = (self.replaced).write_str(self.now.get(knob as usize).map_or("", as_str));
+        self.set(knob, value);
+        (as_str(&self.replaced), self.text(knob))
+    }
+
     pub(super) fn text(&self, knob: Knob) -> &str {
-        let text = self.0.get(knob as usize).map(Buffer::as_bytes);
-        core::str::from_utf8(text.unwrap_or_default()).unwrap_or_default()
+        self.now.get(knob as usize).map_or("", as_str)
     }
 
     /// The values as they are.

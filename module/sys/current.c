@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
 #include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/string.h>
@@ -14,4 +15,9 @@ void ff_current_name(char *name)
 pid_t ff_current_pid(void)
 {
 	return task_pid_nr(current);
+}
+
+uid_t ff_current_uid(void)
+{
+	return from_kuid_munged(&init_user_ns, current_uid());
 }

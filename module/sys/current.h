@@ -7,5 +7,6 @@
 /* Fills all TASK_COMM_LEN bytes of @name. */
 void ff_current_name(char *name);
 pid_t ff_current_pid(void);
+uid_t ff_current_uid(void);
 
 #endif /* FIRSTFETCH_SYS_CURRENT_H */

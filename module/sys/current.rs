@@ -4,7 +4,7 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use kernel::bindings::{pid_t, TASK_COMM_LEN};
+use kernel::bindings::{pid_t, uid_t, TASK_COMM_LEN};
 
 use super::c;
 use super::log::Escaped;
@@ -29,4 +29,10 @@ pub(crate) fn name() -> impl Display {
 pub(crate) fn pid() -> pid_t {
     // SAFETY: There is always a current task, and it is only read.
     unsafe { c::ff_current_pid() }
+}
+
+/// The real one, as the initial user namespace sees it.
+pub(crate) fn uid() -> uid_t {
+    // SAFETY: There is always a current task, and it is only read.
+    unsafe { c::ff_current_uid() }
 }

@@ -3,6 +3,7 @@
  * All the C that the module's Rust calls, for bindgen. It reaches macros and
  * inline functions that Rust cannot.
  */
+#include "audit.h"
 #include "counters.h"
 #include "current.h"
 #include "entry.h"

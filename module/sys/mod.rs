@@ -5,6 +5,7 @@
 mod c;
 mod pressure;
 
+pub(crate) mod audit;
 pub(crate) mod counters;
 pub(crate) mod current;
 pub(crate) mod debugfs;
