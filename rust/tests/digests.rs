@@ -199,7 +199,6 @@ fn detecting_reports_a_change_once_and_delivers_it() {
     succeeds(&mut caller, 0, SIZE);
     caller.user.change(100..101);
     assert!(fetch(&mut caller, 0, 200).changed);
-    assert_eq!(spared(&caller), [Refusal::Changed]);
     assert!(!fetch(&mut caller, 0, 200).changed);
     succeeds(&mut caller, 0, SIZE);
 }
@@ -210,6 +209,21 @@ fn spared(caller: &Caller) -> Vec<Refusal> {
         _ => None,
     };
     caller.user.events.iter().filter_map(why).collect()
+}
+
+#[test]
+fn detecting_foretells_that_a_changed_digest_is_refused() {
+    let rules = Rules {
+        enforce: false,
+        max_bytes: SIZE,
+        ..RULES
+    };
+    let mut caller = short_of(Need::Modest, rules);
+    succeeds(&mut caller, 0, SIZE);
+    assert_eq!(spared(&caller), []);
+    caller.user.change(SIZE / 2..SIZE / 2 + 1);
+    succeeds(&mut caller, SIZE / 2, 200);
+    assert_eq!(spared(&caller), [Refusal::Changed]);
 }
 
 #[test]
