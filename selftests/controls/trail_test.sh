@@ -31,9 +31,9 @@ nothing_else_is_logged() {
 }
 
 the_author_is_the_real_user_and_stays_text() {
-	printf 'x"\nBUG: y' >/proc/$BASHPID/comm
+	printf 'x"\rBUG: y' >/proc/$BASHPID/comm
 	write $knobs/mode detect
-	contains "$(logged)" 'pid [0-9]+ "x\\x22\\x0a\\x42UG\\x3a y"$'
+	contains "$(logged)" 'pid [0-9]+ "x\\x22\\x0d\\x42UG\\x3a y"$'
 	setpriv --ruid 1234 tee $knobs/mode <<<enforce >/dev/null
 	contains "$(logged)" 'detect -> enforce, by uid 1234,'
 }

@@ -139,9 +139,10 @@ static void check_common_call(struct __test_metadata *_metadata, struct _test_da
 		   "First fetch:\n \\(not recorded\\)\n\nSecond fetch:\n" FRAME("ffx_fib_use"));
 	EXPECT_EQ(result, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
 	EXPECT_LOG(FF_TITLE "ffx_fib_check / ffx_fib_use\n");
-	EXPECT_EQ(2, reports_since(self->mark));
-	EXPECT_EQ(2, ff_stat("changed"));
-	EXPECT_EQ(11 * FIRST_CALLS + 1, wear_in(&self->fx));
+	EXPECT_EQ(result, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
+	EXPECT_EQ(0, reports_since(self->mark));
+	EXPECT_EQ(3, ff_stat("changed"));
+	EXPECT_EQ(11 * FIRST_CALLS + 2, wear_in(&self->fx));
 }
 
 TEST_F(report, detect_watches_a_common_call_once_it_has_changed)

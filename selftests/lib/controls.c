@@ -69,10 +69,13 @@ bool ff_find_pair(struct ff_pair *pair, const char *syscall, const char *first,
 	for (char *line = strtok(ff_debug_file("pairs"), "\n"); line; line = strtok(NULL, "\n")) {
 		if (*line == '#')
 			continue;
-		if (sscanf(line, "%ld\t%ld\t%d\t%31s\t%127[^+]%*[^\t]\t%127[^+]", &pair->count,
+		if (sscanf(line, "%ld\t%ld\t%d\t%31s\t%127[^\t]\t%127[^\t]", &pair->count,
 			   &pair->changed, &pair->suppressed, pair->syscall, pair->first,
 			   pair->second) != 6)
 			ff_die("malformed pair: %s", line);
+		/* A site that was not recorded has no offset. */
+		*strchrnul(pair->first, '+') = '\0';
+		*strchrnul(pair->second, '+') = '\0';
 		if (ff_matches(pair->syscall, "^(%s)$", syscall) &&
 		    ff_matches(pair->first, "^(%s)$", first) &&
 		    ff_matches(pair->second, "^(%s)$", second))
