@@ -140,13 +140,17 @@ struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsig
 		if (!(n & 31))
 			goto done;
 		at = 32;
-	}
-	if (n & 16) {
-		keep(u64, at, bytes);
-		keep(u64, at + 8, bytes);
+		if (n & 16) {
+			keep(u64, 32, bytes);
+			keep(u64, 40, bytes);
+			at = 48;
+		}
+	} else if (n & 16) {
+		keep(u64, 0, bytes);
+		keep(u64, 8, bytes);
 		if (!(n & 15))
 			goto done;
-		at += 16;
+		at = 16;
 	}
 	if (n & 8) {
 		keep(u64, at, bytes);
