@@ -105,6 +105,12 @@ def _prepare(args: argparse.Namespace) -> None:
         raise host.Error("virtme-ng is not installed; run tools/setup")
 
 
+def _late_cpus(args: argparse.Namespace) -> range:
+    """The CPUs that guest.sh starts. Emulated ones must sit still while devices are probed."""
+    limited = re.search(r"\b(maxcpus|nr_cpus|nosmp)\b", " ".join(args.append))
+    return range(0) if qemu.kvm_works() or limited else range(1, args.cpus)
+
+
 def _job(args: argparse.Namespace) -> str:
     """The variables that guest.sh reads."""
     env = {name: value for name, value in os.environ.items() if name.startswith("FIRSTFETCH_")}
@@ -119,6 +125,7 @@ def _job(args: argparse.Namespace) -> str:
         "command": args.command,
         "environment": [f"{name}={value}" for name, value in env.items()],
         "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
+        "late_cpus": _late_cpus(args),
         "visible": sorted({paths.ROOT, paths.CACHE, Path.cwd()}),
         "writable": args.rw,
     }
@@ -167,6 +174,7 @@ def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
         *([] if kvm else ["--disable-kvm"]),
         *(f"--overlay-rwdir={directory}" for directory in ("/tmp", "/etc", "/var")),
         *(f"--kopt={argument}" for argument in (*_KERNEL_ARGUMENTS, *args.append)),
+        *(["--kopt=maxcpus=1", "--kopt=noreplace-smp"] if _late_cpus(args) else []),
         f"--script-sh={start}",
         "--qemu-opts",
         *safety,
