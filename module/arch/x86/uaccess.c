@@ -209,10 +209,11 @@ struct ff_result ff_string_and_keep(void *dst, unsigned long src, size_t n, unsi
 		*(unsigned long *)(slot + at) = word;
 		*(unsigned long *)(dst + at) = word;
 		if (find_zeros(word, &zeros)) {
+			/* Taking it back from the slot saves the loop a register. */
+			word = READ_ONCE(*(unsigned long *)(slot + at));
 			/* What follows the NUL is not recorded, so it does not stay. */
-			zeros = create_zero_mask(zeros);
-			*(unsigned long *)(dst + at) &= zero_bytemask(zeros);
-			r = result(at + find_zero(zeros) + 1, FOUND);
+			*(unsigned long *)(dst + at) = word & (zeros ^ (zeros - 1));
+			r = result(at + __ffs(zeros) / 8 + 1, FOUND);
 			goto out;
 		}
 	}
