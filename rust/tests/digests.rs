@@ -221,8 +221,10 @@ fn detecting_foretells_that_a_changed_digest_is_refused() {
     let mut caller = short_of(Need::Modest, rules);
     succeeds(&mut caller, 0, SIZE);
     assert_eq!(spared(&caller), []);
-    caller.user.change(SIZE / 2..SIZE / 2 + 1);
-    succeeds(&mut caller, SIZE / 2, 200);
+    // Past the copies, and before the last eight pages, which are replayed.
+    let addr = SIZE / 2 - PAGE_SIZE;
+    caller.user.change(addr..addr + 1);
+    succeeds(&mut caller, addr, 200);
     assert_eq!(spared(&caller), [Refusal::Changed]);
 }
 
