@@ -121,7 +121,8 @@ fn many_ranges_are_found_again_in_any_order() {
 
 #[test]
 fn arrays_that_are_walked_in_step_are_found_again() {
-    const TURNS: usize = if cfg!(miri) { 4 } else { 100 };
+    // Never exactly `tree_threshold` ranges, at which a slot is declined without a search.
+    const TURNS: usize = if cfg!(miri) { 5 } else { 100 };
     for arrays in 1..if cfg!(miri) { 4 } else { 11 } {
         let mut caller = caller();
         // Every other array is walked downward.
