@@ -66,7 +66,7 @@ def make_tree(tree: Path) -> None:
     tree.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=tree.parent) as staging:
         copy = Path(staging) / "linux"
-        host.output(["cp", "-a", "--reflink=auto", stock, copy])
+        host.output(["cp", "-a", "--reflink=auto", f"{stock}/.", copy])
         repository = Repository.create(copy)
         for patch in series.patches():
             repository.git("commit", "--quiet", "--allow-empty", f"--message={patch.name}")
