@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""tools/package stops when it is told to, and takes its compilers with it."""
+"""tools/package: its settings file, and that it stops with its compilers when it is told to."""
 
+import hashlib
 import os
 import select
 import signal
 import subprocess
 
 import pytest
-from conftest import TOY_MAKEFILE
+from conftest import TOOLS, TOY_MAKEFILE
 
 # As in Kbuild, the recipe's shell traps the signal, so it first waits for its compiler.
 SLOW_STEP = """\
@@ -41,3 +42,10 @@ def test_a_signal_ends_the_whole_build(project, tmp_path, number, trap):
         tool.send_signal(number)
         assert tool.wait(timeout=20) == 128 + number
         assert read() == b""
+
+
+def test_the_settings_file_is_as_first_released():
+    """If it changed, dpkg would stop each upgrade to ask about the operator's edited copy."""
+    shipped = (TOOLS.parent / "packaging/modprobe.conf").read_bytes()
+    released = "6b132c9e53dbdaf329e4eb319c664e7e26b9190a617eaf26fccc5cb1475ec135"
+    assert hashlib.sha256(shipped).hexdigest() == released
