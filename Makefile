@@ -5,6 +5,7 @@
 CACHE := $(abspath $(or $(FIRSTFETCH_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch))
 VENV := $(CACHE)/venv
 KERNEL ?= default
+KERNEL_SETUP = $(if $(filter own debian,$(KERNEL)),setup-distribution,setup)
 
 # Set-up puts bindgen here, and a Rust toolchain if the user's will not do.
 export PATH := $(CACHE)/tools/bin:$(PATH)
@@ -26,18 +27,18 @@ setup: ## install what the build needs
 setup-%:
 	@tools/setup $*
 
-kernel: setup ## build a test kernel: KERNEL=default, debug, rt or stock
+kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, stock, own or debian
 	@tools/kernel $(KERNEL) >/dev/null
 
 ifdef KDIR
 module:
 	@tools/module --kdir '$(KDIR)' --only firstfetch
 else
-module: setup
+module: $(KERNEL_SETUP)
 	@tools/module --kernel $(KERNEL)
 endif
 
-kdir: setup ## print the test kernel's build directory
+kdir: $(KERNEL_SETUP) ## print the test kernel's build directory
 	@tools/kernel $(KERNEL)
 
 include $(sort $(wildcard mk/*.mk))

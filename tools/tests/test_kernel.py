@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """tools/kernel rebuilds what changed, and nothing else."""
 
+import gzip
+import lzma
 import subprocess
+
+import pytest
 
 
 def test_only_hooked_kernels_are_patched(project):
@@ -88,3 +92,69 @@ def test_the_users_configuration_gains_the_hooks(project):
     assert {'CONFIG_LOCALVERSION="-x-firstfetch"', "CONFIG_RUST=y", "CONFIG_FIRSTFETCH=y"} <= set(
         config
     )
+
+
+DISTRIBUTION = """\
+CONFIG_MODVERSIONS=y
+CONFIG_RANDSTRUCT_FULL=y
+CONFIG_MODULE_SIG=y
+CONFIG_MODULE_SIG_KEY="debian/key.pem"
+CONFIG_SYSTEM_TRUSTED_KEYS="debian/certs.pem"
+CONFIG_UNKNOWN=y
+CONFIG_NET=y
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("config", DISTRIBUTION.encode()),
+        ("config", DISTRIBUTION.replace("\n", " \r\n").encode("utf-8-sig")),
+        ("config.gz", gzip.compress(DISTRIBUTION.encode())),
+        ("config.xz", lzma.compress(DISTRIBUTION.encode())),
+    ],
+    ids=["plain", "from Windows", "gzip", "xz"],
+)
+def test_each_change_to_a_configuration_has_a_reason(project, tmp_path, name, saved):
+    (tmp_path / name).write_bytes(saved)
+    project.ok("kernel", "own", FIRSTFETCH_CONFIG=str(tmp_path / name))
+    changes = (project.cache / "kernel/own/firstfetch.changes").read_text()
+    for line in (
+        "CONFIG_MODVERSIONS: y -> n (Linux 6.12 has no Rust with versioned",
+        "CONFIG_RANDSTRUCT_FULL: y -> n (Linux 6.12 has no Rust with randomised",
+        'CONFIG_SYSTEM_TRUSTED_KEYS: "debian/certs.pem" -> "" (it names a file',
+        '-> "certs/signing_key.pem" (that key is not here',
+        "CONFIG_UNKNOWN: y -> n (Kconfig decides so",
+        "CONFIG_RUST: n -> y (firstfetch needs it)",
+    ):
+        assert line in changes
+    assert "CONFIG_NET" not in changes
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "message"),
+    [
+        ("config", DISTRIBUTION.encode("utf-16"), "in ASCII or UTF-8"),
+        ("config", b"CONFIG_ARM64=y\n", "another architecture"),
+        ("config.gz", b"CONFIG_NET=y\n", "cannot unpack"),
+    ],
+    ids=["UTF-16", "arm64", "not gzip"],
+)
+def test_an_unusable_configuration_is_named(project, tmp_path, name, saved, message):
+    (tmp_path / name).write_bytes(saved)
+    assert message in project.error("kernel", "own", FIRSTFETCH_CONFIG=str(tmp_path / name))
+
+
+def test_btf_is_not_lost_for_want_of_pahole(project):
+    own = project.write("own.config", "CONFIG_DEBUG_INFO_BTF=y\n")
+    project.set_version("pahole", "")
+    assert "needs pahole" in project.error("kernel", "own", FIRSTFETCH_CONFIG=str(own))
+    project.set_version("pahole", "v1.24")
+    project.ok("kernel", "own", FIRSTFETCH_CONFIG=str(own))
+
+
+def test_a_revision_is_a_number(project):
+    project.build()
+    project.ok("kernel", FIRSTFETCH_REVISION=" 02\n")
+    assert project.build() == ["make"]
+    assert "whole number" in project.error("kernel", FIRSTFETCH_REVISION="2; true")

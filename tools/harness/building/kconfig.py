@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Kernel configurations and fragments of them."""
 
+import gzip
+import lzma
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from harness import host, paths
@@ -13,6 +16,15 @@ Config = dict[str, str]
 
 _SET = re.compile(r"(CONFIG_\w+)=(.*)")
 _UNSET = re.compile(r"# (CONFIG_\w+) is not set")
+_UNPACK: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".xz": lzma.decompress}
+
+
+def _text_of(file: Path) -> str:
+    """/proc/config.gz is compressed, and so are Debian's configurations."""
+    try:
+        return _UNPACK.get(file.suffix, bytes)(file.read_bytes()).decode("utf-8-sig", "replace")
+    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+        raise host.Error(f"cannot unpack {file}: {error}") from None
 
 
 def read(files: Iterable[Path]) -> Config:
@@ -21,7 +33,7 @@ def read(files: Iterable[Path]) -> Config:
     for file in files:
         if not file.is_file():
             raise host.Error(f"no such kernel configuration: {file}")
-        for line in file.read_text(errors="replace").splitlines():
+        for line in _text_of(file).splitlines():
             if match := _SET.fullmatch(line.strip()):
                 config[match[1]] = match[2]
             elif match := _UNSET.fullmatch(line.strip()):

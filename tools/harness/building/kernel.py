@@ -8,15 +8,16 @@ from pathlib import Path
 
 from harness import host, paths
 
-from . import kbuild, kconfig, source, toolchain
+from . import distribution, kbuild, kconfig, source, toolchain
 
-# The fragments in tools/config. "own" starts from the user's complete configuration.
+# The fragments in tools/config. The last two start from a complete configuration.
 FRAGMENTS = {
     "default": ("default", "hooks"),
     "debug": ("default", "debug", "hooks"),
     "rt": ("default", "rt", "hooks"),
     "stock": ("default",),
     "own": ("hooks",),
+    "debian": ("debian", "hooks"),
 }
 NAMES = tuple(FRAGMENTS)
 HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
@@ -32,15 +33,33 @@ def _required(name: str) -> kconfig.Config:
     return kconfig.fragments(FRAGMENTS[name]) | _MODULE_NEEDS
 
 
-def _requested(name: str) -> kconfig.Config:
+def _given(name: str) -> kconfig.Config | None:
+    """The complete configuration that a kernel starts from, unless it is one of the project's."""
+    if name == "debian":
+        if not distribution.DEBIAN_CLOUD.exists():
+            raise host.Error("Debian's configuration is missing; run `tools/setup distribution`")
+        return distribution.read(distribution.DEBIAN_CLOUD)
     if name != "own":
-        return _required(name)
+        return None
     if not (own := os.environ.get("FIRSTFETCH_CONFIG")):
         raise host.Error("the kernel `own` needs FIRSTFETCH_CONFIG, the path of your .config")
-    config = kconfig.read([Path(own)])
-    # A release of its own keeps this kernel's files apart from those of its model.
-    suffix = config.get("CONFIG_LOCALVERSION", "").strip('"').removesuffix("-firstfetch")
-    return config | {"CONFIG_LOCALVERSION": f'"{suffix}-firstfetch"'} | _required(name)
+    return distribution.read(Path(own).expanduser())
+
+
+def _requested(name: str) -> kconfig.Config:
+    if (given := _given(name)) is None:
+        return _required(name)
+    steps = distribution.steps(given, _required(name))
+    return given | {option: value for step in steps for option, value in step.options.items()}
+
+
+def _revision() -> list[str]:
+    """What gives a second build of one Linux version a release of its own."""
+    if not (number := os.environ.get("FIRSTFETCH_REVISION", "").strip()):
+        return []
+    if not re.fullmatch("[0-9]{1,9}", number):
+        raise host.Error(f"FIRSTFETCH_REVISION must be a whole number, not {number!r}")
+    return [f"LOCALVERSION=+{int(number)}"]
 
 
 def _stamp(name: str) -> Path:
@@ -49,7 +68,7 @@ def _stamp(name: str) -> Path:
 
 def _key(name: str) -> str:
     tree = source.hooked_key() if is_hooked(name) else source.stock_key()
-    return host.digest(tree, kconfig.text(_requested(name)), toolchain.key())
+    return host.digest(tree, kconfig.text(_requested(name)), toolchain.key(), *_revision())
 
 
 def _is_current(name: str) -> bool:
@@ -62,9 +81,12 @@ def _is_current(name: str) -> bool:
 
 def _configure(name: str, make_arguments: host.Command) -> None:
     directory = paths.kernel_dir(name)
-    target = "alldefconfig" if name == "own" else "allnoconfig"
-    kconfig.generate(directory, make_arguments, target, _requested(name))
-    kconfig.verify(_required(name), directory / ".config")
+    if (given := _given(name)) is None:
+        kconfig.generate(directory, make_arguments, "allnoconfig", _required(name))
+        kconfig.verify(_required(name), directory / ".config")
+    else:
+        distribution.configure(directory, make_arguments, given, _required(name))
+        distribution.tell_changes(directory)
 
 
 def _discard_objects(warnings: list[str], tree: Path, directory: Path) -> None:
@@ -90,13 +112,13 @@ def _build(name: str) -> None:
     try:
         kbuild.make(
             f"the {name} kernel",
-            [*arguments, "bzImage", "modules"],
+            [*arguments, *_revision(), "bzImage", "modules"],
             toolchain.environment(),
             directory / "firstfetch.log",
         )
     except kbuild.Warnings as warnings:
         # Only the project's own configurations are known to build cleanly.
-        if name != "own":
+        if _given(name) is None:
             _discard_objects(warnings.lines, tree, directory)
             raise
     host.write_stamp(_stamp(name), key)
