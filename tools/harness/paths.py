@@ -36,3 +36,7 @@ def module_file(kernel: str) -> Path:
 
 def fixture_file(kernel: str) -> Path:
     return BUILD / kernel / "selftests/fixture/firstfetch_fixture.ko"
+
+
+def stale_int3_file(kernel: str) -> Path:
+    return BUILD / kernel / "tools/stale-int3/stale_int3.ko"

@@ -6,7 +6,7 @@
 set -eu
 
 session=${0%/*}
-declare -a command environment insmod late_cpus visible writable
+declare -a command environment insmod late_cpus visible workarounds writable
 declare directory mount_options settle
 # shellcheck source=/dev/null
 . "$session/job"
@@ -35,11 +35,14 @@ kill_all_but() {
 # udev has named the I/O ports. From here on it would only disturb counts and timings.
 kill_all_but
 
-for cpu in "${late_cpus[@]}"; do
-	echo 1 >"/sys/devices/system/cpu/cpu$cpu/online"
-done
 for path in "${visible[@]}"; do
 	[ -e "$path" ] || reveal "$path"
+done
+for path in "${workarounds[@]}"; do
+	insmod "$path"
+done
+for cpu in "${late_cpus[@]}"; do
+	echo 1 >"/sys/devices/system/cpu/cpu$cpu/online"
 done
 for index in "${!writable[@]}"; do
 	mkdir -p "${writable[index]}"

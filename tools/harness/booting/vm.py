@@ -111,6 +111,12 @@ def _late_cpus(args: argparse.Namespace) -> range:
     return range(0) if qemu.kvm_works() or limited else range(1, args.cpus)
 
 
+def _workarounds(args: argparse.Namespace) -> list[Path]:
+    """The modules that a guest needs if emulated CPUs patch code under one another."""
+    module_file = paths.stale_int3_file(args.kernel)
+    return [module_file] if args.cpus > 1 and not qemu.kvm_works() and module_file.exists() else []
+
+
 def _job(args: argparse.Namespace) -> str:
     """The variables that guest.sh reads."""
     env = {name: value for name, value in os.environ.items() if name.startswith("FIRSTFETCH_")}
@@ -127,6 +133,7 @@ def _job(args: argparse.Namespace) -> str:
         "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
         "late_cpus": _late_cpus(args),
         "visible": sorted({paths.ROOT, paths.CACHE, Path.cwd()}),
+        "workarounds": _workarounds(args),
         "writable": args.rw,
     }
     scalars = {"directory": Path.cwd(), "mount_options": _9P, "settle": 20 if args.icount else 0}

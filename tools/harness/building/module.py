@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Build firstfetch.ko and the fixture module in build/KERNEL, from a copy of their sources."""
+"""Build firstfetch.ko and the tests' modules in build/KERNEL, from a copy of their sources."""
 
 import argparse
 import re
@@ -23,6 +23,7 @@ class Module:
 MODULES = {
     "firstfetch": Module("firstfetch.ko", ".", ("Kbuild", "module", "rust/src")),
     "fixture": Module("firstfetch_fixture.ko", "selftests/fixture", ("selftests/fixture",)),
+    "stale-int3": Module("stale_int3.ko", "tools/stale-int3", ("tools/stale-int3",)),
 }
 
 # Kbuild writes these next to the copied sources.
@@ -135,7 +136,7 @@ def main() -> int:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--kernel", default="default", choices=kernel.HOOKED, help="a test kernel")
     where.add_argument("--kdir", type=Path, help="your own hooked kernel; builds in build/custom")
-    parser.add_argument("--only", choices=list(MODULES), help="build one of the two modules")
+    parser.add_argument("--only", choices=list(MODULES), help="build one of the modules")
     parser.add_argument("--clippy", action="store_true", help="lint, in a directory of its own")
     args = parser.parse_args()
 
