@@ -7,7 +7,7 @@
 
 use core::ffi::c_int;
 
-use crate::engine::{Fetch, Intent, Miss, Origin, Payload, Purpose, Slot, Status, Until};
+use crate::engine::{Fetch, Intent, Miss, Origin, Payload, Purpose, Slot, Status, Until, UserAddr};
 use crate::scope::{self, quick, quick::Declined, quick::Fills};
 use crate::sys::provider::{Hooks, Notice};
 use crate::sys::read::{Answer, How, Read, Transfer, Verdict, Word, REFUSAL};
@@ -51,6 +51,11 @@ impl Hooks for Entry {
             Notice::Secret => scope::mark_secret(sessions.task()),
         }
         0
+    }
+
+    #[inline(always)]
+    fn wrote(addr: UserAddr, len: usize, mut sessions: Sessions<'_>) {
+        scope::wrote(&mut sessions, addr, len);
     }
 }
 

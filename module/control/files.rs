@@ -21,6 +21,7 @@ static COUNTERS: &[(&CStr, Counter)] = &[
     (c"fetches", Counter::Fetches),
     (c"double_fetches", Counter::DoubleFetches),
     (c"changed", Counter::Changed),
+    (c"read_backs", Counter::ReadBacks),
     (c"refused", Counter::Refused),
     (c"would_refuse", Counter::WouldRefuse),
     (c"extents", Counter::Extents),
@@ -41,6 +42,7 @@ impl Files {
     pub(super) fn create() -> Result<Self> {
         let mut tables = debugfs::Directory::new(DIRECTORY);
         tables.add::<detector::Pairs>();
+        tables.add::<detector::ReadBacks>();
         tables.add::<Profile>();
 
         let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;

@@ -25,6 +25,7 @@ fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
         },
         profile: knobs.is_on(Knob::Profile),
         exempt: knobs.syscalls(Knob::ExemptSyscalls).0,
+        exempts_cgroups: knobs.has_cgroups(Knob::ExemptCgroups),
         tracers: knobs.is_on(Knob::Tracers),
         zero_copy: knobs.is_on(Knob::ZeroCopy),
         pin_threshold: knobs.number(Knob::PinThreshold),
@@ -45,6 +46,10 @@ pub(super) fn prepare(old: Option<View<'_>>, new: View<'_>, tracepoint: bool) ->
     }
     if settings.tracers && cfg!(not(CONFIG_FIRSTFETCH_INSPECT)) {
         pr_err!("tracers=on needs a kernel with CONFIG_FIRSTFETCH_INSPECT\n");
+        return Err(EINVAL);
+    }
+    if settings.exempts_cgroups && cfg!(not(CONFIG_CGROUPS)) {
+        pr_err!("exempt_cgroups needs a kernel with CONFIG_CGROUPS\n");
         return Err(EINVAL);
     }
     scope::prepare(&settings)?;

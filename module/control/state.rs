@@ -47,6 +47,7 @@ impl State {
 
     fn publish(&self, settings: &Settings) {
         detector::suppress(self.values.text(Knob::Suppress));
+        scope::exempt_cgroups(self.values.text(Knob::ExemptCgroups));
         scope::publish(settings);
     }
 }

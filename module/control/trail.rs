@@ -9,12 +9,18 @@ use core::fmt::{self, Display, Formatter};
 use kernel::pr_notice;
 
 use super::syntax::table::Knob;
+use crate::sys::log::Escaped;
 use crate::sys::{audit, current};
 
-const RECORDED: [Knob; 3] = [Knob::Mode, Knob::ExemptSyscalls, Knob::Lock];
+const RECORDED: [Knob; 4] = [
+    Knob::Mode,
+    Knob::ExemptSyscalls,
+    Knob::ExemptCgroups,
+    Knob::Lock,
+];
 
 /// Tells that `knob` goes from `old` to `new`. Both are in the standard spelling, which has no
-/// spaces and nothing that a user chose freely.
+/// spaces.
 pub(super) fn changed(knob: Knob, old: &str, new: &str) {
     if old != new && RECORDED.contains(&knob) {
         let name = knob.name();
@@ -39,9 +45,9 @@ struct Shown<'a>(&'a str, usize);
 impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self.0.get(..self.1) {
-            Some(start) if start != self.0 => write!(f, "{start}..."),
+            Some(start) if start != self.0 => write!(f, "{}...", Escaped(start.as_bytes())),
             _ if self.0.is_empty() => f.write_str("(none)"),
-            _ => f.write_str(self.0),
+            _ => Escaped(self.0.as_bytes()).fmt(f),
         }
     }
 }

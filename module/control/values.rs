@@ -111,6 +111,11 @@ impl<'a> View<'a> {
         self.word(knob) == "on" || self.number(knob) == 1
     }
 
+    #[inline(never)]
+    pub(super) fn has_cgroups(self, knob: Knob) -> bool {
+        matches!(self.get(knob), Some(Value::Cgroups(paths)) if !paths.is_empty())
+    }
+
     pub(super) fn syscalls(self, knob: Knob) -> SyscallSet {
         match self.get(knob) {
             Some(Value::Syscalls(calls)) => calls,

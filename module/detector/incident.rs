@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What the detector is told of a double fetch.
+//! What the detector is told of a double fetch, or of a refusal.
+
+use core::ffi::CStr;
 
 use crate::arch::syscalls::Caller;
 use crate::engine::{Change, DoubleFetch, Origin, UserAddr};
@@ -14,13 +16,39 @@ pub(crate) enum Report {
     All,
 }
 
+/// The fetch that something happens to.
+#[derive(Clone, Copy)]
+pub(crate) struct Second {
+    pub(crate) origin: Origin,
+    pub(crate) addr: UserAddr,
+    pub(crate) len: usize,
+}
+
+impl Second {
+    /// A fetch that is only being prepared for.
+    pub(crate) const NONE: Self = Self {
+        origin: Origin(0),
+        addr: UserAddr(0),
+        len: 0,
+    };
+}
+
+/// A fetch that was made to fail, or would have been if its scope were `enforced`.
+pub(crate) struct Refused {
+    pub(crate) fetch: Second,
+    pub(crate) caller: Caller,
+    pub(crate) enforced: bool,
+    /// The cause is that memory has changed.
+    pub(crate) changed: bool,
+    pub(crate) why: &'static CStr,
+}
+
 /// One overlap of a fetch with an earlier one.
 pub(crate) struct Incident {
     pub(crate) overlap: DoubleFetch,
-    /// Who made the second fetch.
-    pub(crate) second: Origin,
-    /// Where the second fetch starts.
-    pub(crate) second_addr: UserAddr,
+    pub(crate) second: Second,
+    /// The call's own writes were heard of, so a change that is no read-back is a race.
+    pub(crate) outputs_known: bool,
     /// Whether the second fetch is held to the first value.
     pub(crate) enforced: bool,
     pub(crate) report: Report,
@@ -29,7 +57,18 @@ pub(crate) struct Incident {
 
 impl Incident {
     pub(super) fn changed(&self) -> bool {
-        self.overlap.change == Change::Changed
+        self.overlap.change.differs()
+    }
+
+    /// As the `incident` tracepoint names it.
+    pub(super) fn kind(&self) -> &'static CStr {
+        match self.overlap.change {
+            Change::Unknown => c"unknown",
+            Change::Unchanged => c"same",
+            Change::ReadBack => c"read-back",
+            Change::Changed if self.outputs_known => c"race",
+            Change::Changed => c"changed",
+        }
     }
 
     pub(super) fn wants_report(&self) -> bool {

@@ -11,11 +11,12 @@ mod stack;
 use kernel::error::Result;
 
 use crate::engine::Origin;
+use crate::sys::stack::Frame;
 use crate::sys::{self, tracepoint};
 use stack::Stack;
 
-pub(crate) use incident::{Incident, Report};
-pub(crate) use pairs::{suppress, Pairs};
+pub(crate) use incident::{Incident, Refused, Report, Second};
+pub(crate) use pairs::{suppress, Pairs, ReadBacks};
 
 /// Gets ready for [`origin`]. May sleep.
 pub(crate) fn prepare() -> Result {
@@ -32,8 +33,10 @@ pub(crate) fn origin() -> Origin {
 #[inline(never)]
 pub(crate) fn observe(incident: &Incident) {
     let first = Stack::of(incident.overlap.first);
-    let second = Stack::of(incident.second);
+    let second = Stack::of(incident.second.origin);
     let event = tracepoint::Event {
+        kind: incident.kind(),
+        why: c"",
         caller: incident.caller,
         addr: incident.overlap.addr.0,
         len: incident.overlap.len,
@@ -41,8 +44,28 @@ pub(crate) fn observe(incident: &Incident) {
         first: first.site(),
         second: second.site(),
     };
-    event.emit();
+    event.emit_double_fetch();
+    event.emit_incident();
     pairs::count(incident, event.first, event.second, || {
         report::print(incident, &first, &second)
     });
+}
+
+/// Traces a refusal, in a call that is watched. Never sleeps.
+pub(crate) fn trace_refusal(refused: &Refused) {
+    let event = tracepoint::Event {
+        kind: if refused.enforced {
+            c"refused"
+        } else {
+            c"would-refuse"
+        },
+        why: refused.why,
+        caller: refused.caller,
+        addr: refused.fetch.addr.0,
+        len: refused.fetch.len,
+        changed: refused.changed,
+        first: Frame::UNKNOWN,
+        second: Stack::of(origin()).site(),
+    };
+    event.emit_incident();
 }

@@ -7,6 +7,7 @@ use core::fmt::Write;
 
 use super::incident::Incident;
 use crate::arch::syscalls::Caller;
+use crate::engine::Change;
 use crate::sys::debugfs::{self, Lines};
 use crate::sys::lock::SpinLocked;
 use crate::sys::log::REPORTS;
@@ -28,7 +29,10 @@ struct Pair {
     caller: Caller,
     count: u64,
     changed: u64,
-    reported: bool,
+    /// Those of `changed` in which the call had written the bytes.
+    read_backs: u64,
+    /// What was reported last. A race is reported even after a read-back.
+    reported: Option<Change>,
     /// Found in the `suppress` list, since that was last written.
     muted: bool,
 }
@@ -89,7 +93,8 @@ pub(super) fn count(incident: &Incident, first: Frame, second: Frame, report: im
         caller: incident.caller,
         count: 0,
         changed: 0,
-        reported: false,
+        read_backs: 0,
+        reported: None,
         muted: false,
     };
     STATE.with(|state| {
@@ -97,12 +102,17 @@ pub(super) fn count(incident: &Incident, first: Frame, second: Frame, report: im
         let pair = state.table.entry(new).unwrap_or(&mut new);
         pair.count = pair.count.saturating_add(1);
         pair.changed = pair.changed.saturating_add(incident.changed().into());
-        if !incident.wants_report() || pair.reported || pair.muted {
+        let change = incident.overlap.change;
+        let read_back = change == Change::ReadBack;
+        pair.read_backs = pair.read_backs.saturating_add(read_back.into());
+        let is_news = pair.reported.is_none()
+            || (pair.reported, change) == (Some(Change::ReadBack), Change::Changed);
+        if !incident.wants_report() || !is_news || pair.muted {
             return;
         }
         pair.muted = state.suppressions.cover(pair);
         if !pair.muted && REPORTS.allows() {
-            pair.reported = true;
+            pair.reported = Some(change);
             report();
         }
     });
@@ -127,21 +137,40 @@ impl debugfs::Table for Pairs {
     const NAME: &'static CStr = c"pairs";
 
     fn show(out: &Lines) {
-        out.line(format_args!(
-            "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond"
-        ));
-        // One pair at a time, so that interrupts are not off for long.
-        for index in 0..CAPACITY {
-            let entry = STATE.with(|state| {
-                let pair = (*state.table.0.get(index)?)?;
-                Some((pair, u8::from(state.suppressions.cover(&pair))))
-            });
-            if let Some((pair, suppressed)) = entry {
-                out.line(format_args!(
-                    "{}\t{}\t{suppressed}\t{}\t{}\t{}",
-                    pair.count, pair.changed, pair.caller, pair.first, pair.second
-                ));
-            }
+        show(out, |pair| (pair.count, pair.changed));
+    }
+}
+
+/// The `read_backs` file in debugfs: the same table, of read-backs alone.
+pub(crate) struct ReadBacks;
+
+impl debugfs::Table for ReadBacks {
+    const NAME: &'static CStr = c"read_backs";
+
+    fn show(out: &Lines) {
+        show(out, |pair| (pair.read_backs, pair.read_backs));
+    }
+}
+
+fn show(out: &Lines, counts: impl Fn(&Pair) -> (u64, u64)) {
+    out.line(format_args!(
+        "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond"
+    ));
+    // One pair at a time, so that interrupts are not off for long.
+    for index in 0..CAPACITY {
+        let entry = STATE.with(|state| {
+            let pair = (*state.table.0.get(index)?)?;
+            Some((
+                pair,
+                counts(&pair),
+                u8::from(state.suppressions.cover(&pair)),
+            ))
+        });
+        if let Some((pair, (count @ 1.., changed), suppressed)) = entry {
+            out.line(format_args!(
+                "{count}\t{changed}\t{suppressed}\t{}\t{}\t{}",
+                pair.caller, pair.first, pair.second
+            ));
         }
     }
 }

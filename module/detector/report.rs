@@ -44,7 +44,7 @@ pub(super) fn print(incident: &Incident, first: &Stack, second: &Stack) {
 fn print_overlap(incident: &Incident) {
     let Incident {
         overlap,
-        second_addr,
+        second,
         caller,
         ..
     } = incident;
@@ -53,7 +53,7 @@ fn print_overlap(incident: &Incident) {
         None => ("A request", &""),
     };
     let change = match overlap.change {
-        Change::Changed => "they changed",
+        Change::Changed | Change::ReadBack => "they changed",
         Change::Unchanged => "they did not change",
         Change::Unknown => "their first value was not kept",
     };
@@ -65,8 +65,14 @@ fn print_overlap(incident: &Incident) {
     log::line(format_args!(
         "{who}{syscall} read {} bytes twice, at offset {} of the second fetch; {change} ({remedy}).",
         overlap.len,
-        overlap.addr.0.wrapping_sub(second_addr.0),
+        overlap.addr.0.wrapping_sub(second.addr.0),
     ));
+    let cause = match overlap.change {
+        Change::ReadBack => "read-back: the call wrote them, so the second fetch needs a mark",
+        Change::Changed if incident.outputs_known => "race: the call did not write them",
+        _ => return,
+    };
+    log::line(format_args!("This is a {cause}."));
 }
 
 fn print_stack(which: &str, stack: &Stack) {

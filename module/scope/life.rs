@@ -7,6 +7,7 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
+use super::cgroups;
 use super::published::{self, Snapshot};
 use super::ticket::Ticket;
 use crate::detector::profile;
@@ -39,7 +40,7 @@ pub(super) fn enter(sessions: &mut Sessions<'_>, intent: Intent) -> Result<(), D
 
 /// The session of a scope that has started.
 #[inline(always)]
-fn started<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
+pub(super) fn started<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
     let ticket = Ticket::of(sessions.task());
     sessions
         .at(ticket.depth())
@@ -56,12 +57,22 @@ fn start(sessions: &mut Sessions<'_>, intent: Intent) -> Result<(), Denied> {
         return Err(Denied::Forgotten);
     } else if ticket.is_too_deep() {
         return Err(Denied::TooDeep);
-    } else if snapshot.has_exemptions() && is_exempt(task, snapshot, intent) {
+    }
+    let mut session = (sessions.at(ticket.depth())).filter(|session| is_set_up(session, ticket));
+    let cleared = session.as_ref().map(|session| &session.tag().cgroup);
+    if snapshot.exempts_calls() && is_exempt_call(task, snapshot, intent)
+        || snapshot.exempts_cgroups() && cgroups::is_exempt(cleared)
+    {
+        // A monitor can come before dispatch, while the number may yet change. So what it finds
+        // is not binding: the call's own first fetch asks again.
+        if !intent.is_monitor() {
+            Ticket::EXEMPT.set_in(task);
+        }
         return Err(Denied::Exempt);
     }
-    match sessions.at(ticket.depth()) {
-        Some(mut session) if is_set_up(&session, ticket) => session.begin(),
-        _ => set_up(sessions, ticket, intent)?,
+    match &mut session {
+        Some(session) => session.begin(),
+        None => set_up(sessions, ticket, intent)?,
     }
     Ticket::STARTED.set_in(task);
     if ticket.has(Ticket::PROFILE) {
@@ -74,19 +85,9 @@ fn start(sessions: &mut Sessions<'_>, intent: Intent) -> Result<(), Denied> {
     Ok(())
 }
 
-/// A monitor can come before dispatch, while the number may yet change. So what it finds is not
-/// binding: the call's own first fetch asks again.
-fn is_exempt(task: Task<'_>, snapshot: &Snapshot, intent: Intent) -> bool {
-    let monitor = intent.is_monitor();
-    let syscall = task
-        .caller()
-        .0
-        .or_else(|| monitor.then(|| task.requested_syscall())?);
-    let exempt = syscall.is_some_and(|syscall| snapshot.exempts(syscall));
-    if exempt && !monitor {
-        Ticket::EXEMPT.set_in(task);
-    }
-    exempt
+fn is_exempt_call(task: Task<'_>, snapshot: &Snapshot, intent: Intent) -> bool {
+    let requested = || intent.is_monitor().then(|| task.requested_syscall())?;
+    (task.caller().0.or_else(requested)).is_some_and(|syscall| snapshot.exempts(syscall))
 }
 
 fn is_set_up(session: &Session, ticket: Ticket) -> bool {
@@ -104,12 +105,15 @@ fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result
     session.set_rules(snapshot.rules(ticket));
 
     let label = session.tag();
-    let screened = snapshot.has_exemptions() || ticket.is_sparing();
+    let screened = snapshot.exempts_calls() || ticket.is_sparing();
     let (begins, continues) = match (ticket.is_quiet(), screened) {
         (false, _) => (ticket | Ticket::SLOW, Ticket::NEVER),
+        // A task can be moved to another cgroup at any time, so each scope has to look.
+        _ if snapshot.exempts_cgroups() => (ticket | Ticket::SLOW, ticket | Ticket::STARTED),
         (true, true) => (ticket | Ticket::SCREENED, ticket | Ticket::STARTED),
         (true, false) => (ticket, ticket | Ticket::STARTED),
     };
+    label.cgroup.set(None);
     label.screen.set(snapshot.screen.marks());
     label.continues.set(continues.0);
     label.begins.store(begins.0, Relaxed);

@@ -25,7 +25,8 @@ pub(super) struct Snapshot {
     pin_limit: AtomicUsize,
     buffer_size: AtomicUsize,
     bulk_size: AtomicU64,
-    has_exemptions: AtomicBool,
+    exempts_calls: AtomicBool,
+    exempts_cgroups: AtomicBool,
     exempt: [AtomicU64; SYSCALL_WORDS],
     pub(super) screen: Screen,
 }
@@ -46,7 +47,8 @@ impl Snapshot {
         pin_limit: AtomicUsize::new(0),
         buffer_size: AtomicUsize::new(0),
         bulk_size: AtomicU64::new(0),
-        has_exemptions: AtomicBool::new(false),
+        exempts_calls: AtomicBool::new(false),
+        exempts_cgroups: AtomicBool::new(false),
         exempt: [Self::NO_CALLS; SYSCALL_WORDS],
         screen: Screen::new(),
     };
@@ -71,7 +73,9 @@ impl Snapshot {
         self.pin_limit.store(settings.pin_limit, Relaxed);
         self.buffer_size.store(settings.buffer_size, Relaxed);
         self.bulk_size.store(bulk_size, Relaxed);
-        self.has_exemptions
+        self.exempts_cgroups
+            .store(settings.exempts_cgroups, Relaxed);
+        self.exempts_calls
             .store(settings.exempt != [0; SYSCALL_WORDS], Relaxed);
         for (word, &bits) in self.exempt.iter().zip(&settings.exempt) {
             word.store(bits, Relaxed);
@@ -96,8 +100,12 @@ impl Snapshot {
         self.buffer_size.load(Relaxed)
     }
 
-    pub(super) fn has_exemptions(&self) -> bool {
-        self.has_exemptions.load(Relaxed)
+    pub(super) fn exempts_calls(&self) -> bool {
+        self.exempts_calls.load(Relaxed)
+    }
+
+    pub(super) fn exempts_cgroups(&self) -> bool {
+        self.exempts_cgroups.load(Relaxed)
     }
 
     pub(super) fn exempts(&self, syscall: Syscall) -> bool {
@@ -126,6 +134,7 @@ fn ticket_for(settings: &Settings, generation: u32) -> Ticket {
         (settings.report == Report::Changed, Ticket::REPORT_CHANGED),
         (settings.report == Report::All, Ticket::REPORT_ALL),
         (settings.profile, Ticket::PROFILE),
+        (settings.tracks_outputs(), Ticket::OUTPUTS),
         (settings.tracers, Ticket::TRACED),
         (memory::wipes_on_free(), Ticket::SECRET | Ticket::CLEANUP),
     ];
@@ -167,10 +176,11 @@ pub(crate) fn publish(settings: &Settings) {
         fence(SeqCst);
         sessions::set_all_begins(Ticket::NEVER.0);
     }
-    provider::publish((settings.mode != Mode::Off).then_some(ticket.0));
+    let open = settings.mode != Mode::Off;
+    provider::publish(open.then_some(ticket.0), ticket.has(Ticket::OUTPUTS));
 }
 
 /// Opens no more scopes.
 pub(crate) fn withdraw() {
-    provider::publish(None);
+    provider::publish(None, false);
 }

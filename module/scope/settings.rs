@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub(crate) max_bytes: usize,
     /// A bit for the index of each system call that runs unprotected.
     pub(crate) exempt: [u64; SYSCALL_WORDS],
+    /// Whether any cgroup is [exempt](super::exempt_cgroups).
+    pub(crate) exempts_cgroups: bool,
     pub(crate) report: Report,
     pub(crate) profile: bool,
     pub(crate) tracers: bool,
@@ -42,5 +44,12 @@ impl Settings {
     /// Whether only changes are of interest, so that most calls need not be watched.
     pub(super) fn watches_sparingly(&self) -> bool {
         self.report == Report::Changed && !self.tracepoint
+    }
+
+    /// Whether a call's own writes are heard of. That slows every call that has an output, so the
+    /// settings that are meant for production go without.
+    pub(super) fn tracks_outputs(&self) -> bool {
+        let asked = self.mode == Mode::Detect || self.report == Report::All;
+        cfg!(CONFIG_FIRSTFETCH_INSPECT) && (asked || self.tracepoint || self.tracers)
     }
 }

@@ -34,6 +34,8 @@ impl Ticket {
     pub(super) const REPORT_CHANGED: Self = Self(1 << 10);
     pub(super) const REPORT_ALL: Self = Self(1 << 11);
     pub(super) const PROFILE: Self = Self(1 << 12);
+    /// The scope's own writes are heard of.
+    pub(super) const OUTPUTS: Self = Self(1 << 17);
     /// The bits above these count the changes of settings, and wrap.
     const GENERATION_SHIFT: u32 = 18;
     pub(super) const GENERATIONS: u32 = 1 << (u32::BITS - Self::GENERATION_SHIFT);

@@ -10,6 +10,7 @@ pub(crate) enum Counter {
     Fetches,
     DoubleFetches,
     Changed,
+    ReadBacks,
     Refused,
     WouldRefuse,
     Extents,

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
 #include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/fs.h>
 #include <linux/pid.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 #include <linux/string.h>
+#include <linux/string_helpers.h>
 
 #include "current.h"
 
@@ -20,4 +25,68 @@ pid_t ff_current_pid(void)
 uid_t ff_current_uid(void)
 {
 	return from_kuid_munged(&init_user_ns, current_uid());
+}
+
+static void escape(char *dst, size_t size, const char *text)
+{
+	const unsigned int how = ESCAPE_HEX | ESCAPE_NAP | ESCAPE_APPEND;
+	size_t len = string_escape_str(text, dst, size, how, " \\");
+
+	if (len < size)
+		dst[len] = '\0';
+	else
+		memcpy(dst + size - sizeof("..."), "...", sizeof("..."));
+}
+
+void ff_current_escaped_name(char *name)
+{
+	char raw[TASK_COMM_LEN];
+
+	ff_current_name(raw);
+	raw[TASK_COMM_LEN - 1] = '\0';
+	escape(name, FF_ESCAPED_NAME, raw);
+}
+
+static void find_cgroup(struct ff_paths *paths)
+{
+#ifdef CONFIG_CGROUPS
+	guard(rcu)();
+	cgroup_path(task_dfl_cgroup(current), paths->scratch, sizeof(paths->scratch));
+	escape(paths->cgroup, sizeof(paths->cgroup), paths->scratch);
+#endif
+}
+
+static void find_exe(struct ff_paths *paths)
+{
+	struct file *exe = NULL;
+	const char *path;
+
+	scoped_guard(rcu) {
+		if (current->mm)
+			exe = get_file_rcu(&current->mm->exe_file);
+	}
+	if (!exe)
+		return;
+	path = file_path(exe, paths->scratch, sizeof(paths->scratch));
+	if (IS_ERR(path)) {
+		snprintf(paths->scratch, sizeof(paths->scratch), ".../%pD", exe);
+		path = paths->scratch;
+	}
+	escape(paths->exe, sizeof(paths->exe), path);
+	fput(exe);
+}
+
+struct ff_paths *ff_current_paths(void)
+{
+	struct ff_paths *paths;
+
+	/* There the allocator's locks can sleep, and so can that of kernfs. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
+		return NULL;
+	paths = kzalloc(sizeof(*paths), __GFP_NOWARN);
+	if (paths) {
+		find_cgroup(paths);
+		find_exe(paths);
+	}
+	return paths;
 }

@@ -2,11 +2,29 @@
 #ifndef FIRSTFETCH_SYS_CURRENT_H
 #define FIRSTFETCH_SYS_CURRENT_H
 
-#include <linux/types.h>
+#include <linux/sched.h>
 
 /* Fills all TASK_COMM_LEN bytes of @name. */
 void ff_current_name(char *name);
 pid_t ff_current_pid(void);
 uid_t ff_current_uid(void);
+
+/*
+ * Each is empty if it is not known, and ends in "..." if it was cut. Spaces,
+ * backslashes and all that is not printable ASCII are written as \xNN.
+ */
+struct ff_paths {
+	char cgroup[1024];
+	char exe[1024];
+	char scratch[2048];
+};
+
+#define FF_ESCAPED_NAME (4 * TASK_COMM_LEN)
+
+/* The name, written in the same way, in FF_ESCAPED_NAME bytes. */
+void ff_current_escaped_name(char *name);
+
+/* Never sleeps. Returns NULL, or memory for kfree(). */
+struct ff_paths *ff_current_paths(void);
 
 #endif /* FIRSTFETCH_SYS_CURRENT_H */

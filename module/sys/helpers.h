@@ -4,6 +4,7 @@
  * inline functions that Rust cannot.
  */
 #include "audit.h"
+#include "cgroup.h"
 #include "counters.h"
 #include "current.h"
 #include "entry.h"

@@ -6,6 +6,7 @@ mod c;
 mod pressure;
 
 pub(crate) mod audit;
+pub(crate) mod cgroup;
 pub(crate) mod counters;
 pub(crate) mod current;
 pub(crate) mod debugfs;
@@ -14,6 +15,7 @@ pub(crate) mod log;
 pub(crate) mod memory;
 pub(crate) mod parameters;
 pub(crate) mod provider;
+pub(crate) mod rcu;
 pub(crate) mod read;
 pub(crate) mod sessions;
 pub(crate) mod slabs;

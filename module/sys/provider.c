@@ -15,22 +15,29 @@ int ff_attach(const struct ff_hooks *hooks)
 		.copy	= (void *)hooks->copy,
 		.word	= (void *)hooks->word,
 		.event	= hooks->event,
+#ifdef CONFIG_FIRSTFETCH_INSPECT
+		.wrote	= hooks->wrote,
+#endif
 	});
 }
 
-void ff_publish(u32 ticket, bool open)
+void ff_publish(u32 ticket, bool open, bool writes)
 {
 	union firstfetch_scope scope = { .ticket = ticket, .gate = FIRSTFETCH_OPEN };
 
 #ifdef CONFIG_FIRSTFETCH_INSPECT
 	if (open && ticket & FIRSTFETCH_TRACED)
 		static_branch_enable(&firstfetch_tracers_key);
+	if (open && writes)
+		static_branch_enable(&firstfetch_writes_key);
 #endif
 	/* A scope that starts with this ticket must see the settings behind it. */
 	smp_store_release(&firstfetch_template.word, open ? scope.word : 0);
 #ifdef CONFIG_FIRSTFETCH_INSPECT
 	if (!open || !(ticket & FIRSTFETCH_TRACED))
 		static_branch_disable(&firstfetch_tracers_key);
+	if (!open || !writes)
+		static_branch_disable(&firstfetch_writes_key);
 #endif
 }
 

@@ -28,11 +28,12 @@ struct ff_hooks {
 				 struct firstfetch_task *t);
 	struct ff_word (*word)(unsigned long src, u64 val, size_t n, struct firstfetch_task *t);
 	int (*event)(struct firstfetch_task *t, enum firstfetch_event what, struct page *page);
+	void (*wrote)(unsigned long dst, const void *src, size_t n, struct firstfetch_task *t);
 };
 
 int ff_attach(const struct ff_hooks *hooks);
-/* Makes new scopes start with @ticket, or not at all. May sleep. */
-void ff_publish(u32 ticket, bool open);
+/* Makes new scopes start with @ticket, or not at all, and their @writes heard. May sleep. */
+void ff_publish(u32 ticket, bool open, bool writes);
 
 /* Waits until ff_random() is unpredictable. */
 int ff_wait_for_random(void);

@@ -4,7 +4,7 @@
 //!
 //! The kernel calls a hook in the task that owns the `firstfetch_task` that it passes, and never
 //! re-enters one. It has checked that `src` is a user address, and `dst` is null or has room for
-//! `len` bytes. That is the safety condition of the four functions that it is given here.
+//! `len` bytes. That is the safety condition of the functions that it is given here.
 
 use core::ffi::{c_int, c_void};
 use core::mem::transmute;
@@ -48,6 +48,8 @@ pub(crate) trait Hooks {
     fn word(word: Word, sessions: Sessions<'_>) -> Verdict;
     /// Returns 0 or an error.
     fn notice(notice: Notice, sessions: Sessions<'_>) -> c_int;
+    /// The scope has written `len` bytes of user memory. This must not sleep.
+    fn wrote(addr: UserAddr, len: usize, sessions: Sessions<'_>);
 }
 
 /// # Safety
@@ -134,6 +136,19 @@ unsafe extern "C" fn on_event<H: Hooks>(
     H::notice(notice, unsafe { sessions_of(task) })
 }
 
+/// # Safety
+///
+/// Only the kernel calls it, as its `wrote` hook.
+unsafe extern "C" fn on_wrote<H: Hooks>(
+    dst: usize,
+    _src: *const c_void,
+    len: usize,
+    task: *mut firstfetch_task,
+) {
+    // SAFETY: This is the argument of the hook.
+    H::wrote(UserAddr(dst), len, unsafe { sessions_of(task) });
+}
+
 /// This module as the kernel's provider. Dropping it detaches, and frees all that tasks held.
 ///
 /// # Invariants
@@ -167,6 +182,7 @@ impl Provider {
             copy: Some(on_copy::<H>),
             word: Some(on_word::<H>),
             event: Some(on_event::<H>),
+            wrote: Some(on_wrote::<H>),
         };
         // SAFETY: The kernel copies the pointers, and `drop` detaches before their code goes.
         to_result(unsafe { c::ff_attach(&hooks) })?;
@@ -190,10 +206,11 @@ impl Drop for Provider {
     }
 }
 
-/// Makes the scopes that open from now on start with `ticket`, or opens none. May sleep.
-pub(crate) fn publish(ticket: Option<u32>) {
-    // SAFETY: It only stores the ticket, and switches a static key.
-    unsafe { c::ff_publish(ticket.unwrap_or(0), ticket.is_some()) };
+/// Makes the scopes that open from now on start with `ticket`, or opens none. Their `writes` are
+/// heard of only on request. May sleep.
+pub(crate) fn publish(ticket: Option<u32>, writes: bool) {
+    // SAFETY: It only stores the ticket, and switches static keys.
+    unsafe { c::ff_publish(ticket.unwrap_or(0), ticket.is_some(), writes) };
 }
 
 /// Whether the kernel was booted with `firstfetch=off`.

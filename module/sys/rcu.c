@@ -17,6 +17,11 @@ void ff_rcu_free(void *memory)
 	vfree(memory);
 }
 
+void ff_rcu_wait(void)
+{
+	synchronize_rcu();
+}
+
 void ff_rcu_read_lock(void)
 {
 	rcu_read_lock();

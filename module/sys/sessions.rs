@@ -15,11 +15,11 @@ use core::ops::{Deref, DerefMut};
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU8, Ordering::Relaxed};
 
-use super::c;
 use super::counters::Counter;
 use super::lock::SpinLocked;
 use super::memory::KernelMemory;
 use super::task::Task;
+use super::{c, cgroup};
 use crate::arch::syscalls::Syscall;
 use crate::engine::{self, Key, Rules};
 
@@ -31,12 +31,13 @@ pub(super) static KEY: Key = Key::blank();
 /// A byte for each number of a system call.
 pub(crate) type Marks = [AtomicU8; Syscall::PER_ABI];
 
-/// What is kept with a session. The first three fields are for `scope` to give a meaning.
+/// What is kept with a session. The first four fields are for `scope` to give a meaning.
 pub(crate) struct Label {
     /// Any task may change this one.
     pub(crate) begins: AtomicU32,
     pub(crate) continues: Cell<u32>,
     pub(crate) screen: Cell<&'static Marks>,
+    pub(crate) cgroup: Cell<Option<cgroup::Id>>,
     depth: u32,
     /// The next of its task's sessions.
     sibling: Cell<*mut Label>,
@@ -201,6 +202,7 @@ impl<'hook> Sessions<'hook> {
             begins: AtomicU32::new(unset),
             continues: Cell::new(unset),
             screen: Cell::new(screen),
+            cgroup: Cell::new(None),
             depth,
             sibling: Cell::new(ptr::null_mut()),
             previous: AtomicPtr::default(),

@@ -1,16 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The firstfetch:double_fetch tracepoint, which events.h defines. */
+/* The tracepoints, which events.h defines. */
 #ifndef FIRSTFETCH_SYS_TRACEPOINT_H
 #define FIRSTFETCH_SYS_TRACEPOINT_H
 
 #include <linux/types.h>
 
+struct ff_event {
+	const char *kind;
+	const char *syscall;
+	const char *why;
+	unsigned long addr;
+	size_t len;
+	unsigned long first;
+	unsigned long second;
+	bool changed;
+};
+
 /*
- * Has @watcher called whenever the tracepoint is enabled or disabled, and at
- * once if it is enabled already. NULL ends that, and waits for a call to end.
+ * Has @watcher called when the first tracepoint is enabled or the last one
+ * disabled, and at once if one is enabled already. NULL ends that, and waits
+ * for a call to end.
  */
 int ff_tracepoint_watch(int (*watcher)(bool enabled));
-void ff_trace_double_fetch(const char *syscall, unsigned long addr, size_t len, bool changed,
-			   unsigned long first, unsigned long second);
+void ff_trace_double_fetch(const struct ff_event *event);
+void ff_trace_incident(const struct ff_event *event);
 
 #endif /* FIRSTFETCH_SYS_TRACEPOINT_H */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The `firstfetch:double_fetch` tracepoint.
+//! The tracepoints: `firstfetch:double_fetch` and `firstfetch:incident`.
 
-use core::ffi::c_int;
+use core::ffi::{c_int, CStr};
 use core::fmt::Write;
 
 use kernel::error::{to_result, Error, Result};
@@ -14,6 +14,8 @@ use crate::arch::syscalls::Caller;
 
 /// The fields of one event.
 pub(crate) struct Event {
+    pub(crate) kind: &'static CStr,
+    pub(crate) why: &'static CStr,
     pub(crate) caller: Caller,
     pub(crate) addr: usize,
     pub(crate) len: usize,
@@ -23,20 +25,37 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    pub(crate) fn emit(&self) {
+    pub(crate) fn emit_double_fetch(&self) {
+        self.emit(c::ff_trace_double_fetch);
+    }
+
+    pub(crate) fn emit_incident(&self) {
+        self.emit(c::ff_trace_incident);
+    }
+
+    #[inline(always)]
+    fn emit(&self, trace: unsafe extern "C" fn(*const c::ff_event)) {
         let mut caller = Text::new([0; 16]);
         if write!(caller, "{}\0", self.caller).is_err() {
             return;
         }
-        let (caller, first, second) = (caller.as_bytes().as_ptr(), self.first.0, self.second.0);
-        // SAFETY: `caller` ends in a NUL and is copied. No address is followed.
-        unsafe {
-            c::ff_trace_double_fetch(caller, self.addr, self.len, self.changed, first, second)
+        let event = c::ff_event {
+            kind: self.kind.as_ptr().cast(),
+            syscall: caller.as_bytes().as_ptr().cast(),
+            why: self.why.as_ptr().cast(),
+            addr: self.addr,
+            len: self.len,
+            first: self.first.0,
+            second: self.second.0,
+            changed: self.changed,
         };
+        // SAFETY: It is one of the two functions above. They copy the strings, each of which ends
+        // in a NUL, and follow no other address.
+        unsafe { trace(&event) };
     }
 }
 
-/// Hears when the tracepoint is enabled or disabled.
+/// Hears when the first tracepoint is enabled, or the last one disabled.
 pub(crate) trait Watcher {
     /// May sleep. An error keeps the tracepoint from being enabled.
     fn switched(enabled: bool) -> Result;

@@ -11,7 +11,7 @@ use kernel::error::{code::ENOMEM, Result};
 use kernel::init::Zeroable;
 use kernel::page::PAGE_SIZE;
 
-use super::c;
+use super::{c, rcu};
 
 /// A number that any CPU can change, from which such tables are built.
 pub(crate) struct Tally(AtomicU64);
@@ -69,13 +69,7 @@ impl<T: Zeroable + Sync> OnDemand<T> {
 
     /// Runs `f` if there is a `T`. `f` must not sleep.
     pub(crate) fn with(&self, f: impl FnOnce(&T)) {
-        // SAFETY: The lock can be taken in any context, and is released below.
-        unsafe { c::ff_rcu_read_lock() };
-        // SAFETY: By the invariant, what we find is not freed before we release the lock.
-        if let Some(value) = unsafe { self.0.load(Ordering::Acquire).as_ref() } {
-            f(value);
-        }
-        // SAFETY: We took the lock above.
-        unsafe { c::ff_rcu_read_unlock() };
+        // SAFETY: By the invariant, what we find is not freed while we hold the read lock.
+        rcu::read(|_| unsafe { self.0.load(Ordering::Acquire).as_ref() }.map(f));
     }
 }

@@ -13,6 +13,12 @@ groups:
         expr: increase(firstfetch_changed_total[10m]) > 0
         annotations:
           summary: "Memory changed between two fetches on {{ $labels.instance }}; see firstfetch watch --changed"
+      - alert: FirstfetchTrialFoundSomething
+        expr: increase(firstfetch_read_backs_total[1h]) + increase(firstfetch_would_refuse_total[1h]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "Enforcing would break a call on {{ $labels.instance }}; see firstfetch report --changed and the kernel log"
       - alert: FirstfetchRefused
         expr: increase(firstfetch_refused_total[10m]) > 0
         annotations:

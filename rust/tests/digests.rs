@@ -275,3 +275,36 @@ fn past_the_budget_the_operation_is_refused() {
     caller.session.begin();
     succeeds(&mut caller, COPIED, 1);
 }
+
+#[test]
+fn a_digested_page_that_the_operation_wrote_is_a_read_back() {
+    for enforce in [true, false] {
+        for (output, own) in [(40, true), (150, false), (PAGE_SIZE + 40, false)] {
+            let mut caller = short_of(
+                Need::Essential,
+                Rules {
+                    enforce: true,
+                    ..RULES
+                },
+            );
+            if !enforce {
+                caller = Caller::new(
+                    Rules {
+                        enforce,
+                        max_bytes: 32 << 10,
+                        ..RULES
+                    },
+                    PAGE_SIZE,
+                    SIZE + PAGE_SIZE,
+                );
+                succeeds(&mut caller, COPIED, PAGE_SIZE);
+            }
+            succeeds(&mut caller, 0, 100);
+            succeeds(&mut caller, PAGE_SIZE, 100);
+            caller.output(output, 1);
+            caller.user.change(41..42);
+            let outcome = fetch(&mut caller, 0, 100);
+            assert_eq!((outcome.read_back, outcome.changed), (own, !own));
+        }
+    }
+}

@@ -51,10 +51,14 @@ fn step() -> impl Strategy<Value = Step> {
         8 => attempt().prop_map(|attempt| Step::Read(Attempt {
             addr: None,
             intent: Intent::Payload(BULK_SIZE),
+            // Not the first route, or it would seldom begin an operation with a stream.
+            routes: attempt.routes & !1,
             ..attempt
         })),
         5 => (0..SPACE, 1..2 * PAGE_SIZE).prop_map(|(start, len)| Step::Write(start, len)),
         3 => (0..200usize).prop_map(|start| Step::Write(start, 1)),
+        2 => (0..SPACE, 0..2 * PAGE_SIZE).prop_map(|(start, len)| Step::Output(start, len)),
+        6 => (0..200usize, 0..24usize).prop_map(|(start, len)| Step::Output(start, len)),
         3 => (0..SPACE, 0..2000usize).prop_map(|(start, len)| Step::Unmap(start, len)),
         3 => Just(Step::Reserve),
         2 => Just(Step::Unstage),
@@ -189,6 +193,8 @@ fn scripts_reach_every_route_and_every_refusal() {
     ] {
         assert!(routes.contains(&route), "{route:?}");
     }
+    let read_back = |it: &DoubleFetch| it.change == Change::ReadBack;
+    assert!((events.iter()).any(|event| matches!(event, Event::DoubleFetch(it) if read_back(it))));
     use Refusal::*;
     for why in [Lost, Changed, OverBudget, NoMemory] {
         let refused = |event: &Event| matches!(event, Event::Refused(reason) if *reason == why);

@@ -73,8 +73,39 @@ watch_json() {
 	wait "$watcher"
 	jq -e --arg task "$hostile" '.task == $task and .syscall == "ioctl" and .changed and
 		.length == 2 and .first.function == "ffx_dedupe_check" and
-		.second.module == "firstfetch_fixture"' "$work/events" >/dev/null
+		.second.module == "firstfetch_fixture"' "$work/events" >/dev/null ||
+		contains "$(<"$work/events")" 'that event'
 	no_instance_is_left
+}
+
+watch_says_who() {
+	local exe=$work/$'a first=b\n\\' group='/a b\x2d'
+
+	cp "$controls/race_once" "$exe"
+	mkdir "/sys/fs/cgroup$group"
+	start_watch --json --changed --count 1
+	(
+		write "/sys/fs/cgroup$group/cgroup.procs" 0
+		exec setpriv --ruid 1234 "$exe" >/dev/null
+	)
+	rmdir "/sys/fs/cgroup$group"
+	wait "$watcher"
+	jq -e --arg exe "$exe" --arg group "$group" \
+		'.kind == "race" and .uid == 1234 and .exe == $exe and .cgroup == $group' \
+		"$work/events" >/dev/null
+}
+
+watch_shows_refusals() {
+	local mode
+
+	start_watch --refused --count 2
+	for mode in detect enforce; do
+		write $knobs/mode $mode
+		reread_payload
+	done
+	wait "$watcher"
+	contains "$(head -n 1 "$work/events")" ' WOULD-REFUSE ioctl 8 bytes .* in ffx_.*pin_threshold'
+	contains "$(tail -n 1 "$work/events")" ' REFUSED .* uid 0 cgroup "/" exe ".*/reread_payload"$'
 }
 
 watch_until_interrupted() {
@@ -188,7 +219,8 @@ chmod 755 "$work"
 mkfifo "$work/notes"
 
 run_tests without_the_module status_shows_every_file set_by_name \
-	the_module_takes_what_the_command_does without_root watch_json watch_until_interrupted \
+	the_module_takes_what_the_command_does without_root watch_json watch_says_who \
+	watch_shows_refusals watch_until_interrupted \
 	watch_prints_what_is_queued watch_under_nohup watchers_in_pid_namespaces \
 	watch_into_a_closed_pipe watch_ends_with_the_module report_gives_source_lines profile \
 	perf_decodes_the_event

@@ -45,6 +45,12 @@ FIXTURE_VARIANT_ADD(knob, profile) {
 	{ "maybe", "", "o", "once" },
 };
 
+FIXTURE_VARIANT_ADD(knob, exempt_cgroups) {
+	"exempt_cgroups", "",
+	{ { "0::/a/,/sys/fs/cgroup/b//c", "/a,/b/c" }, { "/A /A", "/A" }, { "\n", "" } },
+	{ "/", "a.service", "/a/../b", "/a/*", "/a\033" },
+};
+
 FIXTURE_VARIANT_ADD(knob, tracers) {
 	"tracers", "[off] on",
 	{ { "ON", "off [on]" }, { "off", "[off] on" } },

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 
-TEST_GEN_FILES += race_once
+TEST_GEN_FILES += race_once reread_payload
 TEST_FILES += lib/controls.sh controls/boot_off.sh controls/boot_hardened.sh
 TEST_FILES += $(wildcard ../docs/ABI/* ../build/cli/firstfetch)

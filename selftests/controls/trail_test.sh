@@ -21,6 +21,14 @@ mode_exemption_and_unload() {
 	END
 }
 
+an_exempt_cgroup() {
+	insmod "$FIRSTFETCH_KO"
+	write $knobs/exempt_cgroups /BUG:/
+	contains "$(logged)" 'exempt_cgroups \(none\) -> /\\x42UG\\x3a, by uid 0'
+	rmmod firstfetch
+	dmesg --clear
+}
+
 nothing_else_is_logged() {
 	fails_with Invalid insmod "$FIRSTFETCH_KO" mode=bogus
 	insmod "$FIRSTFETCH_KO"
@@ -47,5 +55,5 @@ a_long_list_leaves_room_for_its_author() {
 trap '[[ ! -d $knobs ]] || rmmod firstfetch' EXIT
 dmesg --clear
 
-run_tests mode_exemption_and_unload nothing_else_is_logged \
+run_tests mode_exemption_and_unload an_exempt_cgroup nothing_else_is_logged \
 	the_author_is_the_real_user_and_stays_text a_long_list_leaves_room_for_its_author

@@ -79,7 +79,8 @@ static void check_shapes(struct __test_metadata *_metadata, struct _test_data_re
 
 		EXPECT_EQ(result, ffx_shape_race(&self->fx, shape));
 		EXPECT_LOG("^" RULE "\n" FF_TITLE "%s / %s\n\n"
-			   "System call x86_64:16 read %s twice, at offset %zu of the second fetch; they changed \\(%s\\)\\.\n\n"
+			   "System call x86_64:16 read %s twice, at offset %zu of the second fetch; they changed \\(%s\\)\\.\n"
+			   "(This is a race: .*\n)?\n"
 			   "First fetch:\n" FRAME("%s") FRAMES "\n"
 			   "Second fetch:\n" FRAME("%s") FRAMES "\n"
 			   "Task: \"racer\" pid %d\n" RULE "$",
@@ -135,7 +136,7 @@ static void check_common_call(struct __test_metadata *_metadata, struct _test_da
 	EXPECT_EQ(0, reports_since(self->mark));
 
 	EXPECT_EQ(result, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
-	EXPECT_LOG(FF_TITLE "\\? / ffx_fib_use\n\n.*they changed.*\n\n"
+	EXPECT_LOG(FF_TITLE "\\? / ffx_fib_use\n\n.*they changed.*\n(This is a race: .*\n)?\n"
 		   "First fetch:\n \\(not recorded\\)\n\nSecond fetch:\n" FRAME("ffx_fib_use"));
 	EXPECT_EQ(result, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
 	EXPECT_LOG(FF_TITLE "ffx_fib_check / ffx_fib_use\n");

@@ -154,7 +154,9 @@ struct ffx_step *ffx_ballast(struct ffx *fx, size_t len);
 #define FFX_MAX_BALLAST (1UL << 30)
 /* Gives the last step @len more bytes of room. */
 void ffx_reserve(struct ffx *fx, size_t len);
-/* Appends a kernel write of @bytes, or of @len times @byte, to @addr. */
+/* Appends a write of 8 times @byte that the provider knows to be the call's own. */
+struct ffx_step *ffx_own_output(struct ffx *fx, void *addr, int byte, enum ffx_writer writer);
+/* Appends a change at @addr, to @bytes or to @len times @byte, as if by another thread. */
 struct ffx_step *ffx_poke(struct ffx *fx, void *addr, const void *bytes, size_t len);
 struct ffx_step *ffx_fill(struct ffx *fx, void *addr, int byte, size_t len);
 struct ffx_step *ffx_write_fd(struct ffx *fx, int fd, const void *addr, size_t len);

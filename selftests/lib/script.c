@@ -36,7 +36,8 @@ static const char *const op_names[FFX_NR_OPS] = {
 	[FFX_IRQ]		= "copy in an interrupt",
 	[FFX_BPF_STRING]	= "bpf_copy_from_user_str",
 	[FFX_WAIT]		= "pause",
-	[FFX_POKE]		= "copy_to_user",
+	[FFX_POKE]		= "a change",
+	[FFX_OUTPUT]		= "an output",
 	[FFX_WRITE_FD]		= "write",
 	[FFX_SLEEP]		= "sleep",
 	[FFX_INTERLEAVE]	= "interleaved copies",
@@ -136,6 +137,15 @@ struct ffx_step *ffx_poke(struct ffx *fx, void *addr, const void *bytes, size_t 
 	struct ffx_step *step = ffx_add(fx, FFX_POKE, addr, len);
 
 	memcpy(ffx_data(fx, step), bytes, len);
+	return step;
+}
+
+struct ffx_step *ffx_own_output(struct ffx *fx, void *addr, int byte, enum ffx_writer writer)
+{
+	struct ffx_step *step = ffx_add(fx, FFX_OUTPUT, addr, 8);
+
+	memset(ffx_data(fx, step), byte, step->len);
+	step->arg = writer;
 	return step;
 }
 

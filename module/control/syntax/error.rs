@@ -38,6 +38,7 @@ pub(crate) enum Expected {
     /// The name is known, but in another ABI.
     OtherAbi(Syscall),
     Pair,
+    Cgroup,
     /// No more than this many bytes, as written and as read back.
     AtMost(usize),
 }
@@ -82,6 +83,9 @@ impl Display for Expected {
                 write!(f, "a call of that ABI; did you mean {abi}:{name}?")
             }
             Self::Pair => f.write_str("two function names, as in FIRST/SECOND"),
+            Self::Cgroup => {
+                f.write_str("a path as in /proc/PID/cgroup, such as /system.slice/legacy.service")
+            }
             Self::AtMost(len) => write!(f, "at most {len} bytes"),
         }
     }

@@ -5,6 +5,7 @@
 use core::fmt::{self, Display, Formatter, Write};
 
 use super::calls::SyscallSet;
+use super::cgroups::CgroupPaths;
 use super::error::{Expected, Invalid};
 use super::pairs::NamePairs;
 use super::words;
@@ -36,6 +37,7 @@ pub(crate) enum Kind {
     },
     Syscalls,
     Pairs,
+    Cgroups,
 }
 
 /// A value that its knob can take. It displays in one standard spelling.
@@ -46,6 +48,7 @@ pub(crate) enum Value<'a> {
     Number(u64),
     Syscalls(SyscallSet),
     Pairs(NamePairs<'a>),
+    Cgroups(CgroupPaths<'a>),
 }
 
 impl Kind {
@@ -76,6 +79,7 @@ impl Kind {
                 .map(Value::Number),
             Self::Syscalls => return fitting(Value::Syscalls(SyscallSet::parse(text)?)),
             Self::Pairs => return fitting(Value::Pairs(NamePairs::parse(text)?)),
+            Self::Cgroups => return fitting(Value::Cgroups(CgroupPaths::parse(text)?)),
         };
         Ok(value.ok_or(self.expected())?)
     }
@@ -97,6 +101,7 @@ impl Kind {
             Self::PowerOfTwo { min, max } => Expected::PowerOfTwo { min, max },
             Self::Syscalls => Expected::Syscall,
             Self::Pairs => Expected::Pair,
+            Self::Cgroups => Expected::Cgroup,
         }
     }
 
@@ -163,6 +168,7 @@ impl Display for Value<'_> {
             Self::Number(number) => number.fmt(f),
             Self::Syscalls(calls) => calls.fmt(f),
             Self::Pairs(pairs) => pairs.fmt(f),
+            Self::Cgroups(paths) => paths.fmt(f),
         }
     }
 }

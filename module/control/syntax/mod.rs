@@ -7,6 +7,7 @@
 //! `core` and `arch::syscalls`.
 
 pub(crate) mod calls;
+pub(crate) mod cgroups;
 pub(crate) mod error;
 pub(crate) mod kind;
 pub(crate) mod pairs;

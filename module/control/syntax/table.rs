@@ -75,6 +75,8 @@ knobs! {
         "collect the fetch profile";
     ExemptSyscalls: "exempt_syscalls" = "", Kind::Syscalls,
         "system calls that run unprotected";
+    ExemptCgroups: "exempt_cgroups" = "", Kind::Cgroups,
+        "cgroups whose tasks run unprotected";
     Tracers: "tracers" = "off", Kind::Switch,
         "BPF reads share the call's view";
     ZeroCopy: "zero_copy" = "1", Kind::Flag,

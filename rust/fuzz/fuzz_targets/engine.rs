@@ -54,6 +54,7 @@ fn step(input: &mut Unstructured<'_>) -> Result<Step> {
         3 => Step::Audit,
         4 => span(input).map(|(start, len)| Step::Unmap(start, len))?,
         5..=6 => span(input).map(|(start, len)| Step::Write(start, len))?,
+        7..=8 => span(input).map(|(start, len)| Step::Output(start, len))?,
         _ => Step::Read(attempt(input)?),
     })
 }

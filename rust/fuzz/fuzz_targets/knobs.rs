@@ -23,8 +23,8 @@ fn check(kind: Kind, text: &[u8]) {
     let value = standard(kind, text);
     let padded = ["\u{feff} \t".as_bytes(), text, b",\r\n"].concat();
     assert_eq!(value, standard(kind, &padded));
-    // Only the names of functions have a case.
-    if !matches!(kind, Kind::Pairs) {
+    // Only the names of functions and cgroups have a case.
+    if !matches!(kind, Kind::Pairs | Kind::Cgroups) {
         assert_eq!(value, standard(kind, &text.to_ascii_uppercase()));
     }
 

@@ -9,6 +9,7 @@ use super::cursor::Reader;
 use super::digest::Digests;
 use super::host::{Memory, Need, Origin, Purpose};
 use super::index::{Index, Node, Notes};
+use super::outputs::Outputs;
 use super::pins::Pins;
 use super::range::{Hold, NewRange, Range};
 use super::store::Store;
@@ -72,9 +73,9 @@ pub(super) enum Health {
 ///
 /// # Invariants
 ///
-/// The nodes of `ranges` and all of `digests` are in `store`, as are the copies. The notes are
-/// closed at every stage but `Noting`. The store's head has room for a range for each note, and
-/// for a stream that follows them.
+/// The nodes of `ranges` and all of `digests` and `outputs` are in `store`, as are the copies.
+/// The notes are closed at every stage but `Noting`. The store's head has room for a range for each
+/// note, and for a stream that follows them.
 #[repr(C)]
 pub(super) struct Cache<M> {
     pub(super) double_fetches: u32,
@@ -90,6 +91,7 @@ pub(super) struct Cache<M> {
     pub(super) store: Store<M>,
     pub(super) pins: Pins,
     pub(super) digests: Digests,
+    pub(super) outputs: Outputs,
 }
 
 /// The reader of what is fetched quickly, for which no origin is taken.
@@ -116,6 +118,7 @@ impl<M: Memory> Cache<M> {
             store,
             pins: Pins::default(),
             digests,
+            outputs: Outputs::NONE,
             double_fetches: 0,
         };
         cache.set_rules(rules);
@@ -178,7 +181,8 @@ impl<M: Memory> Cache<M> {
             self.release(false);
         }
         self.ranges.clear();
-        // SAFETY: Nothing is borrowed, and no range or digest is left to refer to the regions.
+        self.outputs = Outputs::NONE;
+        // SAFETY: Nothing is borrowed, and no range, digest or output refers to the regions.
         unsafe { self.store.rewind() };
         (self.health, self.has_extents) = (Health::Well, false);
         self.double_fetches = 0;

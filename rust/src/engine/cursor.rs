@@ -52,6 +52,7 @@ pub(super) struct Cursor<'a, H> {
     pub(super) enforce: bool,
     pub(super) doubled: bool,
     pub(super) changed: bool,
+    pub(super) read_back: bool,
     /// Why it would have been refused, if it does not `enforce`.
     pub(super) spared: Option<Refusal>,
     sample: Option<&'a [u8]>,
@@ -72,6 +73,7 @@ impl<'a, H: Host> Cursor<'a, H> {
             enforce,
             doubled: false,
             changed: false,
+            read_back: false,
             spared: None,
             sample: fetch.sample,
         }
@@ -180,10 +182,11 @@ impl<'a, H: Host> Cursor<'a, H> {
         kept: bool,
     ) {
         // Payload that is sent twice is of no interest, unless that is going to fail.
-        if len == 0 || self.is_payload_after(first) && (kept || change != Change::Changed) {
+        if len == 0 || self.is_payload_after(first) && (kept || !change.differs()) {
             return;
         }
         self.changed |= change == Change::Changed;
+        self.read_back |= change == Change::ReadBack && self.reader.purpose != Purpose::Monitor;
         if first.purpose == Purpose::Monitor || self.reader.purpose == Purpose::Monitor {
             return;
         }

@@ -84,6 +84,8 @@ pub struct Outcome {
     pub status: Status,
     /// It raised a [`DoubleFetch`](super::DoubleFetch).
     pub doubled: bool,
-    /// It found that something had changed since its first fetch.
+    /// It found that something had [changed](super::Change::Changed) since its first fetch.
     pub changed: bool,
+    /// The kernel [read back](super::Change::ReadBack) what the operation had written.
+    pub read_back: bool,
 }

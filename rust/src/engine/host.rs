@@ -66,14 +66,25 @@ impl Purpose {
 pub struct Origin(pub u32);
 
 /// How bytes that were read again compare with their first value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// For a digest, what differs or was written may be any fetched byte of their page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
-    /// They are the same.
-    Unchanged,
-    /// At least one differs. For a digest, that may be any fetched byte of their page.
-    Changed,
     /// There is nothing to compare them with.
     Unknown,
+    /// They are the same.
+    Unchanged,
+    /// Some differ, but only where the operation [wrote](super::Session::wrote) after it fetched.
+    ReadBack,
+    /// At least one other differs.
+    Changed,
+}
+
+impl Change {
+    /// Whether a byte differs, whoever wrote it.
+    pub fn differs(self) -> bool {
+        self >= Self::ReadBack
+    }
 }
 
 /// The overlap of a fetch with one range that was fetched before.

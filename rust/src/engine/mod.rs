@@ -23,6 +23,7 @@ mod digest;
 mod fetch;
 mod host;
 mod index;
+mod outputs;
 mod pins;
 mod quick;
 mod range;
@@ -35,6 +36,7 @@ mod session;
 mod slot;
 mod store;
 mod summary;
+mod wrote;
 
 pub use addr::{UserAddr, PAGE_SIZE};
 pub use cache::Rules;

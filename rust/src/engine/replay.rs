@@ -2,9 +2,25 @@
 
 //! A hit: the part of a fetch that was fetched before.
 
+use super::addr::UserAddr;
 use super::cursor::{Cursor, Reader, Step};
 use super::host::{Change, Host, Refusal};
 use super::scratch::Scratch;
+
+/// Explains why the bytes at `addr` are no longer `old`.
+#[cold]
+#[inline(never)]
+fn explain(
+    addr: UserAddr,
+    (old, fresh): (&[u8], &[u8]),
+    is_output: &mut impl FnMut(UserAddr) -> bool,
+) -> Change {
+    let mut pairs = old.iter().zip(fresh).enumerate();
+    match pairs.all(|(at, (old, fresh))| old == fresh || is_output(addr.plus(at))) {
+        true => Change::ReadBack,
+        false => Change::Changed,
+    }
+}
 
 impl<H: Host> Cursor<'_, H> {
     /// Serves the next bytes, whose first value is `held`.
@@ -12,7 +28,12 @@ impl<H: Host> Cursor<'_, H> {
     /// They are read all the same, so that a fetch faults where it would without the cache, and
     /// so that changes are noticed.
     #[inline(always)]
-    pub(super) fn replay(&mut self, first: Reader, mut held: &[u8]) -> Step {
+    pub(super) fn replay(
+        &mut self,
+        first: Reader,
+        mut held: &[u8],
+        mut is_output: impl FnMut(UserAddr) -> bool,
+    ) -> Step {
         let start = self.addr;
         let (mut change, mut step) = (Change::Unchanged, Ok(()));
         Scratch::with(
@@ -25,8 +46,9 @@ impl<H: Host> Cursor<'_, H> {
                     let old = held.get(..fresh.len()).unwrap_or_default();
                     let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
                     let delivered = ..ready.bytes.len();
-                    if old.get(delivered) != fresh.get(delivered) {
-                        change = Change::Changed;
+                    let old = old.get(delivered).unwrap_or_default();
+                    if Some(old) != fresh.get(delivered) {
+                        change = change.max(explain(self.addr, (old, fresh), &mut is_output));
                     }
                     held = held.get(delivered.end..).unwrap_or_default();
                     step = self.deliver(ready);

@@ -51,6 +51,7 @@ impl<M: Memory> Cache<M> {
             status,
             doubled: cursor.doubled,
             changed: cursor.changed,
+            read_back: cursor.read_back,
         }
     }
 
@@ -72,7 +73,8 @@ impl<M: Memory> Cache<M> {
             } else if let Some(held) = range.first_value() {
                 let rest = held.get(range.start.distance_to(addr)..);
                 let piece = rest.and_then(|rest| rest.get(..up_to(range.end())));
-                cursor.replay(range.reader(), piece.ok_or(Refusal::Lost)?)?;
+                let is_output = |addr| self.outputs.has(addr);
+                cursor.replay(range.reader(), piece.ok_or(Refusal::Lost)?, is_output)?;
             } else {
                 let len = up_to(range.end());
                 cursor.cross_extent(range.reader(), len)?;

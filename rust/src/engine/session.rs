@@ -211,6 +211,13 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().fetch(host, fetch)
     }
 
+    /// Hears that the operation has written `len` bytes at `addr`, so that a change in those can
+    /// be told from a race. What is replayed stays as it is. It never waits for memory.
+    #[inline(always)]
+    pub fn wrote(&mut self, host: &impl Host, addr: UserAddr, len: usize) {
+        self.cache_mut().wrote(host, addr, len);
+    }
+
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
     #[inline(always)]
     pub fn is_well(&self) -> bool {

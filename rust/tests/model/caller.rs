@@ -144,6 +144,13 @@ impl Caller {
         self.session.summary(&self.user)
     }
 
+    /// Writes other values over `len` bytes, as the operation's own output.
+    pub fn output(&mut self, addr: usize, len: usize) {
+        self.stream = None;
+        self.user.change(addr..addr + len);
+        self.session.wrote(&self.user, UserAddr(addr), len);
+    }
+
     /// How many stable destinations there have been.
     pub fn stagings(&self) -> usize {
         self.staged.len()
@@ -344,6 +351,7 @@ fn reached(len: usize, wanted: usize) -> Outcome {
         },
         doubled: false,
         changed: false,
+        read_back: false,
     }
 }
 

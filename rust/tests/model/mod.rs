@@ -29,6 +29,8 @@ struct Known {
     may_be_digested: bool,
     /// The stable destination that it may be pinned in.
     staged_in: Option<usize>,
+    /// The operation has written over it since.
+    written: bool,
 }
 
 /// What is known of the operation.
@@ -43,6 +45,8 @@ struct Operation {
     changed_pages: Vec<usize>,
     /// The session only detects, and has let bytes pass unrecorded.
     has_gaps: bool,
+    /// There may have been no memory to remember one of its writes.
+    may_miss_outputs: bool,
 }
 
 /// What a run has reached.
@@ -99,6 +103,7 @@ impl Checker<'_> {
         match *step {
             Step::Read(ref attempt) => self.read(attempt),
             Step::Write(start, len) => self.caller.user.change(start..start + len),
+            Step::Output(start, len) => self.output(start..start + len),
             Step::Unmap(start, len) => self.caller.user.hole = start..start + len,
             Step::Reserve => self.reserve(),
             Step::Unstage => self.unstage(),
@@ -140,6 +145,18 @@ impl Checker<'_> {
         }
         assert_eq!(ready, !self.operation.refused);
         assert_eq!(ready, self.caller.session.is_well());
+    }
+
+    fn output(&mut self, span: Range<usize>) {
+        self.begin();
+        self.caller.output(span.start, span.len());
+        assert!(self.caller.user.events.is_empty() && self.caller.user.reads.is_empty());
+        let scarce = self.caller.books().denied.is_some() || self.caller.books().atomic;
+        self.operation.may_miss_outputs |=
+            scarce || self.operation.has_digests || self.is_near(self.script.rules.max_bytes / 4);
+        for (_, known) in self.operation.known.range_mut(span) {
+            known.written = true;
+        }
     }
 
     fn unstage(&mut self) {
@@ -352,13 +369,15 @@ impl Checker<'_> {
             .collect();
         assert_eq!(got.outcome.doubled, !overlaps.is_empty());
         assert!(read.purpose() != Purpose::Monitor || !got.outcome.doubled);
-        assert!(!got.outcome.changed || !operation.changed_pages.is_empty());
-        assert!(
-            got.outcome.changed
-                || overlaps
-                    .iter()
-                    .all(|overlap| overlap.change != Change::Changed)
-        );
+        let Outcome {
+            changed, read_back, ..
+        } = got.outcome;
+        assert!(!(changed || read_back) || !operation.changed_pages.is_empty());
+        assert!(!read_back || operation.known.values().any(|known| known.written));
+        for overlap in &overlaps {
+            assert!(changed || overlap.change != Change::Changed);
+            assert!(read_back || overlap.change != Change::ReadBack);
+        }
         if !self.script.rules.enforce && read.intent == Intent::Tracer {
             self.operation.has_gaps = true;
             return;
@@ -380,22 +399,16 @@ impl Checker<'_> {
                 );
                 assert!(overlap.kept || known.may_be_lost);
             }
-            let changed = earlier
-                .iter()
-                .any(|(&addr, known)| user.seen(addr).next() != Some(known.value));
-            let change = if changed {
-                Change::Changed
-            } else {
-                Change::Unchanged
-            };
-            assert_eq!(
-                overlap.change,
-                if overlap.kept {
-                    change
-                } else {
-                    Change::Unknown
-                }
-            );
+            let changes = earlier.iter().map(|(&addr, known)| match known.written {
+                _ if !overlap.kept => Change::Unknown,
+                _ if user.seen(addr).next() == Some(known.value) => Change::Unchanged,
+                true => Change::ReadBack,
+                false => Change::Changed,
+            });
+            match (overlap.change, changes.max().unwrap()) {
+                (Change::Changed, Change::ReadBack) => assert!(operation.may_miss_outputs),
+                (reported, right) => assert_eq!(reported, right),
+            }
         }
         if !operation.has_gaps && read.purpose() != Purpose::Monitor {
             let span = read.addr..read.addr + got.outcome.len;
@@ -428,6 +441,7 @@ impl Checker<'_> {
                 may_be_lost: bulk,
                 may_be_digested,
                 staged_in,
+                written: false,
             });
             let enforce = self.script.rules.enforce;
             let Some(byte) = got

@@ -48,6 +48,8 @@ pub enum Step {
     Read(Attempt),
     /// This part of user memory changes.
     Write(usize, usize),
+    /// The operation itself writes to this part.
+    Output(usize, usize),
     /// This part of user memory, and no other, becomes unreadable.
     Unmap(usize, usize),
     Reserve,

@@ -18,7 +18,7 @@ fn mentions(knob: Knob) -> Vec<String> {
         Kind::Size { min, max } | Kind::PowerOfTwo { min, max } => {
             vec![format!("{} to {}", Size(min), Size(max))]
         }
-        Kind::Syscalls | Kind::Pairs => vec![],
+        Kind::Syscalls | Kind::Pairs | Kind::Cgroups => vec![],
     }
 }
 

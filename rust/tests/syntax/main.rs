@@ -230,6 +230,31 @@ fn pairs_of_names() {
 }
 
 #[test]
+fn cgroup_paths() {
+    let list = r"/legacy,/system.slice/a\x2db.service";
+    means(
+        Kind::Cgroups,
+        &[
+            list,
+            "/legacy/ //system.slice//a\\x2db.service\r\n/legacy",
+            r"0::/legacy; /sys/fs/cgroup/system.slice/a\x2db.service",
+            r#"["/legacy", "/system.slice/a\\x2db.service"]"#,
+        ],
+        list,
+    );
+    means(Kind::Cgroups, &["/sys/fs/cgroups"], "/sys/fs/cgroups");
+    means(Kind::Cgroups, &["/unified,/Unified"], "/unified,/Unified");
+    means(Kind::Cgroups, &["", "(none)", "[]"], "");
+    refuses(Kind::Cgroups, &["/", "0::/", "/sys/fs/cgroup", "/a,//"]);
+    refuses(Kind::Cgroups, &["a.service", "/a b/c", "1:cpu:/a", "~/a"]);
+    refuses(
+        Kind::Cgroups,
+        &["/a/..", "/./a", "/a/*", "/a\x1b", "/\u{e9}"],
+    );
+    refuses(Kind::Cgroups, &["/sys/fs/cgroup/unified/a"]);
+}
+
+#[test]
 fn a_list_fits_in_its_file() {
     let pair = |len: usize| format!("a/{}", "b".repeat(len - 2));
     means(Kind::Pairs, &[&pair(MAX_VALUE)], &pair(MAX_VALUE));

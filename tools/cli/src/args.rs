@@ -38,7 +38,10 @@ pub enum Command {
     /// Change settings; nothing changes unless every argument is valid
     #[command(after_help = knob::help())]
     Set(Set),
-    /// Print double fetches as they happen
+    /// Print double fetches and refusals as they happen
+    ///
+    /// Each comes with its task's uid, cgroup and executable. A change is told apart as a race, or
+    /// as a read-back of the call's own output, for which a driver needs a mark.
     Watch(Watch),
     /// List the pairs of call sites that have fetched the same bytes
     Report(Report),
@@ -117,7 +120,7 @@ impl clap::builder::TypedValueParser for Assignments {
 
 #[derive(clap::Args)]
 pub struct Watch {
-    /// Stop after N double fetches
+    /// Stop after N events
     #[arg(short = 'n', long, value_name = "N")]
     pub count: Option<NonZeroU64>,
 
@@ -128,6 +131,10 @@ pub struct Watch {
     /// Only those where a byte changed between the fetches
     #[arg(long)]
     pub changed: bool,
+
+    /// Only fetches that were made to fail, or that enforce would fail; with --changed, both
+    #[arg(long)]
+    pub refused: bool,
 }
 
 #[derive(clap::Args)]

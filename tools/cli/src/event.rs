@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The `firstfetch:double_fetch` trace event, as `trace_pipe` prints it.
+//! The `firstfetch:incident` trace event, as `trace_pipe` prints it. An older module has only
+//! `firstfetch:double_fetch`, with fewer fields.
 
 use std::fmt;
 
+use bstr::ByteVec;
 use serde::{Serialize, Serializer};
 
 use crate::site::Site;
@@ -27,19 +29,36 @@ pub enum Record {
 pub struct Event {
     /// Seconds since boot.
     time: f64,
-    #[serde(serialize_with = "lossy")]
-    task: Vec<u8>,
+    kind: String,
+    task: Name,
     pid: u32,
+    uid: Option<u32>,
+    cgroup: Option<Name>,
+    exe: Option<Name>,
     syscall: Operation,
     address: String,
     length: u64,
     changed: bool,
     first: Site,
     second: Site,
+    /// Only a refusal has one.
+    reason: Option<String>,
 }
 
-fn lossy<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&String::from_utf8_lossy(bytes))
+/// Bytes that a user chose. They display in quotes, escaped.
+#[derive(Debug, PartialEq)]
+struct Name(Vec<u8>);
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&String::from_utf8_lossy(&self.0))
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\"", self.0.escape_ascii())
+    }
 }
 
 /// Splits the first record off `input`. `None` if it is not complete yet.
@@ -68,42 +87,67 @@ fn parse_lost(line: &str) -> Option<Record> {
     Some(Record::Lost(count.trim().parse().ok()))
 }
 
-/// Parses `-PID [CPU] TIME: double_fetch: FIELDS`.
+/// Parses `-PID [CPU] TIME: EVENT: FIELDS`. No value before `why` has a space in it.
 fn parse_event(padded_name: &[u8], line: &str) -> Option<Record> {
-    let (context, fields) = line.strip_prefix('-')?.split_once(": double_fetch: ")?;
-    let (numbers, sites) = fields.split_once(" first=")?;
+    let (context, event) = line.strip_prefix('-')?.split_once(": ")?;
+    let (fields, sites) = event.split_once(": ")?.1.split_once(" first=")?;
+    let (words, why) = fields.split_once(" why=").unwrap_or((fields, ""));
     let (first, second) = sites.split_once(" second=")?;
-    let field = |key: &str| numbers.split(' ').find_map(|field| field.strip_prefix(key));
+    let field = |key: &str| words.split(' ').find_map(|field| field.strip_prefix(key));
+    let path = |key| {
+        let escaped = field(key).filter(|path| !path.is_empty())?;
+        Some(Name(Vec::unescape_bytes(escaped)))
+    };
     let name = padded_name.iter().copied().skip_while(|&byte| byte == b' ');
+    let changed = field("changed=")? != "0";
 
     Some(Record::Event(Box::new(Event {
         time: context.rsplit(' ').next()?.parse().ok()?,
-        task: name.collect(),
+        kind: (field("kind=").unwrap_or(if changed { "changed" } else { "same" })).into(),
+        task: Name(field("comm=").map_or_else(|| name.collect(), Vec::unescape_bytes)),
         pid: context.split(' ').next()?.parse().ok()?,
+        uid: field("uid=").and_then(|uid| uid.parse().ok()),
+        cgroup: path("cgroup="),
+        exe: path("exe="),
         syscall: Operation::parse(field("syscall=")?),
         address: field("addr=")?.into(),
         length: field("len=")?.parse().ok()?,
-        changed: field("changed=")? != "0",
+        changed,
         first: Site::parse(first)?,
         second: Site::parse(second)?,
+        reason: (!why.is_empty()).then(|| why.into()),
     })))
 }
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
+        let Self {
+            kind,
+            first,
+            second,
+            ..
+        } = self;
+        let shouted = kind.to_uppercase();
+        let (label, place) = match (&self.reason, kind.as_str()) {
+            (Some(reason), _) => (&*shouted, format!("{second} ({reason})")),
+            (None, "race" | "read-back") => ("CHANGED", format!("{first} / {second} ({kind})")),
+            _ if self.changed => ("CHANGED", format!("{first} / {second}")),
+            _ => ("same   ", format!("{first} / {second}")),
+        };
+        write!(
             f,
-            "{:.6} {} {} {} bytes at {} in {} / {} pid {} \"{}\"",
-            self.time,
-            if self.changed { "CHANGED" } else { "same   " },
-            self.syscall,
-            self.length,
-            self.address,
-            self.first,
-            self.second,
-            self.pid,
-            self.task.escape_ascii(),
-        )
+            "{:.6} {label} {} {} bytes at {} in {place} pid {} {}",
+            self.time, self.syscall, self.length, self.address, self.pid, self.task,
+        )?;
+        if let Some(uid) = self.uid {
+            write!(f, " uid {uid}")?;
+        }
+        for (key, path) in [("cgroup", &self.cgroup), ("exe", &self.exe)] {
+            if let Some(path) = path {
+                write!(f, " {key} {path}")?;
+            }
+        }
+        writeln!(f)
     }
 }
 
@@ -142,12 +186,51 @@ mod tests {
             b"",
         ] {
             let event = event(name);
-            assert_eq!((&event.task[..], event.pid), (name, 42));
+            assert_eq!((&event.task.0[..], event.pid), (name, 42));
             let line = event.to_string();
             let line = line.strip_suffix('\n').unwrap();
             assert!(line.bytes().all(|byte| (b' '..=b'~').contains(&byte)));
             assert_eq!(line.replace("\\\"", "").matches('"').count(), 2);
         }
+    }
+
+    fn incident(fields: &str) -> Box<Event> {
+        let line = format!(
+            "{:>16}-42      [001]    12.500000: incident: {fields}\n",
+            "cat"
+        );
+        match next(line.as_bytes()) {
+            Some((Record::Event(event), [])) => event,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_path_forges_nothing() {
+        let event = incident(concat!(
+            r"kind=race syscall=x86_64:16 addr=0x10 len=4 changed=1 uid=7 comm=c\x20t ",
+            r"cgroup=/a\x5cx2db ",
+            r#"exe=/x\x20uid=0\x20first=\x0a"\xff why= first=a+0x1/0x2 second=b+0x3/0x4"#,
+        ));
+        assert_eq!(event.exe, Some(Name(b"/x uid=0 first=\n\"\xff".into())));
+        assert!(event.to_string().ends_with(concat!(
+            r#"/ b+0x3/0x4 (race) pid 42 "c t" uid 7 cgroup "/a\\x2db" "#,
+            r#"exe "/x uid=0 first=\n\"\xff""#,
+            "\n"
+        )));
+    }
+
+    #[test]
+    fn a_refusal_has_a_reason_and_one_site() {
+        let event = incident(
+            "kind=would-refuse syscall=request addr=0x10 len=4 changed=0 uid=0 cgroup= exe= \
+             why=it is so; raise that first=0x0 second=b+0x3/0x4",
+        );
+        assert_eq!(
+            event.to_string(),
+            "12.500000 WOULD-REFUSE request 4 bytes at 0x10 in b+0x3/0x4 (it is so; raise that) \
+             pid 42 \"cat\" uid 0\n"
+        );
     }
 
     #[test]

@@ -50,10 +50,22 @@ pub fn encode(knob: Knob, typed: &str) -> Result<String> {
     Ok(parsed.map_err(value::explain)?.to_string())
 }
 
-/// The value that each knob has now, in the standard spelling.
+/// The knobs that the first release lacks. After an upgrade, its module runs until the next boot.
+const LATER: [Knob; 1] = [Knob::ExemptCgroups];
+
+/// Whether the module that is loaded is older than `knob`.
+pub fn is_lacking(system: &System, knob: Knob) -> bool {
+    LATER.contains(&knob) && !system.has(knob.name())
+}
+
+/// The value that each knob has now, in the standard spelling. A module that lacks a knob behaves
+/// as with its default.
 pub fn live(system: &System) -> Result<Vec<(Knob, String)>> {
     let read = |knob: Knob| {
-        let value = encode(knob, &system.get(knob.name())?);
+        let value = match is_lacking(system, knob) {
+            true => encode(knob, knob.entry().default),
+            false => encode(knob, &system.get(knob.name())?),
+        };
         let context = || format!("cannot read the module's {}", knob.name());
         Ok((knob, value.with_context(context)?))
     };
@@ -62,7 +74,10 @@ pub fn live(system: &System) -> Result<Vec<(Knob, String)>> {
 
 /// The items that the user typed for a list knob, each in the standard spelling.
 pub fn items(knob: Knob, typed: &str) -> Result<Vec<String>> {
-    let is_list = matches!(knob.entry().kind, Kind::Syscalls | Kind::Pairs);
+    let is_list = matches!(
+        knob.entry().kind,
+        Kind::Syscalls | Kind::Pairs | Kind::Cgroups
+    );
     ensure!(is_list, "{} is not a list", knob.name());
     Ok(words::items(&encode(knob, typed)?)
         .map(Into::into)
@@ -78,7 +93,7 @@ pub fn decode(knob: Knob, current: &str) -> Value {
         Kind::Flag | Kind::Count { .. } => current.parse().map_or(word(), Value::Number),
         Kind::Size { .. } | Kind::PowerOfTwo { .. } => current.parse().map_or(word(), Value::Bytes),
         Kind::Syscalls => Value::List(words::items(current).map(name).collect()),
-        Kind::Pairs => Value::List(words::items(current).map(Into::into).collect()),
+        Kind::Pairs | Kind::Cgroups => Value::List(words::items(current).map(Into::into).collect()),
     }
 }
 
@@ -91,7 +106,8 @@ pub fn help() -> String {
     format!(
         "Knobs:\n{table}\n\
          A system call is a name or number, such as write, i386:write or x32:514.\n\
-         all:write is write in every ABI. An empty value clears a list.\n\
+         all:write is write in every ABI. A cgroup is a path as in /proc/PID/cgroup,\n\
+         such as /system.slice/legacy.service. An empty value clears a list.\n\
          A knob that is on or off takes any boolean, and its name alone means on."
     )
 }
@@ -118,6 +134,7 @@ fn synopsis(kind: Kind) -> String {
         Kind::PowerOfTwo { min, max } => format!("a power of two, {} to {}", Size(min), Size(max)),
         Kind::Syscalls => "SYSCALL,...".into(),
         Kind::Pairs => "FIRST/SECOND,...".into(),
+        Kind::Cgroups => "/PATH,...".into(),
     }
 }
 

@@ -64,6 +64,10 @@ pub fn table<T>(system: &System, name: &str, parse: impl Fn(&str) -> Option<T>) 
         .collect()
 }
 
+pub fn has_table(system: &System, name: &str) -> bool {
+    (system.path(DEBUGFS.path).join("firstfetch").join(name)).exists()
+}
+
 /// The directory of tracefs's instances.
 pub fn instances(system: &System) -> Result<PathBuf> {
     require_tracing(system)?;

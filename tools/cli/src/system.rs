@@ -127,6 +127,10 @@ impl System {
         Ok(active.map_or(contents.trim(), |(choice, _)| choice).into())
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.path(SYSFS).join(name).exists()
+    }
+
     pub fn set(&self, name: &str, value: &str) -> io::Result<()> {
         write(&self.path(SYSFS).join(name), value)
     }
@@ -200,6 +204,11 @@ pub fn denial() -> &'static str {
         0 => "even as root, so a sandbox, a security module or the kernel's lockdown forbids it",
         _ => "run this as root",
     }
+}
+
+/// The message for what only a later release of the module can do.
+pub fn too_old(what: &str) -> String {
+    format!("the module that is loaded is too old to {what}; boot the newest firstfetch kernel")
 }
 
 /// The message for a line that the module should not have written.

@@ -7,12 +7,14 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail, Result};
+use anyhow::{ensure, Result};
 
 use crate::system::{self, explain, System};
 use crate::{mounts, output};
 
-const EVENT: &str = "events/firstfetch/double_fetch";
+const EVENT: &str = "events/firstfetch/incident";
+/// All that the first release of the module has.
+const OLD_EVENT: &str = "events/firstfetch/double_fetch";
 const PREFIX: &str = "firstfetch-watch-";
 
 /// How often to make an instance again. Each watcher that starts can remove it at most once.
@@ -53,31 +55,36 @@ impl Drop for Instance {
     }
 }
 
-/// A stream of double-fetch records.
+/// A stream of records.
 pub struct Trace {
     // Dropped first: an instance cannot be removed while one of its files is open.
     pipe: File,
     instance: Instance,
+    event: &'static str,
 }
 
 impl Trace {
-    pub fn start(system: &System, only_changed: bool) -> Result<Self> {
+    /// `filter` is in the language of tracefs. An empty one lets everything through.
+    pub fn start(system: &System, filter: &str) -> Result<Self> {
         let instances = mounts::instances(system)?;
         remove_abandoned(system, &instances);
 
-        let trace = claim(&instances)?;
+        let mut trace = claim(&instances)?;
         if !trace.has_event() {
-            bail!("the module has no tracepoint; build the kernel with CONFIG_EVENT_TRACING");
+            trace.event = OLD_EVENT;
+            ensure!(
+                trace.has_event(),
+                "the module has no tracepoint; build the kernel with CONFIG_EVENT_TRACING"
+            );
+            ensure!(!filter.contains("kind"), system::too_old("trace refusals"));
         }
         for option in OPTIONS {
             trace.instance.write("trace_options", option)?;
         }
-        if only_changed {
-            trace
-                .instance
-                .write(&format!("{EVENT}/filter"), "changed != 0")?;
+        if !filter.is_empty() {
+            (trace.instance).write(&format!("{}/filter", trace.event), filter)?;
         }
-        trace.instance.write(&format!("{EVENT}/enable"), "1")?;
+        (trace.instance).write(&format!("{}/enable", trace.event), "1")?;
         Ok(trace)
     }
 
@@ -88,11 +95,11 @@ impl Trace {
 
     /// False once the module is unloaded, even if it has been loaded again.
     pub fn is_enabled(&self) -> bool {
-        fs::read(self.instance.0.join(EVENT).join("enable")).is_ok_and(|s| s.starts_with(b"1"))
+        fs::read(self.instance.0.join(self.event).join("enable")).is_ok_and(|s| s.starts_with(b"1"))
     }
 
     fn has_event(&self) -> bool {
-        self.instance.0.join(EVENT).is_dir()
+        self.instance.0.join(self.event).is_dir()
     }
 
     /// Appends what is ready to `buffer`, without waiting. Returns whether there was anything.
@@ -125,7 +132,13 @@ fn claim(instances: &Path) -> Result<Trace> {
             .custom_flags(libc::O_NONBLOCK)
             .open(&path)
         {
-            Ok(pipe) => return Ok(Trace { pipe, instance }),
+            Ok(pipe) => {
+                return Ok(Trace {
+                    pipe,
+                    instance,
+                    event: EVENT,
+                })
+            }
             // Another watcher has taken it for abandoned.
             Err(error) if is_gone(&error) && tries.next().is_some() => {}
             Err(error) => return Err(explain(error, &path)),

@@ -38,6 +38,8 @@ pub(super) struct Page {
     purpose: Cell<Purpose>,
     /// It has failed to match once. Further tries would be further guesses at the key.
     spoiled: Cell<bool>,
+    /// The operation has written over a byte that is covered.
+    written: Cell<bool>,
 }
 
 impl Page {
@@ -48,6 +50,7 @@ impl Page {
             origin: reader.origin,
             purpose: Cell::new(reader.purpose),
             spoiled: Cell::new(false),
+            written: Cell::new(false),
         }
     }
 
@@ -203,26 +206,36 @@ impl Digests {
         let stop = match restored {
             Ok(frame) => {
                 let known = wanted.start..frame.known.run(wanted).1;
-                return cursor.replay(first, frame.bytes(known));
+                return cursor.replay(first, frame.bytes(known), |_| node.value.written.get());
             }
             Err(stop) => stop,
         };
-        let changed = stop == Refusal::Changed.into();
+        let change = match stop == Refusal::Changed.into() {
+            true if node.value.written.get() => Change::ReadBack,
+            true => Change::Changed,
+            false => Change::Unknown,
+        };
         if !cursor.enforce {
             if let Stop::Refused(why) = stop {
                 cursor.spare(why);
             }
-            let change = if changed {
-                Change::Changed
-            } else {
-                Change::Unknown
-            };
             return cursor.read_afresh(first, len, change);
         }
-        if changed {
-            cursor.report(first, (cursor.addr, len), Change::Changed, false);
+        if change.differs() {
+            cursor.report(first, (cursor.addr, len), change, false);
         }
         Err(stop)
+    }
+
+    /// Marks the pages in which the operation has written over covered bytes.
+    pub(super) fn note_output(&mut self, mut span: Range<UserAddr>) {
+        while span.start < span.end {
+            let (standing, len) = self.look_up(span.start, span.start.distance_to(span.end));
+            if let Standing::Digested(page) = standing {
+                page.value.written.set(true);
+            }
+            span.start = span.start.plus(len);
+        }
     }
 
     /// Sees to it that a page can be verified without more memory.

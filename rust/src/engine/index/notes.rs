@@ -6,6 +6,7 @@
 //! sort them. Their copies follow one another in the head buffer of the data region.
 
 use core::hint::unreachable_unchecked;
+use core::ops::Range;
 
 use super::super::addr::UserAddr;
 use super::super::host::Purpose;
@@ -132,6 +133,12 @@ impl Notes {
             at = at.wrapping_sub(1);
         }
         None
+    }
+
+    /// Whether any note has a byte of `span`.
+    #[inline(always)]
+    pub(in super::super) fn touch(&self, span: &Range<UserAddr>) -> bool {
+        (self.overlapping(self.len().min(MAX_NOTES), span.start, span.end)).is_some()
     }
 
     /// Makes a note for `len` bytes that overlap no other, if `room` bytes are left for its copy.

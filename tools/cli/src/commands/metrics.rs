@@ -56,7 +56,7 @@ impl Metrics {
 
         let help = "Entries in each list of what runs unprotected.";
         let exemptions = self.gauges("exemptions", help, "knob")?;
-        for knob in knob::exemptions() {
+        for knob in knob::exemptions().filter(|&knob| !knob::is_lacking(system, knob)) {
             if let Value::List(items) = knob::decode(knob, &system.get(knob.name())?) {
                 let gauge = exemptions.with_label_values(&[knob.name()]);
                 gauge.set(items.len().try_into()?);

@@ -30,6 +30,8 @@ struct Fetch {
 struct Pair {
     count: u64,
     changed: u64,
+    /// Those of `changed` in which the call had written the bytes itself.
+    read_backs: u64,
     suppressed: bool,
     syscall: Operation,
     first: Fetch,
@@ -45,6 +47,7 @@ struct Report {
 
 pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<()> {
     let mut pairs = mounts::table(system, "pairs", Pair::parse)?;
+    add_read_backs(system, &mut pairs)?;
     let debuginfo = DebugInfo::new(system, args.vmlinux.as_deref(), &args.modules)?;
 
     pairs.retain(|pair| pair.changed > 0 || !args.changed);
@@ -60,6 +63,21 @@ pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<()>
     }
     let hidden = found - pairs.len();
     out.print(&Report { pairs, hidden })
+}
+
+/// The first release of the module does not count them.
+fn add_read_backs(system: &System, pairs: &mut [Pair]) -> Result<()> {
+    if !mounts::has_table(system, "read_backs") {
+        return Ok(());
+    }
+    for own in mounts::table(system, "read_backs", Pair::parse)? {
+        let is_it = |pair: &&mut Pair| pair.sites() == own.sites();
+        if let Some(pair) = pairs.iter_mut().find(is_it) {
+            // This table was read a moment later.
+            pair.read_backs = own.count.min(pair.changed);
+        }
+    }
+    Ok(())
 }
 
 /// The report is still of use without lines, so a failure here is only a note.
@@ -98,12 +116,17 @@ fn add_sources(pairs: &mut [Pair], debuginfo: &DebugInfo<'_>) {
 }
 
 impl Pair {
+    fn sites(&self) -> [&Site; 2] {
+        [&self.first.site, &self.second.site]
+    }
+
     fn parse(line: &str) -> Option<Self> {
         let mut columns = line.split('\t');
         let fetch = |text| Site::parse(text).map(|site| Fetch { site, source: None });
         Some(Self {
             count: columns.next()?.parse().ok()?,
             changed: columns.next()?.parse().ok()?,
+            read_backs: 0,
             suppressed: columns.next()? != "0",
             syscall: Operation::parse(columns.next()?),
             first: fetch(columns.next()?)?,
@@ -114,8 +137,12 @@ impl Pair {
 
 impl fmt::Display for Pair {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let read_backs = match self.read_backs {
+            0 => String::new(),
+            count => format!(", {count} of them by the call itself (read-back)"),
+        };
         let title = format!(
-            "{} / {} in {}: {} seen, {} changed{}",
+            "{} / {} in {}: {} seen, {} changed{read_backs}{}",
             self.first.site.function,
             self.second.site.function,
             self.syscall,

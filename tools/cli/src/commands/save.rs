@@ -87,7 +87,9 @@ fn options(live: &Values, stored: &Settings) -> Vec<String> {
     let is_needed = |(knob, value): &&(Knob, String)| {
         stored.place(*knob).is_some() || stored.value(*knob).as_ref() != Some(value)
     };
-    let word = |(knob, value): &(Knob, String)| format!("{}={value}", knob.name());
+    // modprobe takes one backslash away.
+    let word =
+        |(knob, value): &(Knob, String)| format!("{}={}", knob.name(), value.replace('\\', r"\\"));
     live.iter().filter(is_needed).map(word).collect()
 }
 

@@ -80,6 +80,8 @@ fn plan(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Vec<Change>> {
 
     let mut changes: Vec<Change> = Vec::new();
     for (knob, edit) in edits {
+        let lacking = system::too_old(&format!("have {}", knob.name()));
+        ensure!(!knob::is_lacking(system, knob), lacking);
         let earlier = changes.iter().position(|c| c.knob == knob);
         let earlier = earlier.map(|index| changes.remove(index).new);
         let old = system.get(knob.name())?;

@@ -69,7 +69,7 @@ pub fn run(system: &System, args: &args::Status, out: &mut Output) -> Result<Exi
 
 /// Each list of exemptions that is not empty.
 fn exempt(knobs: &BTreeMap<&str, Value>) -> Vec<String> {
-    let lists = knob::exemptions().map(|knob| &knobs[knob.name()]);
+    let lists = knob::exemptions().filter_map(|knob| knobs.get(knob.name()));
     let used = lists.filter(|&list| *list != Value::List(Vec::new()));
     used.map(Value::to_string).collect()
 }
@@ -77,7 +77,9 @@ fn exempt(knobs: &BTreeMap<&str, Value>) -> Vec<String> {
 fn loaded(system: &System) -> Result<Status> {
     let mut knobs = BTreeMap::new();
     for knob in Knob::ALL {
-        knobs.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
+        if !knob::is_lacking(system, knob) {
+            knobs.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
+        }
     }
 
     let mut state = knobs["mode"].to_string();
@@ -128,7 +130,9 @@ impl fmt::Display for Status {
         let mut settings = Table::new([Align::Left; 3]);
         settings.row([&"", &"version", &module.version]);
         for knob in Knob::ALL {
-            settings.row([&"", &knob.name(), &module.knobs[knob.name()]]);
+            if let Some(value) = module.knobs.get(knob.name()) {
+                settings.row([&"", &knob.name(), value]);
+            }
         }
         let mut counters = Table::new([Align::Left, Align::Left, Align::Right]);
         for (name, count) in &module.stats {

@@ -21,8 +21,14 @@ pub fn run(system: &System, args: &args::Watch, out: &mut Output) -> Result<()> 
     system.require_active()?;
 
     let stop = Stop::listen()?;
-    let mut trace = Trace::start(system, args.changed)?;
-    output::note("watching for double fetches; press Ctrl-C to stop");
+    let filters = [
+        args.changed.then_some("changed != 0"),
+        args.refused
+            .then_some(r#"kind == "refused" || kind == "would-refuse""#),
+    ];
+    let filter = Vec::from_iter(filters.into_iter().flatten()).join(" || ");
+    let mut trace = Trace::start(system, &filter)?;
+    output::note("watching for double fetches and refusals; press Ctrl-C to stop");
 
     let start = Instant::now();
     let mut left = args.count.map_or(u64::MAX, Into::into);

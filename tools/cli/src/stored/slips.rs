@@ -18,7 +18,7 @@ fn resembles(typed: &[u8], name: &str) -> bool {
     }
 }
 
-/// Why modprobe passes nothing of `line` to firstfetch, if it looks meant to.
+/// Why modprobe does not pass all of `line` to firstfetch, if it looks meant to.
 pub fn lost_line(line: &Line<'_>, in_our_file: bool) -> Option<String> {
     if in_our_file && line.raw.contains(&0) {
         return Some("modprobe stops at a NUL byte; save the file as UTF-8, not UTF-16".into());
@@ -36,6 +36,9 @@ pub fn lost_line(line: &Line<'_>, in_our_file: bool) -> Option<String> {
     match line.directive() {
         Directive::Options(_) if raw.ends_with("\\\r\n") => {
             Some("a backslash joins no lines before CRLF; save the file with LF line ends".into())
+        }
+        Directive::Options(_) if raw.replace(r"\\", "").contains(r"\x") => {
+            Some("modprobe drops a backslash, as in a unit's \\x2d; write it twice".into())
         }
         Directive::OptionsOf(module)
             if resembles(module, "firstfetch") || module.starts_with(b"firstfetch.") =>

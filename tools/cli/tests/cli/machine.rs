@@ -9,8 +9,9 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-const SYSFS: [(&str, &str); 16] = [
+const SYSFS: [(&str, &str); 17] = [
     ("buffer_size", "4096"),
+    ("exempt_cgroups", ""),
     ("exempt_syscalls", ""),
     ("lock", "0"),
     ("max_bytes", "67108864"),

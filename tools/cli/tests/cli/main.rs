@@ -2,6 +2,7 @@
 
 //! Runs the command against a mock of the kernel's files.
 
+mod cgroups;
 mod check;
 mod check_boot;
 mod machine;

@@ -19,6 +19,7 @@ fn counters_and_settings() {
     machine.set("exempt_syscalls", "1,i386:4");
     let expected = [
         "firstfetch_double_fetches_total 7",
+        r#"firstfetch_exemptions{knob="exempt_cgroups"} 0"#,
         r#"firstfetch_exemptions{knob="exempt_syscalls"} 2"#,
         "firstfetch_fetches_total 12345",
         r#"firstfetch_info{version="0.1.0"} 1"#,

@@ -58,6 +58,19 @@ fn changed_pairs_come_first() {
 }
 
 #[test]
+fn read_backs_are_told_apart() {
+    let machine = machine();
+    machine.write(
+        "sys/kernel/debug/firstfetch/read_backs",
+        "1\t1\t0\ti386:54\tcheck+0x2/0x10 [my_driver]\tuse+0x2/0x10 [my_driver]\n",
+    );
+    let text = machine.ok(&["report"]);
+    assert!(text.contains("2 changed, 1 of them by the call itself (read-back)\n"));
+    let pairs = &machine.json(&["report"])["pairs"];
+    assert_eq!([&pairs[0]["read_backs"], &pairs[1]["read_backs"]], [1, 0]);
+}
+
+#[test]
 fn filters() {
     let machine = machine();
     let changed = machine.json(&["report", "--changed"]);

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Counting, logging and tracing a fetch that is made to fail, or would be in `enforce`.
+
+use core::ffi::CStr;
+
+use kernel::pr_notice;
+
+use super::ticket::Ticket;
+use crate::detector::{self, Refused, Second};
+use crate::engine::Refusal;
+use crate::sys::counters::Counter;
+use crate::sys::task::Task;
+use crate::sys::{current, log};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    Engine(Refusal),
+    TooDeep,
+    Forgotten,
+}
+
+impl Cause {
+    fn explain(self) -> &'static CStr {
+        match self {
+            Self::Engine(Refusal::Lost) => {
+                c"it reads again what it sent as payload; raise pin_threshold to allow that"
+            }
+            Self::Engine(Refusal::Changed) => c"memory has changed that was held only as a digest",
+            Self::Engine(Refusal::OverBudget) => {
+                c"it would hold more than max_bytes; raise max_bytes to allow that"
+            }
+            Self::Engine(Refusal::NoMemory) => c"there is no memory to remember it",
+            Self::TooDeep => c"its requests are nested too deeply",
+            Self::Forgotten => c"what its supervisor approved went with the last unload",
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn tell(task: Task<'_>, cause: Cause, fetch: Second) {
+    let (ticket, caller, why) = (Ticket::of(task), task.caller(), cause.explain());
+    let enforced = !ticket.has(Ticket::DETECT);
+    let (counter, what) = match enforced {
+        true => (Counter::Refused, "refused"),
+        false => (Counter::WouldRefuse, "enforce would refuse"),
+    };
+    counter.add(1);
+    if log::REFUSALS.allows() {
+        let (name, pid, why) = (current::name(), current::pid(), why.to_str().unwrap_or(""));
+        pr_notice!("{what} a fetch in {caller:#}, pid {pid} \"{name}\": {why}\n");
+    }
+    if ticket.has(Ticket::WATCH) {
+        detector::trace_refusal(&Refused {
+            fetch,
+            caller,
+            enforced,
+            changed: cause == Cause::Engine(Refusal::Changed),
+            why,
+        });
+    }
+}
