@@ -20,6 +20,8 @@ descriptors or requests, or both: `16x512` is 16 parts of 512 bytes. The overhea
 hooked kernel without the module.""",
     "exempt": """
 `exempt_syscalls` names one call, which no row makes.""",
+    "cgroup": """
+`exempt_cgroups` names one cgroup, in which no row runs.""",
     "report": """
 No row's memory changes. `getsockopt`, `recvmsg` and `execve` fetch some bytes twice.""",
     "detect": """

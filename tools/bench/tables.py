@@ -203,6 +203,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "servers": ("Programs", lambda r: _comparison(r, "servers")),
     "calls": ("Ordinary calls", _calls),
     "exempt": ("An exemption for another call", lambda r: _turned(r, "exempt", "Default knobs")),
+    "cgroup": ("An exemption for another cgroup", lambda r: _turned(r, "cgroup", "Default knobs")),
     "report": ("report=changed", lambda r: _turned(r, "report", "Default knobs")),
     "detect": ("mode=detect with report=changed", lambda r: _turned(r, "detect", "Stock")),
     "pages": ("Large fetches, per page", lambda r: _grid(r, "pages", "Pages")),

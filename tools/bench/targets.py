@@ -127,6 +127,7 @@ def verdicts(results: Results) -> list[Verdict]:
         mean("Hooked kernel without the module, latency mean", "latency", Config.HOOKED, 0.4),
         worst("Worst ordinary call, against no module", [row.id for row in calls.rows()], 15),
         worst("An exemption for another call, extra", settings.row_ids("exempt"), 3),
+        worst("An exemption for another cgroup, extra", settings.row_ids("cgroup"), 3),
         worst("report=changed while nothing changes, extra", settings.row_ids("report"), 3),
         worst("mode=detect with report=changed, servers", settings.row_ids("detect"), 5),
         _worst("A fetch in a tree against one in a list", _tree_over_list(results), 1.5, "x"),

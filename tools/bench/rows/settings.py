@@ -18,6 +18,7 @@ _CALLS = (
 GROUPS = {
     # No workload calls acct().
     "exempt": ({"exempt_syscalls": "acct"}, (*_CALLS, *SERVERS)),
+    "cgroup": ({"exempt_cgroups": "/legacy"}, (*_CALLS, *SERVERS)),
     "report": ({"report": "changed"}, (*_CALLS, *SERVERS)),
     "detect": ({"mode": "detect", "report": "changed"}, SERVERS),
 }
@@ -31,7 +32,7 @@ def row_ids(group: str) -> list[str]:
 
 
 def rows(plain: dict[str, Row]) -> list[Row]:
-    """An exemption, `report=changed` and a trial, built on the `plain` rows."""
+    """Exemptions, `report=changed` and a trial, built on the `plain` rows."""
     return [
         replace(
             plain[name],
