@@ -100,11 +100,19 @@ fn elsewhere<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> 
         return fetch.next(sessions, K::again);
     }
     fetch.next(sessions, |fetch, mut sessions| {
-        match quick::take_up(&mut sessions) {
+        match quick::pass_cgroup(&mut sessions) {
             true => fetch.next(sessions, K::again),
-            false => fetch.serve(sessions),
+            false => fetch.next(sessions, afresh),
         }
     })
+}
+
+#[inline(always)]
+fn afresh<'hook, K: Kind<'hook>>(fetch: K, mut sessions: Sessions<'hook>) -> K::Answer {
+    match quick::take_up(&mut sessions) {
+        true => fetch.next(sessions, K::again),
+        false => fetch.serve(sessions),
+    }
 }
 
 #[inline(always)]
@@ -291,7 +299,10 @@ fn bulk<'hook>(mut copy: Transfer<'hook>, mut sessions: Sessions<'hook>) -> Answ
         Some(Payload::Pinned(len)) if len < copy.as_read().len() => Answer::new(len, Status::Fault),
         Some(Payload::Pinned(len)) => Answer::new(len, Status::Done),
         // The session that said that this is bulk was not the scope's, so ask again.
-        None if quick::take_turn(&mut sessions) || quick::take_up(&mut sessions) => {
+        None if quick::take_turn(&mut sessions)
+            || quick::pass_cgroup(&mut sessions)
+            || quick::take_up(&mut sessions) =>
+        {
             copy.next(sessions, Entry::copy)
         }
         None => serve(copy.into_read(), sessions, How::PLAIN),

@@ -109,7 +109,7 @@ fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result
     let (begins, continues) = match (ticket.is_quiet(), screened) {
         (false, _) => (ticket | Ticket::SLOW, Ticket::NEVER),
         // A task can be moved to another cgroup at any time, so each scope has to look.
-        _ if snapshot.exempts_cgroups() => (ticket | Ticket::SLOW, ticket | Ticket::STARTED),
+        _ if snapshot.exempts_cgroups() => (ticket | Ticket::GROUPED, ticket | Ticket::STARTED),
         (true, true) => (ticket | Ticket::SCREENED, ticket | Ticket::STARTED),
         (true, false) => (ticket, ticket | Ticket::STARTED),
     };

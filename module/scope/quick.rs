@@ -5,14 +5,15 @@
 //! Each compares the scope's ticket with the label of the task's front session. If they match,
 //! that is the scope's session and has its settings. Each may decline, and then has held nothing.
 
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::compiler_fence;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::ticket::Ticket;
 use super::{life, screen};
 use crate::engine::{Dest, Intent, Miss, Payload, Slot, Stream, Unnoted, UserAddr};
 use crate::sys::counters::Counter;
 use crate::sys::sessions::{Front, Sessions};
-use crate::sys::user;
+use crate::sys::{cgroup, user};
 
 /// How far the scope has got, if the front session is its own.
 enum Phase<'a> {
@@ -27,14 +28,16 @@ fn phase<'a>(sessions: &'a mut Sessions<'_>) -> Option<Phase<'a>> {
     let task = sessions.task();
     let (ticket, session) = (Ticket::of(task), sessions.front()?);
     let label = session.tag();
-    let begins = Ticket(label.begins.load(Relaxed));
-    if ticket == begins {
+    let difference = label.begins.load(Relaxed).wrapping_sub(ticket.0);
+    if difference == 0 {
         Some(Phase::Beginning(session))
     } else if ticket.0 == label.continues.get() {
         Some(Phase::Continuing(session))
-    } else if begins == ticket | Ticket::SCREENED {
+    } else if difference == Ticket::SCREENED.0 {
         screen::passes(label.screen.get(), task.nr()).then_some(Phase::Beginning(session))
     } else {
+        // Loading the label again here lets the test above compare straight with memory.
+        compiler_fence(SeqCst);
         ticket
             .continues(label)
             .then_some(Phase::Continuing(session))
@@ -181,6 +184,26 @@ pub(crate) fn payload(
 #[inline(always)]
 pub(crate) fn take_turn(sessions: &mut Sessions<'_>) -> bool {
     sessions.swap_for(Ticket::of(sessions.task()).depth())
+}
+
+/// Starts the scope if all that stands in the way is that some cgroup is exempt, and the task is
+/// in the one that was last found not to be. Returns whether it did.
+#[inline(always)]
+pub(crate) fn pass_cgroup(sessions: &mut Sessions<'_>) -> bool {
+    let task = sessions.task();
+    let ticket = Ticket::of(task);
+    let session = sessions.front().filter(|session| {
+        let label = session.tag();
+        label.begins.load(Relaxed) == (ticket | Ticket::GROUPED).0
+            && screen::passes(label.screen.get(), task.nr())
+            && label.cgroup.get() == cgroup::current_id()
+    });
+    let Some(mut session) = session else {
+        return false;
+    };
+    session.begin();
+    task.set_ticket((ticket | Ticket::STARTED).0);
+    true
 }
 
 /// Starts the scope or brings its session to the front, if that is all that kept the functions

@@ -51,7 +51,9 @@ impl Ticket {
     pub(super) const SLOW: Self = Self(1 << 15);
     /// It may, if its system call passes the [screen](super::screen).
     pub(super) const SCREENED: Self = Self(1 << 16);
-    /// No scope has this ticket, with or without those two.
+    /// It may, if its task's cgroup is known not to be exempt either.
+    pub(super) const GROUPED: Self = Self(Self::SLOW.0 | Self::SCREENED.0);
+    /// No scope has this ticket, with or without those.
     pub(super) const NEVER: Self = Self(u32::MAX);
 
     #[inline(always)]
