@@ -6,10 +6,10 @@ PRODUCT_KERNEL = $(if $(KDIR),--kdir '$(KDIR)',--kernel $(KERNEL))
 .PHONY: install package test-package
 
 # With KDIR the toolchain is the user's affair, and there is nothing to set up.
-install: $(if $(KDIR),,setup) ## install the module and the command (KDIR, DESTDIR, PREFIX)
+install: $(if $(KDIR),,$(KERNEL_SETUP)) ## install the module and the command (KDIR, DESTDIR, PREFIX)
 	@tools/install $(PRODUCT_KERNEL) --prefix '$(PREFIX)' --destdir '$(or $(DESTDIR),/)'
 
-package: $(if $(KDIR),,setup-package) ## make Debian packages in build/packages (KDIR or KERNEL=own)
+package: $(if $(KDIR),,setup-package $(KERNEL_SETUP)) ## make Debian packages in build/packages (KERNEL=debian or own; KDIR)
 	@tools/package $(PRODUCT_KERNEL)
 
 test-package: setup-trial ## boot the last commit's packages in a fresh Debian root

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import host, paths
-from harness.building import kernel, module, toolchain
+from harness.building import distribution, kernel, module, toolchain
 
 SETTINGS = "etc/modprobe.d/firstfetch.conf"
 
@@ -49,6 +49,7 @@ def _build_command() -> Path:
 def build(args: argparse.Namespace) -> Product:
     kdir = args.kdir.resolve() if args.kdir else kernel.ensure(args.kernel)
     name = "custom" if args.kdir else args.kernel
+    distribution.tell_changes(kdir)
     module.build(kdir, name, ["firstfetch"])
     release = (kdir / "include/config/kernel.release").read_text().strip()
     product = Product(module.inspect_kernel(kdir), release, paths.BUILD / name, _build_command())
