@@ -12,5 +12,5 @@ install: $(if $(KDIR),,$(KERNEL_SETUP)) ## install the module and the command (K
 package: $(if $(KDIR),,setup-package $(KERNEL_SETUP)) ## make Debian packages in build/packages (KERNEL=debian or own; KDIR)
 	@tools/package $(PRODUCT_KERNEL)
 
-test-package: setup-trial ## boot the last commit's packages in a fresh Debian root
-	@tools/try-packages
+test-package: setup-trial ## take a fresh Debian machine through the last commit's packages (KERNEL, GENERATORS)
+	@tools/try-packages --kernel $(KERNEL) $(GENERATORS)

@@ -49,5 +49,5 @@ def main() -> int:
         _copy(stage, destination)
     if live:
         host.run_as_root(["depmod", product.release])
-        host.say(f"to load it from the initramfs, run: update-initramfs -u -k {product.release}")
+        host.say(f"next, rebuild the initramfs of {product.release}, and run update-grub")
     return 0

@@ -3,7 +3,9 @@
 
 import argparse
 import getpass
+import hashlib
 import os
+import re
 import shutil
 import string
 import tempfile
@@ -24,57 +26,84 @@ class _Template(string.Template):
     delimiter = "%%"
 
 
-def _libraries(program: Path) -> str:
+def _libraries(root: Path) -> str:
+    """The packages that the programs under `root` need."""
+    programs = [
+        file
+        for file in root.rglob("*")
+        if file.is_file() and os.access(file, os.X_OK) and file.read_bytes()[:4] == b"\x7fELF"
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         staging.put(Path(scratch, "debian/control"), "")
-        found = host.output(["dpkg-shlibdeps", "-O", program], cwd=Path(scratch))
+        found = host.output(["dpkg-shlibdeps", "-O", *programs], cwd=Path(scratch))
     return found.strip().removeprefix("shlibs:Depends=")
 
 
-def _variables(product: staging.Product) -> dict[str, str]:
+def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
     manifest = tomllib.loads((paths.ROOT / "Cargo.toml").read_text())
-    version = manifest["workspace"]["package"]["version"]
-    # A module fits one build of its kernel, so each build gets a version of its own.
-    built = time.gmtime((product.target.kdir / "arch/x86/boot/bzImage").stat().st_mtime)
-    flavour = product.release.lower().replace("_", "-").removesuffix("-firstfetch")
+
+    def version(moment: float) -> str:
+        stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime(moment))
+        return f"{manifest['workspace']['package']['version']}+{stamp}"
+
+    release = product.release.lower().replace("_", "-")
+    base, plus, revision = re.split(r"(\+|$)(?=\d*$)", release, maxsplit=1)
     name = os.environ.get("DEBFULLNAME") or getpass.getuser()
     address = os.environ.get("DEBEMAIL") or f"{getpass.getuser()}@localhost"
     return {
-        "version": version,
-        "kernel_version": f"{version}+{time.strftime('%Y%m%d%H%M%S', built)}",
+        # apt takes a package only if its version has risen, so each run gets one of its own.
+        "version": version(time.time()),
+        # A module fits one build of its kernel.
+        "kernel_version": version((product.target.kdir / "arch/x86/boot/bzImage").stat().st_mtime),
         "release": product.release,
-        "flavour": flavour,
+        "flavour": base.removesuffix("-firstfetch") + plus + revision,
+        "kernel": f"{base.removesuffix('-firstfetch')}-firstfetch{plus}{revision}",
         "maintainer": f"{name} <{address}>",
-        "libraries": _libraries(product.command),
+        "libraries": _libraries(scratch / "command"),
+        "header_libraries": _libraries(scratch / "headers"),
+        "compilers": ", ".join(staging.compiler_packages(product.config)),
     }
 
 
 def _pack(root: Path, templates: Path, variables: dict[str, str], output: Path) -> None:
-    files = sorted(path for path in root.rglob("*") if path.is_file())
-    size = sum(file.stat().st_size for file in files) // 1024 + 1
-    for template in templates.iterdir():
-        text = _Template(template.read_text()).substitute(variables, size=size)
-        staging.put(root / "DEBIAN" / template.name, text, 0o755 if text[:2] == "#!" else 0o644)
-    name = (root / "DEBIAN/control").read_text().split()[1]
+    size = sum(file.lstat().st_size for file in root.rglob("*")) // 1024 + 1
+    texts = {
+        template.name: _Template(template.read_text()).substitute(variables, size=size)
+        for template in templates.iterdir()
+    }
+    name = texts["control"].split()[1]
     staging.put(root / "usr/share/doc" / name / "copyright", paths.PACKAGING / "copyright")
-    sums = host.output(["md5sum", *(file.relative_to(root) for file in files)], cwd=root)
-    staging.put(root / "DEBIAN/md5sums", sums)
-    host.output(["dpkg-deb", "--root-owner-group", "--build", root, output])
+    files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
+    texts["md5sums"] = "".join(
+        f"{hashlib.md5(file.read_bytes()).hexdigest()}  {file.relative_to(root)}\n"
+        for file in sorted(files)
+    )
+    for control, text in texts.items():
+        staging.put(root / "DEBIAN" / control, text, 0o755 if text[:2] == "#!" else 0o644)
+    # With xz, a gigabyte of debug information would take ten minutes.
+    host.output(["dpkg-deb", "--root-owner-group", "-Zzstd", "--build", root, output])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     staging.add_kernel_options(parser)
     product = staging.build(parser.parse_args())
-    variables = _variables(product)
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as name:
         scratch = Path(name)
+        parts = ["kernel", "module", "command", "headers", "kernel-meta", "headers-meta"]
         staging.stage_kernel(product, scratch / "kernel")
         staging.stage_module(product, scratch / "module")
         staging.stage_command(product, scratch / "command/usr")
         staging.stage_boot_files(scratch / "command")
+        staging.stage_headers(product, scratch / "headers")
+        if product.config.get("CONFIG_DEBUG_INFO") == "y":
+            staging.stage_debug(product, scratch / "debug")
+            parts += ["debug", "debug-meta"]
+        else:
+            host.say("the kernel has no debug information, so there is no debug package")
+        variables = _variables(product, scratch)
         (scratch / "output").mkdir()
-        for part in ("kernel", "module", "command"):
+        for part in parts:
             _pack(scratch / part, paths.PACKAGING / part, variables, scratch / "output")
         shutil.rmtree(OUTPUT, ignore_errors=True)
         (scratch / "output").rename(OUTPUT)

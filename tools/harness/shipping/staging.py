@@ -5,12 +5,13 @@ import argparse
 import gzip
 import json
 import os
+import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import host, paths
-from harness.building import distribution, kernel, module, toolchain
+from harness.building import distribution, kconfig, kernel, module, toolchain
 
 SETTINGS = "etc/modprobe.d/firstfetch.conf"
 
@@ -29,6 +30,10 @@ class Product:
     release: str
     module_tree: Path
     command: Path
+
+    @property
+    def config(self) -> kconfig.Config:
+        return kconfig.read([self.target.kdir / ".config"])
 
 
 def add_kernel_options(parser: argparse.ArgumentParser) -> None:
@@ -66,12 +71,16 @@ def put(path: Path, content: bytes | str | Path, mode: int = 0o644) -> None:
     path.chmod(mode)
 
 
+def _kbuild(product: Product, *arguments: str) -> None:
+    target = product.target
+    command = ["make", f"-j{host.cpu_count()}", "-C", str(target.kdir), *target.variables]
+    host.output([*command, *arguments], target.env)
+
+
 def _modules_install(product: Product, root: Path, *variables: str) -> None:
     """Kbuild strips, signs and compresses modules as the kernel's configuration says."""
-    target = product.target
     settings = (f"INSTALL_MOD_PATH={root}", "INSTALL_MOD_STRIP=1", "DEPMOD=true", *variables)
-    command = ["make", "-C", str(target.kdir), *target.variables, *settings, "modules_install"]
-    host.output(command, target.env)
+    _kbuild(product, *settings, "modules_install")
 
 
 def stage_kernel(product: Product, root: Path) -> None:
@@ -80,6 +89,54 @@ def stage_kernel(product: Product, root: Path) -> None:
         put(root / f"boot/{name}-{product.release}", product.target.kdir / file)
     _modules_install(product, root)
     (root / "lib/modules" / product.release / "build").unlink(missing_ok=True)
+
+
+def stage_headers(product: Product, root: Path) -> None:
+    """What DKMS needs to build a module in C."""
+    place = Path("usr/src", f"linux-headers-{product.release}")
+    script = f"$(srctree)/scripts/package/install-extmod-build {shlex.quote(str(root / place))}"
+    # Given another CC than HOSTCC, the script takes this for a cross build.
+    _kbuild(product, "run-command", f"KBUILD_RUN_COMMAND=CC='$(HOSTCC)' {script}")
+    put(root / place / ".config", product.target.kdir / ".config")
+    makefile = root / place / "Makefile"
+    makefile.write_text(_compiler_choice(product.config) + makefile.read_text())
+    link = root / "lib/modules" / product.release / "build"
+    link.parent.mkdir(parents=True)
+    link.symlink_to("/" / place)
+
+
+def _compiler_choice(config: kconfig.Config) -> str:
+    """DKMS asks for plain `clang` or `gcc`, which may be another version than the kernel's."""
+    if config.get("CONFIG_CC_IS_CLANG") != "y":
+        return f"CC := {compiler_packages(config)[0]}\nMAKEFLAGS += CC=$(CC)\n"
+    tools = f"/usr/lib/llvm-{int(config['CONFIG_CLANG_VERSION']) // 10000}/bin"
+    linker = (
+        "export LLVM ?= 1" if config.get("CONFIG_LD_IS_LLD") == "y" else "MAKEFLAGS += CC=clang"
+    )
+    return f"export PATH := {tools}:$(PATH)\n{linker}\n"
+
+
+def compiler_packages(config: kconfig.Config) -> list[str]:
+    if config.get("CONFIG_CC_IS_CLANG") != "y":
+        return [f"gcc-{int(config['CONFIG_GCC_VERSION']) // 10000}", "binutils"]
+    major = int(config["CONFIG_CLANG_VERSION"]) // 10000
+    return [f"{tool}-{major}" for tool in ("clang", "lld", "llvm")]
+
+
+def stage_debug(product: Product, root: Path) -> None:
+    """The debug information of the kernel and every module, where `firstfetch report` looks."""
+    kdir, modules = product.target.kdir, root / "usr/lib/debug/lib/modules" / product.release
+    files = {
+        kdir / "vmlinux": root / f"usr/lib/debug/boot/vmlinux-{product.release}",
+        product.module_tree / "firstfetch.ko": modules / "updates/firstfetch.ko",
+    }
+    for line in (kdir / "modules.order").read_text().split():
+        name = Path(line).with_suffix(".ko")
+        files[kdir / name] = modules / "kernel" / name
+    for file, copy in files.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        host.output(["objcopy", "--only-keep-debug", file, copy])
+        copy.chmod(0o644)
 
 
 def stage_module(product: Product, root: Path) -> None:
@@ -103,3 +160,6 @@ def stage_boot_files(root: Path) -> None:
     put(root / "usr/lib/modules-load.d/firstfetch.conf", paths.PACKAGING / "modules-load.conf")
     hook = root / "usr/share/initramfs-tools/hooks/firstfetch"
     put(hook, paths.PACKAGING / "initramfs-hook", 0o755)
+    hook = root / "usr/lib/dracut/modules.d/05firstfetch/module-setup.sh"
+    put(hook, paths.PACKAGING / "dracut-module.sh", 0o755)
+    put(root / "etc/default/grub.d/zz-firstfetch.cfg", paths.PACKAGING / "grub-default.sh")

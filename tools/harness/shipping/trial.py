@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Test the last commit as its users meet it: packages from a clone, booted in a fresh root."""
+"""Test the last commit as its users meet it: packages from a clone, on a fresh Debian machine."""
 
 import argparse
+import os
 import platform
 import shlex
 import tempfile
@@ -9,66 +10,90 @@ from pathlib import Path
 
 from harness import host, paths
 from harness.booting import console, machine
-from harness.building import toolchain
+from harness.building import kernel, source, toolchain
 from harness.setup import apt, qemu
 
-_BOOT_SECONDS = 1200
-# The settings that packaging/trial/customize writes show up in the report.
-_PROTECTED = (
-    "This machine is protected",
-    "check: 0\n",
-    "loaded in the initramfs: yes\n",
-    "tree_threshold: 17\n",
-    "modules-load.d: loads it\n",
+from . import archives
+
+_GENERATORS = ("initramfs-tools", "dracut")
+# One boot each. packaging/trial/step has what they do.
+_STEPS = ("install", "first_boot", "trial", "enforce", "upgraded", "rescue", "purged")
+_BOOT_SECONDS = 3600
+_PACKAGES = (
+    *("apt", "dbus", "dkms", "grub-pc", "jq", "kmod", "prometheus", "systemd-sysv", "udev"),
+    *(f"{tool}-{toolchain.LLVM_MAJOR}" for tool in ("clang", "lld", "llvm")),
+    *("libdw1", "libelf1", "libssl3"),
 )
-_RESCUED = ("This machine is NOT protected", "check: 3\n")
+_FIRST_BOOT = "root=/dev/vdb rw console=ttyS0 loglevel=5 no_timer_check panic=-1"
 
 
-def _make_root(clone: Path, work: Path) -> None:
+def _debian_kernel(suite: str) -> str:
+    """Debian's build of the same Linux, which GRUB would list before ours."""
+    number = platform.freedesktop_os_release()["VERSION_ID"]
+    return f"linux-image-{source.version(source.stock())}+deb{number}-cloud-amd64/{suite}-security"
+
+
+def _make_machine(clone: Path, generator: str, work: Path) -> None:
+    """A disk for GRUB, and one for the root file system."""
     suite = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    clone_, work_ = shlex.quote(str(clone)), shlex.quote(str(work))
+    clone_, work_, root = shlex.quote(str(clone)), shlex.quote(str(work)), work / "root.ext2"
     hooks = (
-        f"copy-in {clone_}/build/packages {clone_}/packaging/trial /srv",
-        'chroot "$1" /srv/trial/customize',
+        f"copy-in {work_}/0 {work_}/1 {work_}/2 {clone_}/packaging/trial /srv",
+        f'printf "%s\\n" {" ".join(_STEPS)} >"$1/srv/steps"',
+        'chroot "$1" systemctl disable prometheus',
+        f'chroot "$1" /srv/trial/customize {generator}',
         f"download /srv/vmlinuz {work_}/vmlinuz",
         f"download /srv/initrd {work_}/initrd",
     )
+    root.unlink(missing_ok=True)
     command = [
         "mmdebstrap",
         "--variant=essential",
-        "--include=systemd-sysv,udev,kmod,initramfs-tools",
+        f"--include={','.join([*_PACKAGES, generator, _debian_kernel(suite)])}",
         *(f"--customize-hook={hook}" for hook in hooks),
         suite,
-        str(work / "root.ext2"),
+        str(root),
         apt.mirror(),
+        f"deb {apt.mirror('Debian-Security')} {suite}-security main",
     ]
-    host.output(command, toolchain.environment())
+    env = toolchain.environment()
+    host.output(command, env)
+    os.truncate(root, root.stat().st_size + (8 << 30))
+    host.output(["resize2fs", "-f", root], env)
+    host.output(["tune2fs", "-U", "random", root], env)
+    (work / "grub.img").write_bytes(bytes(8 << 20))
+    host.output(["sfdisk", work / "grub.img"], env, stdin="2048,,L,*\n")
 
 
-def _boot(work: Path, arguments: str, expected: tuple[str, ...]) -> None:
+def _boot(work: Path, step: str) -> None:
     log, report = work / "console", work / "report"
-    drive = f"if=virtio,format=raw,snapshot=on,file={machine.option_value(work / 'root.ext2')}"
-    cmdline = "root=/dev/vda rootfstype=ext4 rw console=ttyS0 loglevel=5 no_timer_check panic=-1"
+    report.unlink(missing_ok=True)
     kvm = qemu.kvm_works()
-    program, safety = qemu.choose(2, kvm)
+    # Emulated CPUs that run while the devices are probed can make QEMU abort.
+    cpus = 2 if kvm else 1
+    program, _ = qemu.choose(cpus, kvm)
     command = [
         program,
-        *(["-accel", "kvm"] if kvm else safety),
-        *("-nodefaults", "-display", "none", "-no-reboot", "-m", "1G", "-smp", "2"),
-        *("-machine", "q35", "-cpu", "max"),
-        *("-kernel", f"{work}/vmlinuz", "-initrd", f"{work}/initrd", "-drive", drive),
-        *("-append", f"{cmdline} {arguments}"),
+        *(["-accel", "kvm"] if kvm else []),
+        *("-nodefaults", "-display", "none", "-no-reboot", "-m", "2G", "-smp", str(cpus)),
+        *("-machine", "q35", "-cpu", "max", "-vga", "std"),
         *("-serial", f"file:{log}", "-serial", f"file:{report}"),
     ]
+    for index, disk in enumerate(("grub.img", "root.ext2")):
+        file = machine.option_value(work / disk)
+        command += ["-drive", f"if=none,id=d{index},format=raw,cache=unsafe,file={file}"]
+        command += ["-device", f"virtio-blk-pci,drive=d{index},bootindex={index + 1}"]
+    if step == _STEPS[0]:
+        command += ["-kernel", f"{work}/vmlinuz", "-initrd", f"{work}/initrd"]
+        command += ["-append", _FIRST_BOOT]
     finished = machine.run(command, work / "qemu.log", {}, _BOOT_SECONDS)
     if not report.exists():
         raise host.Error(f"QEMU did not start:\n{(work / 'qemu.log').read_text()}")
     text, kernel_log = report.read_text(errors="replace"), log.read_text(errors="replace")
     print(text, flush=True)
-    problems = [f"missing: {line.strip()}" for line in expected if line not in text]
-    problems += console.trouble(kernel_log) + ([] if finished else ["timed out"])
-    if problems:
-        kept = f"the boot failed; the console is in {console.keep(kernel_log)}"
+    problems = console.trouble(kernel_log) + ([] if finished else ["timed out"])
+    if problems or f"passed: {step}" not in text.splitlines():
+        kept = f"the step {step} failed; the console is in {console.keep(kernel_log)}"
         raise host.Error("\n  ".join([kept, *problems]))
 
 
@@ -80,19 +105,25 @@ def _cargo_install(clone: Path, work: Path) -> None:
 
 
 def main() -> int:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernel", default="default", choices=kernel.HOOKED)
+    parser.add_argument("generators", nargs="*", metavar="GENERATOR", help=", ".join(_GENERATORS))
+    args = parser.parse_args()
+    if unknown := set(args.generators) - set(_GENERATORS):
+        parser.error(f"no generator {unknown.pop()!r}; choose from {', '.join(_GENERATORS)}")
     with tempfile.TemporaryDirectory(prefix="firstfetch-trial-") as name:
         work = Path(name)
         clone = work / "clone"
         host.say("making the packages in a clone")
         host.run(["git", "clone", "--quiet", paths.ROOT, clone])
-        host.run(["make", "-C", clone, "package"], toolchain.environment())
-        host.say("installing them into a fresh root")
-        _make_root(clone, work)
-        host.say("booting it")
-        _boot(work, "", _PROTECTED)
-        host.say("booting it with firstfetch=off")
-        _boot(work, "firstfetch=off", _RESCUED)
+        archives.released(clone, work / "0")
+        archives.current(clone, args.kernel, "", work / "1")
+        archives.current(clone, args.kernel, "2", work / "2")
+        for generator in args.generators or _GENERATORS:
+            host.say(f"making a Debian machine with {generator}")
+            _make_machine(clone, generator, work)
+            for step in _STEPS:
+                _boot(work, step)
         host.say("installing the command with cargo")
         _cargo_install(clone, work)
     host.say("passed")
