@@ -5,7 +5,7 @@
 CACHE := $(abspath $(or $(FIRSTFETCH_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch))
 VENV := $(CACHE)/venv
 KERNEL ?= default
-KERNEL_SETUP = $(if $(filter own debian,$(KERNEL)),setup-distribution,setup)
+KERNEL_SETUP = $(if $(filter own debian btf,$(KERNEL)),setup-distribution,setup)
 
 # Set-up puts bindgen here, and a Rust toolchain if the user's will not do.
 export PATH := $(CACHE)/tools/bin:$(PATH)
@@ -27,7 +27,7 @@ setup: ## install what the build needs
 setup-%:
 	@tools/setup $*
 
-kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, stock, own or debian
+kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, stock, own or debian
 	@tools/kernel $(KERNEL) >/dev/null
 
 ifdef KDIR

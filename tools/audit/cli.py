@@ -6,20 +6,26 @@ import argparse
 from pathlib import Path
 
 from harness import host, paths
-from harness.building import kernel
+from harness.building import kernel, module
 
-from . import exceptions, marks, reads, shape
+from . import exceptions, marks, modules, reads, shape
 from .vmlinux import Vmlinux
 
 
 def _check_reads(args: argparse.Namespace) -> list[str]:
-    found = reads.in_kernel(Vmlinux(args.vmlinux or kernel.ensure("default") / "vmlinux"))
+    files = [] if args.vmlinux else module.in_tree(kernel.ensure(args.kernel))
+    found = reads.in_kernel(Vmlinux(args.vmlinux or paths.kernel_dir(args.kernel) / "vmlinux"))
+    for file in filter(reads.may_read, files):
+        found += reads.in_kernel(modules.load(file))
     if args.list:
         for read in found:
             print("hooked  " if read.hooked else "unhooked", read)
     hooked = sum(read.hooked for read in found)
-    print(f"{len(found)} sites may read user memory: {hooked} hooked, {len(found) - hooked} not")
-    return exceptions.problems(found, exceptions.load())
+    print(
+        f"{len(found)} sites may read user memory, in the kernel and {len(files)} modules: "
+        f"{hooked} hooked, {len(found) - hooked} not"
+    )
+    return exceptions.problems(found, exceptions.for_kernel(args.kernel))
 
 
 def _check_marks(_args: argparse.Namespace) -> list[str]:
@@ -46,6 +52,7 @@ def main() -> int:
     commands = parser.add_subparsers(required=True)
     command = commands.add_parser("reads", help="compare a kernel's reads with unhooked.txt")
     command.add_argument("vmlinux", nargs="?", type=Path, help="default: the test kernel's")
+    command.add_argument("--kernel", default="default", choices=kernel.HOOKED, help="with modules")
     command.add_argument("--list", action="store_true", help="print every site")
     command.set_defaults(check=_check_reads)
     command = commands.add_parser("marks", help="compare core-hooks.patch with docs/guarantee.md")

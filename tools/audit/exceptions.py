@@ -33,6 +33,12 @@ def load(file: Path = FILE) -> Allowed:
     return allowed
 
 
+def for_kernel(name: str) -> Allowed:
+    """The test kernel's list, as amended by unhooked-NAME.txt if there is one."""
+    amendments = FILE.with_stem(f"{FILE.stem}-{name}")
+    return load() | (load(amendments) if amendments.exists() else {})
+
+
 def problems(reads: Iterable[Read], allowed: Allowed) -> list[str]:
     unhooked: dict[tuple[str, str], list[Read]] = defaultdict(list)
     for read in reads:

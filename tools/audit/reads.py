@@ -5,16 +5,23 @@ Under SMAP a read needs a STAC before it, either inline or in one of get_user()'
 follow the control flow of each function that has a STAC or calls a stub, as it runs while the
 module is loaded and a scope is open. A read is hooked if that flow avoids it, as for copies and
 strings, or if its value goes on to firstfetch_word() before the next read.
+
+One instruction copies in both directions. It is a write if the flow avoids it while the module
+listens for writes.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
 
 from harness import host
 
 from .vmlinux import Function, Instruction, Vmlinux
 
+_STAC = b"\x0f\x01\xcb"
 _STUB = re.compile(r"__get_user_(nocheck_)?\d")
 _STORE = re.compile(r"(rep )?stos.|f?xsave.*|fnsave|wruss.")
 # The static call is what remains of firstfetch_word() where it is inlined.
@@ -47,20 +54,22 @@ class _Flow:
     def __init__(self, kernel: Vmlinux, function: Function) -> None:
         self.kernel = kernel
         self.function = function
-        self.key = kernel.symbols.get("firstfetch_key")
         code = kernel.disassemble(function.start, function.end - function.start)
         if not code or code[-1].next != function.end:
             raise host.Error(f"cannot disassemble {function.name}")
         self.code = {instruction.address: instruction for instruction in code}
         self.when_open = dict(self._scope_tests())
 
-    def _scope_tests(self) -> Iterator[tuple[int, int]]:
-        """Each branch that firstfetch_enabled() or firstfetch_active() decides, and its way."""
+    def _key_tests(self, key: str) -> Iterator[tuple[int, int]]:
+        """Each branch that a static key decides, and its way while the key is on."""
         for address, instruction in self.code.items():
             label = self.kernel.jump_labels.get(address)
-            if not label or label.key != self.key:
-                continue
-            enabled = label.target if label.jumps_when_enabled else instruction.next
+            if label and label.key == self.kernel.symbols.get(key):
+                yield address, label.target if label.jumps_when_enabled else instruction.next
+
+    def _scope_tests(self) -> Iterator[tuple[int, int]]:
+        """Each branch that firstfetch_enabled() or firstfetch_active() decides, and its way."""
+        for address, enabled in self._key_tests("firstfetch_key"):
             yield address, enabled
             # firstfetch_active() goes on to test the gate for FIRSTFETCH_OPEN.
             step, tested = self.code.get(enabled), False
@@ -77,11 +86,11 @@ class _Flow:
         for alternative in self.kernel.alternatives.get(instruction.address, ()):
             yield from alternative.code
 
-    def _successors(self, instruction: Instruction, protected: bool) -> set[int]:
+    def _successors(self, instruction: Instruction, decided: Mapping[int, int]) -> set[int]:
         """Where control may go next, unless the instruction faults."""
         address = instruction.address
-        if protected and address in self.when_open:
-            return {self.when_open[address]}
+        if address in decided:
+            return {decided[address]}
         found = {
             variant.target
             for variant in self._variants(instruction)
@@ -96,7 +105,7 @@ class _Flow:
             found.add(instruction.next)
         return found
 
-    def _walk(self, protected: bool) -> set[tuple[int, bool]]:
+    def _walk(self, decided: Mapping[int, int]) -> set[tuple[int, bool]]:
         """Each reachable address, and whether user access is open there."""
         seen = set()
         pending = [(self.function.start, False)]
@@ -111,7 +120,7 @@ class _Flow:
                 restores = variant.mnemonic == "popfq" and variant is not instruction
                 if variant.mnemonic in ("stac", "clac") or restores:
                     access = variant.mnemonic != "clac"
-            pending += [(target, access) for target in self._successors(instruction, protected)]
+            pending += [(target, access) for target in self._successors(instruction, decided)]
             if fixup := self.kernel.fixups.get(address):
                 pending.append((fixup.target, access))
         return seen
@@ -157,14 +166,15 @@ class _Flow:
                 if callee in _WORD_HOOKS:
                     return True
                 continue
-            pending += self._successors(self.code[here], protected=True)
+            pending += self._successors(self.code[here], self.when_open)
         return False
 
     def reads(self) -> Iterator[Read]:
-        states = self._walk(protected=False)
+        states = self._walk({})
         reachable = {address for address, _ in states}
-        live = self._reads(self._walk(protected=True))
-        for address, kind in sorted(self._reads(states).items()):
+        live = self._reads(self._walk(self.when_open))
+        not_writes = self._reads(self._walk(dict(self._key_tests("firstfetch_writes_key"))))
+        for address, kind in sorted(not_writes.items()):
             word = kind in ("get_user", "load")
             hooked = address not in live or (word and self._is_settled(address, live))
             yield Read(self.function, address, kind, hooked)
@@ -180,14 +190,15 @@ def in_function(kernel: Vmlinux, function: Function) -> list[Read]:
 
 
 def in_kernel(kernel: Vmlinux) -> list[Read]:
+    """`kernel` is vmlinux, or a module that may_read()."""
     stubs = {address for name, address in kernel.symbols.items() if _STUB.fullmatch(name)}
     stacs = [
         address
         for address, alternatives in kernel.alternatives.items()
         if any(step.mnemonic == "stac" for each in alternatives for step in each.code)
     ]
-    if not stubs or not stacs:
-        raise host.Error("this kernel has no STAC sites or no get_user() stubs")
+    if not stubs and not stacs:
+        raise host.Error("this kernel has no STAC sites and no get_user() stubs")
     if strays := [hex(address) for address in stacs if not kernel.function_at(address)]:
         raise host.Error(f"STAC outside any function, at {', '.join(strays)}")
     functions = {kernel.function_at(address) for address in (*stacs, *kernel.branches_to(stubs))}
@@ -197,3 +208,11 @@ def in_kernel(kernel: Vmlinux) -> list[Read]:
         if function.start not in stubs
         for read in in_function(kernel, function)
     ]
+
+
+def may_read(module: Path) -> bool:
+    """False if a module has neither a STAC nor a call of a stub, which is quick to tell."""
+    with module.open("rb") as file:
+        elf = ELFFile(file)
+        names, patches = map(elf.get_section_by_name, (".strtab", ".altinstr_replacement"))
+        return b"__get_user_" in names.data() or bool(patches and _STAC in patches.data())

@@ -96,7 +96,7 @@ class Vmlinux:
         start = self.symbols.get(f"__start_{name}") or self.symbols.get(name)
         end = self.symbols.get(f"__stop_{name}") or self.symbols.get(f"{name}_end")
         step = struct.calcsize(layout)
-        if not start or not end or (end - start) % step:
+        if start is None or end is None or (end - start) % step:
             raise host.Error(f"this kernel's {name} is missing, or has an unknown layout")
         entries = struct.iter_unpack(layout, self.read(start, end - start))
         return zip(range(start, end, step), entries, strict=True)

@@ -2,6 +2,7 @@
 """Build the selftests, run them in the VM, and count the results.
 
 A failure, a skip, a test that gives no result and a kernel that warns all fail the run.
+The exception is a skip for an option that a distribution's configuration leaves out.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from typing import TextIO
 
 from harness import host, paths
 from harness.booting.guest import Guest
-from harness.building import kernel
+from harness.building import kconfig, kernel
 
 from . import ktap, plan
 
@@ -43,6 +44,17 @@ def show(program: ktap.Program, seconds: float, verbose: bool) -> None:
     print(
         f"{word:6} {program.entry:44} {program.passed:3} of {tests:<3} {seconds:4.0f} s", flush=True
     )
+    for test in program.skipped:
+        print(f"{'':6} {test}", flush=True)
+
+
+def lacking(name: str) -> set[str]:
+    """The options that tests need and a kernel may do without. The project's own have them all."""
+    if name not in kernel.DISTRIBUTED:
+        return set()
+    config = kconfig.read([paths.kernel_dir(name) / ".config"])
+    needed = kconfig.read([paths.ROOT / "selftests/config"])
+    return {option for option in needed if config.get(option, "n") == "n"}
 
 
 def boot(
@@ -58,7 +70,7 @@ def boot(
     ]
     passed, failures = 0, []
     missing = dict.fromkeys(entries)
-    reader = ktap.Reader()
+    reader = ktap.Reader(lacking(args.kernel))
     with Guest(command, BOOT_FACTOR * seconds, args.kernel).reading() as vm:
         started = time.monotonic()
         for line in vm.stdout or ():

@@ -5,10 +5,10 @@ import copy
 
 import pytest
 
-from audit import exceptions, reads
+from audit import exceptions, modules, reads
 from audit.vmlinux import Vmlinux
-from harness import host
-from harness.building import kernel
+from harness import host, paths
+from harness.building import kernel, module
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +59,27 @@ def test_a_missing_hook_fails_the_check(vmlinux, sites, name):
     after = exceptions.problems(reads.in_kernel(without(vmlinux, hook)), allowed)
     (problem,) = set(after) - set(before)
     assert problem.startswith(f"no hook: {name}+0x")
+
+
+def test_a_write_is_told_from_a_read(vmlinux):
+    function = vmlinux.function_at(vmlinux.symbols["_copy_to_user"])
+    assert reads.in_function(vmlinux, function) == []
+    blind = copy.copy(vmlinux)
+    blind.jump_labels = {}
+    assert [(site.kind, site.hooked) for site in reads.in_function(blind, function)] == [
+        ("copy", False)
+    ]
+
+
+def test_a_module_is_read_like_the_kernel():
+    module.build(kernel.ensure("default"), "default", ["fixture", "stale-int3"])
+    assert not reads.may_read(paths.stale_int3_file("default"))
+    assert reads.may_read(paths.fixture_file("default"))
+    fixture = modules.load(paths.fixture_file("default"))
+    hooked = {site.address: site.kind for site in reads.in_kernel(fixture) if site.hooked}
+    assert {"get_user", "load", "copy"} <= set(hooked.values())
+    fixture.jump_labels = {}
+    assert hooked.keys() <= {site.address for site in reads.in_kernel(fixture) if not site.hooked}
 
 
 def test_a_stale_exception_fails_the_check(sites):

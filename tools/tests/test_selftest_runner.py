@@ -17,7 +17,7 @@ ENTRIES = [
 
 
 def read(*lines):
-    reader = ktap.Reader()
+    reader = ktap.Reader({"CONFIG_ABSENT"})
     lines = ("TAP version 13", "1..1", "# selftests: firstfetch: a_test", *lines)
     return [program for line in lines if (program := reader.feed(line + "\n"))]
 
@@ -33,6 +33,8 @@ def test_counts_the_tests_of_a_program():
         ("# 1..1", "# not ok 1 x", f"not ok {END} # exit=1"),
         ("# 1..1", "# not ok 1 x", f"ok {END}"),
         ("# 1..1", "# ok 1 x # SKIP no KVM", f"ok {END}"),
+        ("# 1..1", "# ok 1 x # SKIP needs CONFIG_PRESENT", f"ok {END}"),
+        ("# 1..1", "# not ok 1 x # SKIP needs CONFIG_ABSENT", f"ok {END}"),
         ("# 1..1", "# ok 1 # XFAIL x", f"ok {END}"),
         ("# 1..2", "# ok 1 x", f"ok {END}"),
         ("# 1..1", "# ok 1 x", f"not ok {END} # TIMEOUT 300 seconds"),
@@ -44,6 +46,12 @@ def test_counts_the_tests_of_a_program():
 def test_anything_short_of_a_pass_fails(lines):
     [program] = read(*lines)
     assert len(program.failures) == 1
+
+
+def test_a_skip_for_an_absent_option_is_neither_pass_nor_failure():
+    [program] = read("# 1..2", "# ok 1 x # SKIP needs CONFIG_ABSENT", "# ok 2 y", f"ok {END}")
+    assert (program.passed, program.failures) == (1, [])
+    assert program.skipped == ["x # SKIP needs CONFIG_ABSENT"]
 
 
 def test_a_program_that_never_ends_has_no_result():

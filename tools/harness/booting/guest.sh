@@ -6,7 +6,7 @@
 set -eu
 
 session=${0%/*}
-declare -a command environment insmod late_cpus visible workarounds writable
+declare -a command drivers environment insmod late_cpus visible workarounds writable
 declare directory mount_options settle
 # shellcheck source=/dev/null
 . "$session/job"
@@ -43,6 +43,9 @@ for path in "${workarounds[@]}"; do
 done
 for cpu in "${late_cpus[@]}"; do
 	echo 1 >"/sys/devices/system/cpu/cpu$cpu/online"
+done
+for driver in "${drivers[@]}"; do
+	modprobe -q "$driver" || true
 done
 for index in "${!writable[@]}"; do
 	mkdir -p "${writable[index]}"

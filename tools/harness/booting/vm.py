@@ -19,7 +19,7 @@ from harness import host, paths
 from harness.building import kernel, module
 from harness.setup import groups, qemu
 
-from . import console, machine
+from . import console, machine, modular
 
 TIMED_OUT = 124
 FAILED = 125
@@ -123,12 +123,14 @@ def _job(args: argparse.Namespace) -> str:
     system = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
     env["PATH"] = ":".join(dict.fromkeys([*system, *os.get_exec_path()]))
     env["FIRSTFETCH_CACHE"] = str(paths.CACHE)
+    env["FIRSTFETCH_SHARED_DIR"] = _SESSION
     env["FIRSTFETCH_KERNEL"] = args.kernel
     if kernel.is_hooked(args.kernel):
         env["FIRSTFETCH_KO"] = str(paths.module_file(args.kernel))
         env["FIRSTFETCH_FIXTURE_KO"] = str(paths.fixture_file(args.kernel))
     arrays = {
         "command": args.command,
+        "drivers": modular.DRIVERS if args.kernel in kernel.DISTRIBUTED else [],
         "environment": [f"{name}={value}" for name, value in env.items()],
         "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
         "late_cpus": _late_cpus(args),
@@ -169,11 +171,12 @@ def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
     )
     kvm = qemu.kvm_works() and not args.icount
     program, safety = qemu.choose(args.cpus, kvm)
+    distributed = args.kernel in kernel.DISTRIBUTED
     return [
         paths.VENV / "bin/virtme-run",
         f"--qemu-bin={program}",
-        f"--kimg={paths.kernel_image(args.kernel)}",
-        "--mods=none",
+        f"--kimg={modular.image(args.kernel) if distributed else paths.kernel_image(args.kernel)}",
+        f"--mods={'use' if distributed else 'none'}",
         "--name=firstfetch",
         f"--cpus={args.cpus}",
         f"--memory={args.memory}",

@@ -15,12 +15,14 @@ FRAGMENTS = {
     "default": ("default", "hooks"),
     "debug": ("default", "debug", "hooks"),
     "rt": ("default", "rt", "hooks"),
+    "btf": ("default", "btf", "hooks"),
     "stock": ("default",),
     "own": ("hooks",),
     "debian": ("debian", "hooks"),
 }
 NAMES = tuple(FRAGMENTS)
 HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
+DISTRIBUTED = ("own", "debian")
 
 _MODULE_NEEDS = {"CONFIG_MODULES": "y", "CONFIG_RUST": "y"}
 

@@ -84,6 +84,12 @@ def inspect_kernel(kdir: Path) -> Target:
     return Target(kdir, variables, env)
 
 
+def in_tree(kdir: Path) -> list[Path]:
+    """The kernel's own modules."""
+    names = (kdir / "modules.order").read_text().split()
+    return [(kdir / name).with_suffix(".ko") for name in names]
+
+
 def _key(module: Module, target: Target) -> str:
     symbols = (target.kdir / "Module.symvers").stat().st_mtime_ns
     return host.digest(

@@ -130,9 +130,7 @@ def stage_debug(product: Product, root: Path) -> None:
         kdir / "vmlinux": root / f"usr/lib/debug/boot/vmlinux-{product.release}",
         product.module_tree / "firstfetch.ko": modules / "updates/firstfetch.ko",
     }
-    for line in (kdir / "modules.order").read_text().split():
-        name = Path(line).with_suffix(".ko")
-        files[kdir / name] = modules / "kernel" / name
+    files |= {file: modules / "kernel" / file.relative_to(kdir) for file in module.in_tree(kdir)}
     for file, copy in files.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         host.output(["objcopy", "--only-keep-debug", file, copy])
