@@ -7,11 +7,12 @@
 
 use core::ffi::c_int;
 
-use crate::engine::{Fetch, Intent, Miss, Origin, Payload, Purpose, Slot, Status, Until, UserAddr};
-use crate::scope::{self, quick, quick::Declined, quick::Fills};
+use crate::engine::{Fetch, Miss, Origin, Payload, Purpose, Slot, Status, Until, UserAddr};
+use crate::scope::{self, monitor, quick, quick::Declined, quick::Fills};
 use crate::sys::provider::{Hooks, Notice};
 use crate::sys::read::{Answer, How, Read, Transfer, Verdict, Word, REFUSAL};
 use crate::sys::sessions::Sessions;
+use crate::sys::written::Written;
 
 pub(crate) struct Entry;
 
@@ -54,8 +55,13 @@ impl Hooks for Entry {
     }
 
     #[inline(always)]
-    fn wrote(addr: UserAddr, len: usize, mut sessions: Sessions<'_>) {
-        scope::wrote(&mut sessions, addr, len);
+    fn wrote(written: Written<'_>, mut sessions: Sessions<'_>) {
+        scope::wrote(&mut sessions, written.addr, written.len());
+        monitor::keep_result(&mut sessions, &written);
+    }
+
+    fn holds(addr: UserAddr, len: usize, mut sessions: Sessions<'_>) -> bool {
+        monitor::holds(&mut sessions, addr, len)
     }
 }
 
@@ -269,11 +275,11 @@ impl<'hook> Kind<'hook> for Word {
                 .unwrap_or_default()
                 .into(),
             until: Until::End,
-            intent: Intent::Argument,
+            intent: How::WORD.intent(sessions.task()),
             origin: Origin::default(),
             sample: Some(&sample),
         };
-        match scope::fetch(&mut sessions, fetch) {
+        match any(&mut sessions, fetch, How::WORD) {
             None => Verdict::value(self.value),
             Some((_, Status::Done)) => Verdict::value(u64::from_le_bytes(first)),
             Some((_, Status::Fault)) => self.ask_again(sessions.task()),
@@ -320,6 +326,14 @@ fn serve<'hook>(mut read: Read<'hook>, mut sessions: Sessions<'hook>, how: How) 
         origin: Origin::default(),
         sample: None,
     };
-    scope::fetch(&mut sessions, fetch)
+    any(&mut sessions, fetch, how)
         .map_or(Answer::BYPASS, |(len, status)| Answer::new(len, status))
+}
+
+#[inline(always)]
+fn any(sessions: &mut Sessions<'_>, fetch: Fetch<'_>, how: How) -> Option<(usize, Status)> {
+    match fetch.intent.is_monitor() {
+        true => monitor::read(sessions, fetch, how.is_bound()),
+        false => scope::fetch(sessions, fetch),
+    }
 }

@@ -24,6 +24,7 @@ static COUNTERS: &[(&CStr, Counter)] = &[
     (c"read_backs", Counter::ReadBacks),
     (c"refused", Counter::Refused),
     (c"would_refuse", Counter::WouldRefuse),
+    (c"monitor_failures", Counter::MonitorFailures),
     (c"extents", Counter::Extents),
     (c"digests", Counter::Digests),
     (c"pins", Counter::Pins),

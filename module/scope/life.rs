@@ -135,9 +135,10 @@ fn provide(sessions: &mut Sessions<'_>, ticket: Ticket) {
     }
 }
 
-/// Allocates, as a scope opens, what a tracer's read could not.
+/// As a scope opens, keeps it off the quick ways and allocates what a tracer's read could not.
 #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
 pub(crate) fn prepare_for_tracers(sessions: &mut Sessions<'_>) {
+    Ticket::MONITORED.set_in(sessions.task());
     let ticket = Ticket::of(sessions.task());
     if !ticket.is_too_deep() {
         provide(sessions, ticket);

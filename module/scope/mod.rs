@@ -4,6 +4,7 @@
 
 mod cgroups;
 mod life;
+pub(crate) mod monitor;
 mod published;
 pub(crate) mod quick;
 mod refusal;

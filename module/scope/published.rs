@@ -93,6 +93,7 @@ impl Snapshot {
             max_bytes: self.max_bytes.load(Relaxed),
             pin_limit: self.pin_limit.load(Relaxed),
             bulk_size: self.bulk_size.load(Relaxed),
+            monitored: ticket.has(Ticket::MONITORED) && !ticket.has(Ticket::DETECT),
         }
     }
 
@@ -121,7 +122,7 @@ impl Snapshot {
 /// has stored one, [`publish`] makes it forget before that ticket comes round again.
 pub(super) fn is_current(ticket: Ticket) -> bool {
     fence(SeqCst);
-    ticket.without(Ticket::DEPTH).0 == CURRENT.load(Relaxed)
+    ticket.without(Ticket::DEPTH | Ticket::MONITORED).0 == CURRENT.load(Relaxed)
 }
 
 fn ticket_for(settings: &Settings, generation: u32) -> Ticket {
@@ -177,10 +178,10 @@ pub(crate) fn publish(settings: &Settings) {
         sessions::set_all_begins(Ticket::NEVER.0);
     }
     let open = settings.mode != Mode::Off;
-    provider::publish(open.then_some(ticket.0), ticket.has(Ticket::OUTPUTS));
+    provider::publish(open.then_some(ticket.0), ticket.has(Ticket::TRACED), ticket.has(Ticket::OUTPUTS));
 }
 
 /// Opens no more scopes.
 pub(crate) fn withdraw() {
-    provider::publish(None, false);
+    provider::publish(None, false, false);
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Any fetch in any scope, and telling the counters, the detector and the log what came of it.
+//! Any fetch of the kernel's in any scope, and telling the counters, the detector and the log what came of it.
 
 use super::life::{self, Denied};
 use super::published::Snapshot;
 use super::refusal::{self, Cause};
 use super::ticket::Ticket;
 use crate::detector::{self, Incident, Second};
-use crate::engine::{Change, DoubleFetch, Event, Fetch, Intent, Origin, Refusal, Status, UserAddr};
+use crate::engine::{Change, DoubleFetch, Event, Fetch, Intent, Origin, Outcome, Refusal, Status, UserAddr};
 use crate::sys::counters::Counter;
 use crate::sys::memory;
 use crate::sys::sessions::{Session, Sessions};
@@ -19,22 +19,18 @@ use crate::sys::user::{self, UserMemory};
 #[inline(always)]
 pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option<(usize, Status)> {
     let task = sessions.task();
-    let monitor = fetch.intent.is_monitor();
-    if fetch.intent == Intent::Supervisor && Ticket::of(task).has(Ticket::DETECT) {
-        return None;
-    }
     let mut second = Second {
         origin: Origin::default(),
         addr: fetch.addr,
         len: fetch.dest.room(),
     };
     if let Err(denied) = life::enter(sessions, fetch.intent) {
-        return turn_away(task, denied, monitor, second).map(|status| (0, status));
+        return turn_away(task, denied, second).map(|status| (0, status));
     }
     let Some(mut session) = sessions.front() else {
         return Some((0, Status::Refused));
     };
-    if Ticket::of(task).has(Ticket::WATCH) && !monitor {
+    if Ticket::of(task).has(Ticket::WATCH) {
         fetch.origin = detector::origin();
     }
     second.origin = fetch.origin;
@@ -42,6 +38,12 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option
         &mut UserMemory::new(task, |event| hear(task, second, event)),
         fetch,
     );
+    conclude(task, &session, outcome);
+    Some((outcome.len, outcome.status))
+}
+
+#[inline(always)]
+pub(super) fn conclude(task: Task<'_>, session: &Session, outcome: Outcome) {
     Counter::Fetches.add(1);
     if outcome.doubled {
         Counter::DoubleFetches.add(1);
@@ -55,15 +57,14 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option
     if !session.is_well() {
         task.set_ready(false);
     }
-    watch_for_end(task, &session);
-    Some((outcome.len, outcome.status))
+    watch_for_end(task, session);
 }
 
 /// Gets ready for an atomic copy. Returns false if it would be refused.
 pub(crate) fn reserve(sessions: &mut Sessions<'_>) -> bool {
     let task = sessions.task();
     if let Err(denied) = life::enter(sessions, Intent::Argument) {
-        return turn_away(task, denied, false, Second::NONE) != Some(Status::Refused);
+        return turn_away(task, denied, Second::NONE) != Some(Status::Refused);
     }
     sessions.front().is_some_and(|mut session| {
         let ready = session.reserve(&mut UserMemory::new(task, |event| {
@@ -87,7 +88,7 @@ pub(crate) fn wrote(sessions: &mut Sessions<'_>, addr: UserAddr, len: usize) {
 
 /// Asks to hear of the scope's end, if there will be something to give back.
 #[inline(always)]
-fn watch_for_end(task: Task<'_>, session: &Session) {
+pub(super) fn watch_for_end(task: Task<'_>, session: &Session) {
     if session.is_borrowing() {
         Ticket::CLEANUP.set_in(task);
     }
@@ -95,12 +96,11 @@ fn watch_for_end(task: Task<'_>, session: &Session) {
 
 /// What becomes of a fetch that has no session, unless it is to be made as usual.
 #[inline(never)]
-fn turn_away(task: Task<'_>, denied: Denied, monitor: bool, fetch: Second) -> Option<Status> {
+fn turn_away(task: Task<'_>, denied: Denied, fetch: Second) -> Option<Status> {
     task.set_ready(false);
     let why = match denied {
         _ if Ticket::of(task).has(Ticket::DETECT) => return None,
         Denied::Exempt => return None,
-        _ if monitor => return Some(Status::Refused),
         // Its caller will reserve, and try again.
         Denied::NoMemory if memory::is_atomic() => return Some(Status::Fault),
         Denied::NoMemory => Cause::Engine(Refusal::NoMemory),
@@ -113,7 +113,7 @@ fn turn_away(task: Task<'_>, denied: Denied, monitor: bool, fetch: Second) -> Op
 
 /// Acts on an event of the fetch that `second` describes.
 #[inline(always)]
-fn hear(task: Task<'_>, second: Second, event: Event) {
+pub(super) fn hear(task: Task<'_>, second: Second, event: Event) {
     let ticket = Ticket::of(task);
     match event {
         Event::Extent => Counter::Extents.add(1),
@@ -141,7 +141,7 @@ fn observe(task: Task<'_>, overlap: DoubleFetch, second: Second) {
     detector::observe(&Incident {
         overlap,
         second,
-        outputs_known: ticket.has(Ticket::OUTPUTS),
+        outputs_known: ticket.has(Ticket::OUTPUTS | Ticket::MONITORED),
         enforced: !ticket.has(Ticket::DETECT),
         report: ticket.report(),
         caller: task.caller(),

@@ -50,6 +50,6 @@ impl Settings {
     /// settings that are meant for production go without.
     pub(super) fn tracks_outputs(&self) -> bool {
         let asked = self.mode == Mode::Detect || self.report == Report::All;
-        cfg!(CONFIG_FIRSTFETCH_INSPECT) && (asked || self.tracepoint || self.tracers)
+        cfg!(CONFIG_FIRSTFETCH_INSPECT) && (asked || self.tracepoint)
     }
 }

@@ -36,8 +36,10 @@ impl Ticket {
     pub(super) const PROFILE: Self = Self(1 << 12);
     /// The scope's own writes are heard of.
     pub(super) const OUTPUTS: Self = Self(1 << 17);
+    /// Not a setting: there were tracers as the scope opened.
+    pub(super) const MONITORED: Self = Self(1 << 18);
     /// The bits above these count the changes of settings, and wrap.
-    const GENERATION_SHIFT: u32 = 18;
+    const GENERATION_SHIFT: u32 = 19;
     pub(super) const GENERATIONS: u32 = 1 << (u32::BITS - Self::GENERATION_SHIFT);
 
     // What has become of the scope.
@@ -87,7 +89,7 @@ impl Ticket {
 
     /// Whether nobody needs to hear of a fetch, as long as nothing has changed.
     pub(super) fn is_quiet(self) -> bool {
-        !self.has(Self::WATCH | Self::PROFILE | Self::EXEMPT)
+        !self.has(Self::WATCH | Self::PROFILE | Self::EXEMPT | Self::MONITORED)
     }
 
     /// Whether changes are reported, although call sites are not recorded.
@@ -124,7 +126,7 @@ impl Ticket {
 
 #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
 impl Ticket {
-    /// BPF reads share the scope.
+    /// Tracers' reads share the scope.
     pub(super) const TRACED: Self = Self(bindings::FIRSTFETCH_TRACED);
     /// A supervisor relies on what the scope holds.
     pub(super) const VOUCHED: Self = Self(bindings::FIRSTFETCH_VOUCHED);

@@ -13,6 +13,7 @@ pub(crate) enum Counter {
     ReadBacks,
     Refused,
     WouldRefuse,
+    MonitorFailures,
     Extents,
     Digests,
     Pins,
@@ -41,6 +42,11 @@ impl Counter {
 
     pub(crate) fn sum(self) -> u64 {
         // SAFETY: By the assertion, the array has a word for this counter.
-        unsafe { c::ff_counter_sum(self as _) }
+        let ours = unsafe { c::ff_counter_sum(self as _) };
+        match self {
+            // SAFETY: It only reads a counter.
+            Self::MonitorFailures => ours.wrapping_add(unsafe { c::ff_missed_reads() }),
+            _ => ours,
+        }
     }
 }

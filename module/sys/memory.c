@@ -26,6 +26,12 @@ bool ff_is_atomic(void)
 	return faulthandler_disabled();
 }
 
+/* Wherever an interrupt could come, so could its allocations. PREEMPT_RT allows it none. */
+bool ff_may_reenter_allocator(void)
+{
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && in_task() && !irqs_disabled();
+}
+
 /* Wherever a fetch could wait for a page fault, it can wait for memory. */
 static bool may_sleep(void)
 {

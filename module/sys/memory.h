@@ -25,6 +25,8 @@ void *ff_page_address(struct page *page);
 
 /* Whether page faults are disabled, so that the fetch's caller expects it to end short. */
 bool ff_is_atomic(void);
+/* Whether an allocation that does not wait is safe, whatever a probe has interrupted. */
+bool ff_may_reenter_allocator(void);
 /* Whether the kernel wipes all memory that it frees: init_on_free. */
 bool ff_wipes_on_free(void);
 

@@ -71,6 +71,11 @@ unsafe impl Memory for KernelMemory {
     fn is_atomic(&self) -> bool {
         is_atomic()
     }
+
+    fn is_reentrant(&self) -> bool {
+        // SAFETY: It only reads the state of this CPU.
+        unsafe { c::ff_may_reenter_allocator() }
+    }
 }
 
 /// Whether page faults are disabled, so that a fetch's caller is ready for it to end short.

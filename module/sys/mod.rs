@@ -26,4 +26,5 @@ pub(crate) mod text;
 pub(crate) mod this_module;
 pub(crate) mod tracepoint;
 pub(crate) mod user;
+pub(crate) mod written;
 pub(crate) mod zeroed;

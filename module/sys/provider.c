@@ -10,6 +10,9 @@ static_assert(sizeof(struct ff_word) == sizeof(struct firstfetch_word) &&
 
 int ff_attach(const struct ff_hooks *hooks)
 {
+#ifdef CONFIG_FIRSTFETCH_INSPECT
+	atomic_long_set(&firstfetch_missed_reads, 0);
+#endif
 	return firstfetch_attach(&(struct firstfetch_hooks){
 		.read	= (void *)hooks->read,
 		.copy	= (void *)hooks->copy,
@@ -17,28 +20,37 @@ int ff_attach(const struct ff_hooks *hooks)
 		.event	= hooks->event,
 #ifdef CONFIG_FIRSTFETCH_INSPECT
 		.wrote	= hooks->wrote,
+		.holds	= hooks->holds,
 #endif
 	});
 }
 
-void ff_publish(u32 ticket, bool open, bool writes)
+/* Adds to what the kernel does for us if @on, and otherwise takes that away. */
+static void ff_request(bool on, bool monitors, bool writes)
+{
+#ifdef CONFIG_FIRSTFETCH_INSPECT
+	static bool hears_writes;
+
+	if (monitors == on)
+		firstfetch_serve_monitors(on);
+	if (writes != on || hears_writes == on)
+		return;
+	hears_writes = on;
+	if (on)
+		static_branch_inc(&firstfetch_writes_key);
+	else
+		static_branch_dec(&firstfetch_writes_key);
+#endif
+}
+
+void ff_publish(u32 ticket, bool open, bool monitors, bool writes)
 {
 	union firstfetch_scope scope = { .ticket = ticket, .gate = FIRSTFETCH_OPEN };
 
-#ifdef CONFIG_FIRSTFETCH_INSPECT
-	if (open && ticket & FIRSTFETCH_TRACED)
-		static_branch_enable(&firstfetch_tracers_key);
-	if (open && writes)
-		static_branch_enable(&firstfetch_writes_key);
-#endif
+	ff_request(true, open && monitors, open && writes);
 	/* A scope that starts with this ticket must see the settings behind it. */
 	smp_store_release(&firstfetch_template.word, open ? scope.word : 0);
-#ifdef CONFIG_FIRSTFETCH_INSPECT
-	if (!open || !(ticket & FIRSTFETCH_TRACED))
-		static_branch_disable(&firstfetch_tracers_key);
-	if (!open || !writes)
-		static_branch_disable(&firstfetch_writes_key);
-#endif
+	ff_request(false, open && monitors, open && writes);
 }
 
 int ff_wait_for_random(void)

@@ -29,11 +29,15 @@ struct ff_hooks {
 	struct ff_word (*word)(unsigned long src, u64 val, size_t n, struct firstfetch_task *t);
 	int (*event)(struct firstfetch_task *t, enum firstfetch_event what, struct page *page);
 	void (*wrote)(unsigned long dst, const void *src, size_t n, struct firstfetch_task *t);
+	bool (*holds)(unsigned long src, size_t n, struct firstfetch_task *t);
 };
 
 int ff_attach(const struct ff_hooks *hooks);
-/* Makes new scopes start with @ticket, or not at all, and their @writes heard. May sleep. */
-void ff_publish(u32 ticket, bool open, bool writes);
+/*
+ * Makes new scopes start with @ticket, or not at all. They are prepared for any
+ * @monitors, and their @writes are heard, only on request. May sleep.
+ */
+void ff_publish(u32 ticket, bool open, bool monitors, bool writes);
 
 /* Waits until ff_random() is unpredictable. */
 int ff_wait_for_random(void);

@@ -17,6 +17,7 @@ use kernel::prelude::*;
 use super::read::{Answer, How, Read, Transfer, Verdict, Word};
 use super::sessions::{self, Sessions};
 use super::task::Task;
+use super::written::Written;
 use super::{c, slabs};
 use crate::engine::{UserAddr, Width};
 
@@ -48,8 +49,10 @@ pub(crate) trait Hooks {
     fn word(word: Word, sessions: Sessions<'_>) -> Verdict;
     /// Returns 0 or an error.
     fn notice(notice: Notice, sessions: Sessions<'_>) -> c_int;
-    /// The scope has written `len` bytes of user memory. This must not sleep.
-    fn wrote(addr: UserAddr, len: usize, sessions: Sessions<'_>);
+    /// The scope has written to user memory. This must not sleep.
+    fn wrote(written: Written<'_>, sessions: Sessions<'_>);
+    /// Whether a monitor may rely on any of these bytes.
+    fn holds(addr: UserAddr, len: usize, sessions: Sessions<'_>) -> bool;
 }
 
 /// # Safety
@@ -141,12 +144,21 @@ unsafe extern "C" fn on_event<H: Hooks>(
 /// Only the kernel calls it, as its `wrote` hook.
 unsafe extern "C" fn on_wrote<H: Hooks>(
     dst: usize,
-    _src: *const c_void,
+    src: *const c_void,
     len: usize,
     task: *mut firstfetch_task,
 ) {
+    // SAFETY: These are the arguments of the hook.
+    let (written, sessions) = unsafe { (Written::new(dst, src.cast(), len), sessions_of(task)) };
+    H::wrote(written, sessions);
+}
+
+/// # Safety
+///
+/// Only the kernel calls it, as its `holds` hook.
+unsafe extern "C" fn on_holds<H: Hooks>(src: usize, len: usize, task: *mut firstfetch_task) -> bool {
     // SAFETY: This is the argument of the hook.
-    H::wrote(UserAddr(dst), len, unsafe { sessions_of(task) });
+    H::holds(UserAddr(src), len, unsafe { sessions_of(task) })
 }
 
 /// This module as the kernel's provider. Dropping it detaches, and frees all that tasks held.
@@ -183,6 +195,7 @@ impl Provider {
             word: Some(on_word::<H>),
             event: Some(on_event::<H>),
             wrote: Some(on_wrote::<H>),
+            holds: Some(on_holds::<H>),
         };
         // SAFETY: The kernel copies the pointers, and `drop` detaches before their code goes.
         to_result(unsafe { c::ff_attach(&hooks) })?;
@@ -206,11 +219,11 @@ impl Drop for Provider {
     }
 }
 
-/// Makes the scopes that open from now on start with `ticket`, or opens none. Their `writes` are
-/// heard of only on request. May sleep.
-pub(crate) fn publish(ticket: Option<u32>, writes: bool) {
+/// Makes the scopes that open from now on start with `ticket`, or opens none. They are prepared
+/// for `monitors`, and their `writes` are heard of, only on request. May sleep.
+pub(crate) fn publish(ticket: Option<u32>, monitors: bool, writes: bool) {
     // SAFETY: It only stores the ticket, and switches static keys.
-    unsafe { c::ff_publish(ticket.unwrap_or(0), ticket.is_some(), writes) };
+    unsafe { c::ff_publish(ticket.unwrap_or(0), ticket.is_some(), monitors, writes) };
 }
 
 /// Whether the kernel was booted with `firstfetch=off`.

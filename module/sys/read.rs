@@ -195,6 +195,8 @@ pub(crate) struct How(pub(super) u32);
 
 impl How {
     pub(crate) const PLAIN: Self = Self(0);
+    /// A word, which is never payload.
+    pub(crate) const WORD: Self = Self(1 << 31);
     pub(crate) const STRING: Self = Self(bindings::FIRSTFETCH_STRING);
 
     pub(crate) fn until(self) -> Until {
@@ -214,9 +216,18 @@ impl How {
             _ if self.0 & bindings::FIRSTFETCH_TRACER != 0 => Intent::Tracer,
             #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
             _ if self.0 & bindings::FIRSTFETCH_SUPERVISOR != 0 => Intent::Supervisor,
+            _ if task.is_probing() => Intent::Tracer,
             Some(size) if self == Self::PLAIN => Intent::Payload(size),
             _ => Intent::Argument,
         }
+    }
+
+    /// Whether a monitor wants nothing but what the call is bound to use.
+    pub(crate) fn is_bound(self) -> bool {
+        #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+        return self.0 & bindings::FIRSTFETCH_SUPERVISOR != 0;
+        #[cfg(not(CONFIG_FIRSTFETCH_INSPECT))]
+        false
     }
 }
 

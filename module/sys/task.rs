@@ -75,6 +75,16 @@ impl Task<'_> {
         unsafe { (*self.0.as_ptr()).nr }
     }
 
+    /// Whether the handler of a probe is running, so that a read is its own and not the call's.
+    #[inline(always)]
+    pub(super) fn is_probing(self) -> bool {
+        #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+        // SAFETY: By the invariant. A probe that comes meanwhile puts the count back.
+        return unsafe { (*self.0.as_ptr()).probes } != 0;
+        #[cfg(not(CONFIG_FIRSTFETCH_INSPECT))]
+        false
+    }
+
     pub(crate) fn caller(self) -> Caller {
         Caller(syscall(self.nr()))
     }

@@ -16,6 +16,7 @@ const RULES: Rules = Rules {
     max_bytes: 64 << 20,
     pin_limit: 0,
     bulk_size: u64::MAX,
+    monitored: false,
 };
 /// The head buffer has the copies of this page, so that all else needs digests.
 const COPIED: usize = SIZE;

@@ -74,14 +74,16 @@ fn script() -> impl Strategy<Value = Script> {
         select(&[8 << 10, 16 << 10, 32 << 10, 64 << 10, 1 << 20][..]),
         0..5usize,
         select(&[BULK_SIZE, u64::MAX][..]),
+        proptest::bool::weighted(0.2),
     )
         .prop_map(
-            |(enforce, tree_threshold, max_bytes, pages, bulk_size)| Rules {
+            |(enforce, tree_threshold, max_bytes, pages, bulk_size, monitored)| Rules {
                 enforce,
                 tree_threshold,
                 max_bytes,
                 pin_limit: pages * PAGE_SIZE,
                 bulk_size,
+                monitored,
             },
         );
     (

@@ -15,6 +15,7 @@ const RULES: Rules = Rules {
     max_bytes: 64 << 20,
     pin_limit: 2 * PAGE_SIZE,
     bulk_size: 1,
+    monitored: false,
 };
 const RANGE: usize = 64;
 

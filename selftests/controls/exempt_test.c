@@ -41,8 +41,10 @@ TEST_F(exempt, each_abi_has_its_own_list)
 		EXPECT_EQ(!cases[i].x86_64, ffx_replayed(&self->fx, second));
 		ASSERT_EQ(1, ff_syscall_i386(I386_WRITE, fd, (long)byte, 1));
 		EXPECT_EQ(!cases[i].i386, ffx_replayed(&self->fx, second));
-		ASSERT_EQ(1, syscall(__X32_SYSCALL_BIT | SYS_write, fd, byte, 1));
-		EXPECT_EQ(!cases[i].x32, ffx_replayed(&self->fx, second));
+		if (ff_has_x32()) {
+			ASSERT_EQ(1, syscall(__X32_SYSCALL_BIT | SYS_write, fd, byte, 1));
+			EXPECT_EQ(!cases[i].x32, ffx_replayed(&self->fx, second));
+		}
 
 		ASSERT_EQ(0, ffx_run(&self->fx));
 		EXPECT_TRUE(ffx_replayed(&self->fx, second));

@@ -57,10 +57,11 @@ TEST_F(profile, keeps_the_abis_apart)
 	ASSERT_EQ(0, ff_set("profile", "on"));
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
 	ASSERT_EQ(0, ff_syscall_i386(54, self->fx.fd, FFX_IOC_RUN, 0));
-	ASSERT_EQ(0, syscall(__X32_SYSCALL_BIT | 514, self->fx.fd, FFX_IOC_RUN, 0));
-
 	EXPECT_PROFILE("^i386:54 calls=1 ranges=1 bytes=8 ");
-	EXPECT_PROFILE("^x32:514 calls=1 ranges=1 bytes=8 ");
+	if (ff_has_x32()) {
+		ASSERT_EQ(0, syscall(__X32_SYSCALL_BIT | 514, self->fx.fd, FFX_IOC_RUN, 0));
+		EXPECT_PROFILE("^x32:514 calls=1 ranges=1 bytes=8 ");
+	}
 	EXPECT_FALSE(has_ioctl());
 }
 

@@ -341,6 +341,8 @@ TEST_F(report, names_the_abi)
 	ASSERT_EQ(FFX_SAME, ff_syscall_i386(54, self->fx.fd, FFX_IOC_SHAPE(FFX_SHAPE_FIB),
 					    (long)request));
 	EXPECT_LOG("^System call i386:54 read");
+	if (!ff_has_x32())
+		return;
 
 	ffx_shape_init(FFX_SHAPE_EC, request);
 	ASSERT_EQ(FFX_SAME, syscall(__X32_SYSCALL_BIT | 514, self->fx.fd,

@@ -44,6 +44,8 @@ int ff_wait(pid_t pid);
 int ff_wait_blocked(pid_t tid, long nr);
 /* The whole number in environment variable @name, or @fallback if that is not set. */
 unsigned long ff_env(const char *name, unsigned long fallback);
+/* Whether x32 calls work. Distributions often leave them out; entry_test then says so. */
+bool ff_has_x32(void);
 
 /* bystanders.c */
 

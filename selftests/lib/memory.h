@@ -21,7 +21,9 @@
 
 /* sink.c: somewhere to write to, which checks every byte that arrives */
 
-enum sink_kind { SINK_PIPE, SINK_UNIX, SINK_TCP, SINK_TTY, SINK_FUSE, SINK_TMPFS, SINK_9P };
+enum sink_kind {
+	SINK_PIPE, SINK_UNIX, SINK_TCP, SINK_TTY, SINK_FUSE, SINK_TMPFS, SINK_9P, SINK_TLS
+};
 
 struct sink {
 	enum sink_kind kind;

@@ -2,8 +2,10 @@
 /* Destinations for payload. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/tls.h>
 #include <net/if.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pty.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +65,16 @@ static int tcp_pair(int fds[2])
 	return fds[0] < 0 ? -1 : close(listener);
 }
 
+static int use_tls(int fd, int direction)
+{
+	struct tls12_crypto_info_aes_gcm_128 keys = {
+		.info = { TLS_1_2_VERSION, TLS_CIPHER_AES_GCM_128 },
+	};
+
+	return setsockopt(fd, SOL_TCP, TCP_ULP, "tls", sizeof("tls")) ?:
+	       setsockopt(fd, SOL_TLS, direction, &keys, sizeof(keys));
+}
+
 static int stream_pair(enum sink_kind kind, int fds[2])
 {
 	struct termios raw = {};
@@ -74,6 +86,8 @@ static int stream_pair(enum sink_kind kind, int fds[2])
 		return socketpair(AF_UNIX, SOCK_STREAM, 0, fds);
 	case SINK_TCP:
 		return tcp_pair(fds);
+	case SINK_TLS:
+		return tcp_pair(fds) ?: use_tls(fds[0], TLS_RX) ?: use_tls(fds[1], TLS_TX);
 	default:
 		cfmakeraw(&raw);
 		return openpty(&fds[0], &fds[1], NULL, &raw, NULL);

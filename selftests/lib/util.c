@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -136,4 +137,11 @@ unsigned long ff_env(const char *name, unsigned long fallback)
 		ff_die("%s must be a whole number, not \"%s\"", name, text);
 	}
 	return value;
+}
+
+bool ff_has_x32(void)
+{
+	const long x32_getpid = __X32_SYSCALL_BIT | 39;
+
+	return sizeof(long) == 8 && syscall(x32_getpid) > 0;
 }

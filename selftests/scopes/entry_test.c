@@ -29,6 +29,14 @@ static long run_x32(int fd)
 {
 	return syscall(X32_IOCTL, fd, FFX_IOC_RUN, 0);
 }
+
+/* Without x32, this and other programs test the remaining ABIs. */
+TEST(x32_is_there)
+{
+	if (!ff_has_x32())
+		SKIP(return, "needs CONFIG_X86_X32_ABI");
+	EXPECT_EQ(getpid(), syscall(__X32_SYSCALL_BIT | SYS_getpid));
+}
 #else
 static long run_vdso(int fd)
 {
@@ -65,6 +73,12 @@ static const struct path {
 #endif
 };
 
+/* x32 comes last. */
+static size_t path_count(void)
+{
+	return ARRAY_SIZE(paths) - (sizeof(long) == 8 && !ff_has_x32());
+}
+
 FF_CONTROLLED_FIXTURE(entry);
 
 TEST_F(entry, replays)
@@ -75,7 +89,7 @@ TEST_F(entry, replays)
 	ffx_add(fx, FFX_GET, self->buf, 8);
 	ffx_fill(fx, self->buf, 'b', 8);
 	second = ffx_add(fx, FFX_COPY, self->buf, 8);
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+	for (size_t i = 0; i < path_count(); i++) {
 		memset(self->buf, 'a', 8);
 		ASSERT_EQ(0, paths[i].run(fx->fd))
 			TH_LOG("%s", paths[i].name);
@@ -89,8 +103,8 @@ TEST_F(entry, no_bytes_cross_calls)
 	struct ffx *fx = &self->fx;
 	struct ffx_step *step = ffx_add(fx, FFX_COPY, self->buf, 8);
 
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		for (size_t j = 0; j < ARRAY_SIZE(paths); j++) {
+	for (size_t i = 0; i < path_count(); i++) {
+		for (size_t j = 0; j < path_count(); j++) {
 			memset(self->buf, 'a', 8);
 			ASSERT_EQ(0, paths[i].run(fx->fd));
 			memset(self->buf, 'b', 8);
@@ -111,7 +125,7 @@ TEST_F(entry, compat_iovec_replays)
 	first = ffx_add(fx, FFX_IOVEC, self->buf, 2 * 16);
 	ffx_poke(fx, self->buf, new, sizeof(new));
 	second = ffx_add(fx, FFX_IOVEC, self->buf, 2 * 16);
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+	for (size_t i = 0; i < path_count(); i++) {
 		if (!paths[i].compat)
 			continue;
 		memcpy(self->buf, old, sizeof(old));

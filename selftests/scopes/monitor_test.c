@@ -2,9 +2,10 @@
 /*
  * A monitor that is a module, such as Falco's driver, reads user memory in
  * tracepoints and probes. It sees what it would on a stock kernel, and the call
- * that it watches notices nothing.
+ * that it watches notices nothing. With tracers=on it sees what the call uses.
  */
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -104,37 +105,59 @@ static bool load(struct __test_metadata *_metadata)
 	return true;
 }
 
-TEST_F(monitor, sees_data_and_results)
+static bool trace(struct __test_metadata *_metadata)
 {
-	static const size_t sizes[] = { 64, FF_PAGE, FF_BUF_SIZE };
+	ASSERT_EQ(0, ff_reload("tracers=on"));
+	return true;
+}
+
+/* The same, with tracers=on. */
+#define for_each_traced_state(traced) \
+	for (int traced = 0; traced < 2 && (!traced || trace(_metadata)); traced++)
+
+static void watch_traffic(struct __test_metadata *_metadata, FIXTURE_DATA(monitor) * self,
+			  const FIXTURE_VARIANT(monitor) * variant, size_t most)
+{
+	const size_t sizes[] = { 64, MIN(FF_PAGE, most), most };
 	struct ffx *monitor = &self->monitor;
 	bool after = variant->moment == AFTER;
+	struct pollfd ready = { .fd = self->sockets[0], .events = POLLOUT }, asked = ready;
+	struct iovec iov = { self->buf, FF_BUF_SIZE };
 
-	for_each_state(loaded) {
-		struct pollfd ready = { .fd = self->sockets[0], .events = POLLOUT }, asked = ready;
-		struct iovec iov = { self->buf, FF_BUF_SIZE };
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1, .msg_flags = -1 };
+		struct msghdr before = msg;
 
-		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-			struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1, .msg_flags = -1 };
-			struct msghdr before = msg;
+		memset(self->buf, 'a' + i, sizes[i]);
+		aim(monitor, SYS_write, FFX_COPY_INATOMIC, self->buf, sizes[i]);
+		ASSERT_EQ(sizes[i], write(self->sockets[0], self->buf, sizes[i]));
+		EXPECT_TRUE(saw(monitor, self->buf));
 
-			memset(self->buf, 'a' + i, sizes[i]);
-			aim(monitor, SYS_write, FFX_COPY_INATOMIC, self->buf, sizes[i]);
-			ASSERT_EQ(sizes[i], write(self->sockets[0], self->buf, sizes[i]));
-			EXPECT_TRUE(saw(monitor, self->buf));
-
-			aim(monitor, SYS_recvmsg, FFX_COPY_INATOMIC, &msg, sizeof(msg));
-			ASSERT_EQ(sizes[i], recvmsg(self->sockets[1], &msg, 0));
-			ASSERT_EQ(0, msg.msg_flags);
-			if (variant->moment != WRITING)
-				EXPECT_TRUE(saw(monitor, after ? &msg : &before));
-		}
-
-		aim(monitor, SYS_poll, FFX_COPY_INATOMIC, &ready, sizeof(ready));
-		ASSERT_EQ(1, syscall(SYS_poll, &ready, 1, 0));
+		aim(monitor, SYS_recvmsg, FFX_COPY_INATOMIC, &msg, sizeof(msg));
+		ASSERT_EQ(sizes[i], recvmsg(self->sockets[1], &msg, 0));
+		ASSERT_EQ(0, msg.msg_flags);
 		if (variant->moment != WRITING)
-			EXPECT_TRUE(saw(monitor, after ? &ready : &asked));
+			EXPECT_TRUE(saw(monitor, after ? &msg : &before));
 	}
+
+	aim(monitor, SYS_poll, FFX_COPY_INATOMIC, &ready, sizeof(ready));
+	ASSERT_EQ(1, syscall(SYS_poll, &ready, 1, 0));
+	if (variant->moment != WRITING)
+		EXPECT_TRUE(saw(monitor, after ? &ready : &asked));
+}
+
+TEST_F(monitor, sees_data_and_results)
+{
+	for_each_state(loaded)
+		watch_traffic(_metadata, self, variant, FF_BUF_SIZE);
+	EXPECT_EQ(0, ff_stat("refused"));
+	EXPECT_EQ(0, ff_stat("changed"));
+
+	/* At a breakpoint, nothing can be allocated. */
+	trace(_metadata);
+	watch_traffic(_metadata, self, variant,
+		      variant->attach.place == FFX_AT_KPROBE_POST ? FF_PAGE / 4 : FF_BUF_SIZE);
+	EXPECT_EQ(0, ff_stat("monitor_failures"));
 	EXPECT_EQ(0, ff_stat("refused"));
 	EXPECT_EQ(0, ff_stat("changed"));
 }
@@ -172,6 +195,74 @@ TEST_F(monitor, leaves_the_call_alone)
 	}
 	/* Each call's own second fetch, and nothing else. */
 	EXPECT_EQ(ARRAY_SIZE(ops), ff_stat("changed"));
+	EXPECT_EQ(0, ff_stat("refused"));
+}
+
+/* The same call. Whichever of the two reads a byte first decides it for both. */
+TEST_F(monitor, with_tracers_sees_what_the_call_uses)
+{
+	static const enum ffx_op ops[] = {
+		FFX_COPY_INATOMIC, FFX_COPY, FFX_GET, FFX_GET_UNSAFE, FFX_STRNCPY, FFX_NOFAULT,
+	};
+	char *early = self->buf, *late = early + LEN / 2, used[LEN];
+	struct ffx *fx = &self->fx, *monitor = &self->monitor;
+	const void *shown = ffx_data(monitor, ffx_add(monitor, FFX_COPY, NULL, LEN));
+	struct ffx_step *first, *second;
+
+	first = ffx_add(fx, FFX_COPY, early, LEN / 2);
+	ffx_fill(fx, early, 'b', LEN / 2);
+	ffx_write_fd(fx, self->sockets[0], self->buf + FF_PAGE, 1);
+	ffx_fill(fx, late, 'c', LEN / 2);
+	second = ffx_add(fx, FFX_COPY, late, LEN / 2);
+
+	for_each_traced_state(traced) {
+		for (size_t i = 0; i < ARRAY_SIZE(ops); i++) {
+			memset(self->buf, 'a', LEN);
+			aim(monitor, SYS_ioctl, ops[i], self->buf, LEN);
+			ASSERT_EQ(0, ffx_run(fx));
+			memcpy(used, ffx_data(fx, first), LEN / 2);
+			memcpy(used + LEN / 2, ffx_data(fx, second), LEN / 2);
+			EXPECT_TRUE(saw(monitor, traced ? used : shown));
+			EXPECT_EQ(traced, !memcmp(used, shown, LEN));
+		}
+	}
+	EXPECT_EQ(0, ff_stat("refused"));
+}
+
+/* Another thread overwrites both the call's output and its payload before the call returns. */
+TEST_F(monitor, with_tracers_sees_true_results_and_payload)
+{
+	const size_t sent = 2 * FF_BUF_SIZE, start = 80;
+	char *output = self->buf, *payload = ff_map(sent), want[start];
+	struct ffx *monitor = &self->monitor, fx;
+
+	ASSERT_EQ(0, ffx_open(&fx, 3 * sent));
+	ffx_own_output(&fx, output, 'b', FFX_BY_COPY);
+	ffx_add(&fx, FFX_PAYLOAD, payload, sent);
+	ffx_fill(&fx, output, 'c', LEN);
+	ffx_fill(&fx, payload, 'c', sent);
+	ffx_write_fd(&fx, self->sockets[0], self->buf + FF_PAGE, 1);
+
+	for_each_traced_state(traced) {
+		bool before = variant->moment == BEFORE;
+
+		memset(output, 'a', LEN);
+		aim(monitor, SYS_ioctl, FFX_COPY_INATOMIC, output, LEN);
+		ASSERT_EQ(0, ffx_run(&fx));
+		EXPECT_TRUE(saw(monitor, memset(want, before ? 'a' : traced ? 'b' : 'c', LEN)));
+
+		memset(payload, 'a', sent);
+		aim(monitor, SYS_ioctl, FFX_COPY_INATOMIC, payload, start);
+		ASSERT_EQ(0, ffx_run(&fx));
+		EXPECT_TRUE(saw(monitor, memset(want, before || traced ? 'a' : 'c', start)));
+	}
+	EXPECT_EQ(0, ff_stat("monitor_failures"));
+
+	/* The end of the payload was not kept. That fails the read, and not the call. */
+	aim(monitor, SYS_ioctl, FFX_COPY_INATOMIC, payload + sent - start, start);
+	ASSERT_EQ(0, ffx_run(&fx));
+	EXPECT_EQ(variant->moment == BEFORE ? start : 0, monitor->script->steps[0].got);
+	EXPECT_EQ(variant->moment != BEFORE, ff_stat("monitor_failures"));
 	EXPECT_EQ(0, ff_stat("refused"));
 }
 

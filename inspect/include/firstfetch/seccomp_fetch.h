@@ -40,4 +40,10 @@ struct seccomp_notif_fetch {
 #define SECCOMP_IOCTL_NOTIF_FETCH	SECCOMP_IOW(0x46, struct seccomp_notif_fetch)
 
 #endif /* SECCOMP_IOCTL_NOTIF_FETCH */
+
+/* For SECCOMP_IOCTL_NOTIF_SET_FLAGS: waiting causes no EINTR, and holds up no freezer. */
+#ifndef SECCOMP_USER_NOTIF_FD_TRANSPARENT
+#define SECCOMP_USER_NOTIF_FD_TRANSPARENT (1UL << 30)
+#endif
+
 #endif /* _FIRSTFETCH_SECCOMP_FETCH_H */

@@ -78,7 +78,7 @@ knobs! {
     ExemptCgroups: "exempt_cgroups" = "", Kind::Cgroups,
         "cgroups whose tasks run unprotected";
     Tracers: "tracers" = "off", Kind::Switch,
-        "BPF reads share the call's view";
+        "Tracers' reads share the call's view";
     ZeroCopy: "zero_copy" = "1", Kind::Flag,
         "pin or track payload, do not copy it";
     PinThreshold: "pin_threshold" = "4K", Kind::Size { min: 1, max: G },

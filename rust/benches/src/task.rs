@@ -53,6 +53,7 @@ impl Task {
             max_bytes: MAX_BYTES,
             pin_limit: 0,
             bulk_size: 0,
+            monitored: false,
         };
         let session = Session::new(Heap::default(), PAGE_SIZE, &KEY, rules, ());
         Self {

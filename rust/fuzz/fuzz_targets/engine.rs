@@ -67,6 +67,7 @@ fn script(input: &mut Unstructured<'_>) -> Result<Script> {
             max_bytes: input.int_in_range(4..=128)? << 10,
             pin_limit: input.int_in_range(0..=4)? * PAGE_SIZE,
             bulk_size: BULK_SIZE,
+            monitored: input.arbitrary()?,
         },
         buffer_size: input.int_in_range(1..=2)? * MIN_BUFFER_SIZE,
         racing: input.arbitrary()?,

@@ -11,6 +11,12 @@ pub const PAGE_SIZE: usize = 4096;
 pub struct UserAddr(pub usize);
 
 impl UserAddr {
+    /// The `len` bytes from here, as far as there are addresses.
+    #[inline(always)]
+    pub(super) fn span(self, len: usize) -> core::ops::Range<Self> {
+        self..self.checked_plus(len).unwrap_or(Self::MAX)
+    }
+
     pub(super) const MIN: Self = Self(0);
     /// No range includes this address, so that every range has an end.
     pub const MAX: Self = Self(usize::MAX);

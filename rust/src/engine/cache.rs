@@ -12,6 +12,7 @@ use super::index::{Index, Node, Notes};
 use super::outputs::Outputs;
 use super::pins::Pins;
 use super::range::{Hold, NewRange, Range};
+use super::results::Results;
 use super::store::Store;
 
 /// How a session treats its operations.
@@ -28,6 +29,9 @@ pub struct Rules {
     pub pin_limit: usize,
     /// Payload of this size or more is *bulk*, and is not copied.
     pub bulk_size: u64,
+    /// Tracers may look, so [`Session::fetch`](super::Session::fetch) copies the start of bulk
+    /// payload after all.
+    pub monitored: bool,
 }
 
 impl Rules {
@@ -73,9 +77,9 @@ pub(super) enum Health {
 ///
 /// # Invariants
 ///
-/// The nodes of `ranges` and all of `digests` and `outputs` are in `store`, as are the copies.
-/// The notes are closed at every stage but `Noting`. The store's head has room for a range for each
-/// note, and for a stream that follows them.
+/// The nodes of `ranges` and all of `digests`, `outputs` and `results` are in `store`, as are the
+/// copies. The notes are closed at every stage but `Noting`. The store's head has room for a range
+/// for each note, and for a stream that follows them.
 #[repr(C)]
 pub(super) struct Cache<M> {
     pub(super) double_fetches: u32,
@@ -92,6 +96,9 @@ pub(super) struct Cache<M> {
     pub(super) pins: Pins,
     pub(super) digests: Digests,
     pub(super) outputs: Outputs,
+    pub(super) results: Results,
+    /// How much bulk payload has been copied for tracers.
+    pub(super) sampled: usize,
 }
 
 /// The reader of what is fetched quickly, for which no origin is taken.
@@ -119,6 +126,8 @@ impl<M: Memory> Cache<M> {
             pins: Pins::default(),
             digests,
             outputs: Outputs::NONE,
+            results: Results::NONE,
+            sampled: 0,
             double_fetches: 0,
         };
         cache.set_rules(rules);
@@ -181,8 +190,8 @@ impl<M: Memory> Cache<M> {
             self.release(false);
         }
         self.ranges.clear();
-        self.outputs = Outputs::NONE;
-        // SAFETY: Nothing is borrowed, and no range, digest or output refers to the regions.
+        (self.outputs, self.results, self.sampled) = (Outputs::NONE, Results::NONE, 0);
+        // SAFETY: Nothing is borrowed, and no range, digest, output or result refers to the regions.
         unsafe { self.store.rewind() };
         (self.health, self.has_extents) = (Health::Well, false);
         self.double_fetches = 0;

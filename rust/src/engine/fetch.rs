@@ -27,7 +27,8 @@ pub enum Intent {
     /// A monitor. What it is shown first is held as a copy, and a read of its own that fails
     /// leaves the operation alone.
     Supervisor,
-    /// A monitor that may have interrupted the allocator, so nothing is allocated for it.
+    /// A monitor that may have interrupted the allocator. It gets new buffers only if that is
+    /// [reentrant](super::Memory::is_reentrant), and never presses for them.
     Tracer,
 }
 
@@ -88,4 +89,17 @@ pub struct Outcome {
     pub changed: bool,
     /// The kernel [read back](super::Change::ReadBack) what the operation had written.
     pub read_back: bool,
+}
+
+impl Outcome {
+    /// For bytes that were not compared with anything.
+    pub(super) fn plain(len: usize, status: Status) -> Self {
+        Self {
+            len,
+            status,
+            doubled: false,
+            changed: false,
+            read_back: false,
+        }
+    }
 }

@@ -165,6 +165,11 @@ pub unsafe trait Memory {
     /// Whether the fetch in progress cannot wait for memory, and its caller is ready for it to
     /// end short, to [reserve](super::Session::reserve) and to try again.
     fn is_atomic(&self) -> bool;
+
+    /// Whether `alloc` can be called here, even if the caller has interrupted an allocation.
+    fn is_reentrant(&self) -> bool {
+        false
+    }
 }
 
 /// The surroundings of one fetch.

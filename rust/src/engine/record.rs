@@ -8,6 +8,7 @@ use super::digest::Standing;
 use super::host::{Event, Host, Memory, Refusal, RegionKind};
 use super::index::Node;
 use super::range::{Hold, NewRange, Range, RangeRef};
+use super::results::SAMPLE_SIZE;
 use super::store::Use;
 
 /// What must be remembered of bytes that were not fetched before.
@@ -62,6 +63,11 @@ impl<M: Memory> Cache<M> {
         keep: Keep,
     ) -> Step {
         let cheap = !self.digests.in_use();
+        if self.rules.monitored && cheap && matches!(keep, Keep::Bulk { .. }) {
+            if let Some(step) = self.record_sample(cursor, after, len) {
+                return step;
+            }
+        }
         let step = match keep {
             Keep::Bulk { large: true } => return self.record_bulk(cursor, after, len, Use::Record),
             Keep::Bulk { .. }
@@ -76,6 +82,26 @@ impl<M: Memory> Cache<M> {
             Err(Stop::Refused(_)) => self.digests.add(&mut self.store, cursor, len),
             _ => step,
         }
+    }
+
+    /// Copies bulk payload for tracers, if it is among the first and there is memory.
+    #[cold]
+    fn record_sample(
+        &mut self,
+        cursor: &mut Cursor<'_, impl Host>,
+        after: RangeRef,
+        len: usize,
+    ) -> Option<Step> {
+        let (start, len) = (
+            cursor.addr,
+            len.min(SAMPLE_SIZE.saturating_sub(self.sampled)),
+        );
+        let step = (len != 0).then(|| self.record_copy(cursor, after, len, Use::Copy))?;
+        self.sampled = match step {
+            Err(Stop::Refused(_)) => SAMPLE_SIZE,
+            _ => self.sampled.saturating_add(start.distance_to(cursor.addr)),
+        };
+        (!matches!(step, Err(Stop::Refused(_)))).then_some(step)
     }
 
     /// [Opens](super::index::Index::open) a range, in a new buffer if need be.

@@ -4,10 +4,10 @@
 
 use super::addr::UserAddr;
 use super::cursor::{Cursor, Reader, Step};
-use super::host::{Change, Host, Refusal};
+use super::host::{Change, Host, Purpose, Refusal};
 use super::scratch::Scratch;
 
-/// Explains why the bytes at `addr` are no longer `old`.
+/// Explains why the bytes at `addr` are no longer `old`. Some may just not be readable.
 #[cold]
 #[inline(never)]
 fn explain(
@@ -16,6 +16,9 @@ fn explain(
     is_output: &mut impl FnMut(UserAddr) -> bool,
 ) -> Change {
     let mut pairs = old.iter().zip(fresh).enumerate();
+    if pairs.clone().all(|(_, (old, fresh))| old == fresh) {
+        return Change::Unchanged;
+    }
     match pairs.all(|(at, (old, fresh))| old == fresh || is_output(addr.plus(at))) {
         true => Change::ReadBack,
         false => Change::Changed,
@@ -26,7 +29,7 @@ impl<H: Host> Cursor<'_, H> {
     /// Serves the next bytes, whose first value is `held`.
     ///
     /// They are read all the same, so that a fetch faults where it would without the cache, and
-    /// so that changes are noticed.
+    /// so that changes are noticed. A monitor is shown them even if they cannot be read.
     #[inline(always)]
     pub(super) fn replay(
         &mut self,
@@ -43,7 +46,9 @@ impl<H: Host> Cursor<'_, H> {
                     let room = scratch.room(held.len());
                     let wanted = room.len();
                     let fresh = self.read(room);
-                    let old = held.get(..fresh.len()).unwrap_or_default();
+                    let is_shown = self.enforce && self.reader.purpose == Purpose::Monitor;
+                    let len = if is_shown { wanted } else { fresh.len() };
+                    let old = held.get(..len).unwrap_or_default();
                     let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
                     let delivered = ..ready.bytes.len();
                     let old = old.get(delivered).unwrap_or_default();

@@ -9,7 +9,7 @@ use super::addr::{UserAddr, PAGE_SIZE};
 use super::cache::{Cache, Health};
 use super::cursor::{Cursor, Step, Stop};
 use super::fetch::{Fetch, Intent, Outcome, Status, Until};
-use super::host::{Change, Event, Host, Memory, Purpose, Refusal};
+use super::host::{Change, Event, Host, Memory, Need, Purpose, Refusal};
 use super::range::Hold;
 use super::record::Keep;
 
@@ -18,7 +18,7 @@ impl<M: Memory> Cache<M> {
     pub(super) fn fetch<'a, H: Host>(&mut self, host: &'a mut H, fetch: Fetch<'a>) -> Outcome {
         self.settle(|| host.streamed_to());
         self.store.allowed = match fetch.intent {
-            Intent::Tracer => None,
+            Intent::Tracer => self.store.memory.is_reentrant().then_some(Need::Modest),
             _ => Some(self.rules.greatest_need()),
         };
         let keep = match fetch.intent {

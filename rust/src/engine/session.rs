@@ -16,6 +16,7 @@ use super::index::{Index, Node, Unnoted};
 use super::pins::Pins;
 use super::quick::{Payload, Repeat, Stream};
 use super::range::Range;
+use super::show::Shown;
 use super::slot::{Miss, Slot};
 use super::store::{Room, Store, MIN_BUFFER_SIZE};
 use super::summary::Summary;
@@ -216,6 +217,28 @@ impl<M: Memory, T> Session<M, T> {
     #[inline(always)]
     pub fn wrote(&mut self, host: &impl Host, addr: UserAddr, len: usize) {
         self.cache_mut().wrote(host, addr, len);
+    }
+
+    /// Keeps a write of the operation's for [`show`](Self::show). `source` fills a buffer with
+    /// the bytes from a given offset in it, unless they are not known. It never waits for memory.
+    pub fn keep_result(
+        &mut self,
+        host: &impl Host,
+        (addr, len): (UserAddr, usize),
+        source: Option<impl FnMut(usize, &mut [u8])>,
+    ) {
+        self.cache_mut().keep_result(host, addr.span(len), source);
+    }
+
+    /// Serves a tracer's read. Where the operation has written, it gets the last
+    /// [result](Self::keep_result). Elsewhere it is a [`fetch`](Self::fetch).
+    pub fn show(&mut self, host: &mut impl Host, fetch: Fetch<'_>) -> Shown {
+        self.cache_mut().show(host, fetch)
+    }
+
+    /// Whether a fetch of these bytes would be held to the first value of any.
+    pub fn holds(&mut self, host: &impl Host, addr: UserAddr, len: usize) -> bool {
+        self.cache_mut().holds(host, addr.span(len))
     }
 
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.

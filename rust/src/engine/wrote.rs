@@ -12,7 +12,7 @@ use super::range::Hold;
 impl<M: Memory> Cache<M> {
     #[inline(always)]
     pub(super) fn wrote(&mut self, host: &impl Host, addr: UserAddr, len: usize) {
-        let span = addr..addr.checked_plus(len).unwrap_or(UserAddr::MAX);
+        let span = addr.span(len);
         if span.start < span.end && (self.stage != Stage::Noting || self.notes.touch(&span)) {
             self.note_output(host.streamed_to(), span);
         }

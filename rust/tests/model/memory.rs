@@ -18,6 +18,7 @@ pub struct Books {
     /// Allocations that are needed less than this fail.
     pub least_need: Need,
     pub atomic: bool,
+    pub reentrant: bool,
     /// Every buffer of data must have been wiped by the time it is freed.
     pub secret: bool,
     /// The need of each allocation that was asked for.
@@ -34,6 +35,7 @@ impl Default for Books {
             failures: 0,
             least_need: Need::Spare,
             atomic: false,
+            reentrant: false,
             secret: false,
             asked: Vec::new(),
             denied: None,
@@ -125,5 +127,9 @@ unsafe impl Memory for TestMemory {
 
     fn is_atomic(&self) -> bool {
         self.0.borrow().atomic
+    }
+
+    fn is_reentrant(&self) -> bool {
+        self.0.borrow().reentrant
     }
 }

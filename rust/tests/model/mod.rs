@@ -305,7 +305,10 @@ impl Checker<'_> {
     fn check_status(&mut self, read: Read, got: &Got) {
         let (user, Outcome { len, status, .. }) = (&self.caller.user, got.outcome);
         let (end, enforce) = (read.addr + len, self.script.rules.enforce);
-        assert!(len <= got.wanted && (read.addr..end).all(|addr| user.is_readable(addr)));
+        let shows_held = enforce && read.purpose() == Purpose::Monitor;
+        let is_at_hand =
+            |addr| user.is_readable(addr) || shows_held && self.operation.known.contains_key(&addr);
+        assert!(len <= got.wanted && (read.addr..end).all(is_at_hand));
         if self.operation.refused {
             return assert_eq!((len, status, self.refusal()), (0, Status::Refused, None));
         }
@@ -434,7 +437,7 @@ impl Checker<'_> {
         for at in 0..got.outcome.len {
             let addr = read.addr + at;
             let seen = || self.caller.user.seen(addr);
-            let known = self.operation.known.entry(addr).or_insert(Known {
+            let known = self.operation.known.entry(addr).or_insert_with(|| Known {
                 value: seen().next().unwrap(),
                 purpose: read.purpose(),
                 origin: Origin(read.origin),

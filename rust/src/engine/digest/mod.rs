@@ -238,6 +238,17 @@ impl Digests {
         }
     }
 
+    /// Whether any byte of `span` is covered.
+    pub(super) fn cover_any(&mut self, mut span: Range<UserAddr>) -> bool {
+        while span.start < span.end {
+            match self.look_up(span.start, span.start.distance_to(span.end)) {
+                (Standing::Digested(_), _) => return true,
+                (_, len) => span.start = span.start.plus(len),
+            }
+        }
+        false
+    }
+
     /// Sees to it that a page can be verified without more memory.
     pub(super) fn provide_frame(&mut self, store: &mut Store<impl Memory>) -> Result<(), Refusal> {
         if self.in_use() && self.frames.is_empty() {
