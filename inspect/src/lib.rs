@@ -8,6 +8,7 @@
 //!
 //! This needs a kernel with `inspect-hooks.patch` and the firstfetch module in `enforce` mode;
 //! [`probe`] checks for both. `docs/inspection.md` lists what the promise does not cover.
+//! [`run`] starts a command under a filter, and looks after its signals and orphans.
 //!
 //! ```no_run
 //! use firstfetch_inspect::Listener;
@@ -31,10 +32,13 @@ mod error;
 mod listener;
 mod notification;
 mod probe;
+mod signals;
 mod sys;
+mod wrapper;
 
 pub use error::FetchError;
 pub use listener::Listener;
 pub use notification::Notification;
 pub use probe::probe;
 pub use sys::FETCH_MAX;
+pub use wrapper::{run, RunError};

@@ -25,11 +25,21 @@ impl Listener {
     /// Those of seccomp(2): chiefly `EINVAL` for a bad filter, and `EBUSY` if the thread is
     /// already under a filter that has a listener.
     pub fn install(filter: &[libc::sock_filter]) -> io::Result<Self> {
-        sys::set_no_new_privs()?;
+        sys::prctl(libc::PR_SET_NO_NEW_PRIVS, 1)?;
         let listener = Self(sys::new_listener(filter)?);
         // Only a scheduling hint: supervisor and target take turns, so they can share a CPU.
-        let _ = sys::set_sync_wake_up(listener.as_fd());
+        let _ = sys::set_flags(listener.as_fd(), sys::FD_SYNC_WAKE_UP);
         Ok(listener)
+    }
+
+    /// Keeps the wait for an answer from showing. A signal restarts a call that is waiting, where
+    /// it could have failed it with `EINTR`, and a waiting task does not hold up a freezer.
+    ///
+    /// # Errors
+    ///
+    /// `EINVAL` if the kernel does not have `SECCOMP_USER_NOTIF_FD_TRANSPARENT`.
+    pub fn make_transparent(&self) -> io::Result<()> {
+        sys::set_flags(self.as_fd(), sys::FD_SYNC_WAKE_UP | sys::FD_TRANSPARENT)
     }
 
     /// Waits for the next call. Returns `None` once no task is left under the filter (since

@@ -5,8 +5,10 @@
 use std::io;
 use std::mem;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
-use libc::{c_int, c_ulong, seccomp_notif, seccomp_notif_resp, sock_filter, Ioctl};
+use libc::{c_int, c_ulong, pid_t, seccomp_notif, seccomp_notif_resp, sock_filter, Ioctl};
 
 /// The most bytes that one fetch can ask for.
 pub const FETCH_MAX: usize = 131_072;
@@ -28,9 +30,10 @@ const NOTIF_RECV: Ioctl = libc::_IOWR::<seccomp_notif>(MAGIC, 0);
 const NOTIF_SEND: Ioctl = libc::_IOWR::<seccomp_notif_resp>(MAGIC, 1);
 const NOTIF_SET_FLAGS: Ioctl = libc::_IOW::<u64>(MAGIC, 4);
 const NOTIF_FETCH: Ioctl = libc::_IOW::<Fetch>(MAGIC, 0x46);
-const FD_SYNC_WAKE_UP: c_ulong = 1;
+pub(crate) const FD_SYNC_WAKE_UP: c_ulong = 1;
+pub(crate) const FD_TRANSPARENT: c_ulong = 1 << 30;
 
-fn check(result: c_int) -> io::Result<usize> {
+pub(crate) fn check(result: c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
 }
 
@@ -44,10 +47,30 @@ pub(crate) fn restarting<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Resu
     }
 }
 
-pub(crate) fn set_no_new_privs() -> io::Result<()> {
-    let (on, unused): (c_ulong, c_ulong) = (1, 0);
-    // SAFETY: This prctl takes no pointer.
-    check(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) }).map(drop)
+/// For an `option` that takes one integer.
+pub(crate) fn prctl(option: c_int, value: c_ulong) -> io::Result<()> {
+    let unused: c_ulong = 0;
+    // SAFETY: Such an option takes no pointer.
+    check(unsafe { libc::prctl(option, value, unused, unused, unused) }).map(drop)
+}
+
+/// A process that has changed its user may refuse the signal, and then nothing can be done.
+pub(crate) fn kill(pid: pid_t, signal: c_int) {
+    // SAFETY: The call takes no pointer.
+    unsafe { libc::kill(pid, signal) };
+}
+
+pub(crate) fn shares_process_group(pid: pid_t) -> bool {
+    // SAFETY: The calls take no pointer.
+    unsafe { libc::getpgid(pid) == libc::getpgrp() }
+}
+
+/// Any one child that has exited.
+pub(crate) fn reap() -> Option<(pid_t, ExitStatus)> {
+    let mut status = 0;
+    // SAFETY: The call writes one integer.
+    let pid = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG | libc::__WALL) };
+    (pid > 0).then(|| (pid, ExitStatus::from_raw(status)))
 }
 
 pub(crate) fn new_listener(filter: &[sock_filter]) -> io::Result<OwnedFd> {
@@ -65,9 +88,9 @@ pub(crate) fn new_listener(filter: &[sock_filter]) -> io::Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(fd) })
 }
 
-pub(crate) fn set_sync_wake_up(fd: BorrowedFd<'_>) -> io::Result<()> {
+pub(crate) fn set_flags(fd: BorrowedFd<'_>, flags: c_ulong) -> io::Result<()> {
     // SAFETY: This ioctl takes its argument by value.
-    check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_SET_FLAGS, FD_SYNC_WAKE_UP) }).map(drop)
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_SET_FLAGS, flags) }).map(drop)
 }
 
 pub(crate) fn receive(fd: BorrowedFd<'_>) -> io::Result<seccomp_notif> {

@@ -64,6 +64,13 @@ static bool kprobe_is_optimized(bool wait)
 	return false;
 }
 
+static void monitor_attach_at_breakpoint(void)
+{
+	if (ff_write_file(OPTIMIZATION, "0"))
+		ff_die("cannot keep kprobes as breakpoints");
+	monitor_attach("on_kprobe");
+}
+
 MONITOR_FIXTURE(hook, NULL);
 
 FIXTURE_VARIANT(hook) {
@@ -178,7 +185,19 @@ TEST_F(tracers, truncated_string_is_terminated)
 	EXPECT_STREQ("/dev", monitor->seen);
 }
 
-/* The read covers the path, so an extent left behind would fail the call. */
+TEST_F(tracers, read_larger_than_a_buffer)
+{
+	self->monitor->helper = PROBE_READ_USER;
+	self->monitor->len = MONITOR_READ_MAX;
+	monitor_attach("on_sys_enter");
+	EXPECT_EQ(0, open_watched(self->monitor));
+	EXPECT_READS(self->monitor, false);
+}
+
+/*
+ * At a breakpoint nothing can be allocated. The read covers the path, so an
+ * extent left behind would fail the call.
+ */
 TEST_F(tracers, read_too_large_to_hold_fails_alone)
 {
 	struct monitor *monitor = self->monitor;
@@ -186,9 +205,10 @@ TEST_F(tracers, read_too_large_to_hold_fails_alone)
 	ff_freeze_bystanders();
 	monitor->helper = PROBE_READ_USER;
 	monitor->len = MONITOR_READ_MAX;
-	monitor_attach("on_sys_enter");
+	monitor_attach_at_breakpoint();
 	EXPECT_EQ(0, open_watched(monitor));
 	EXPECT_EQ(1, monitor->failed);
+	EXPECT_EQ(1, ff_stat("monitor_failures"));
 	EXPECT_TRUE(ff_all(monitor->seen, 0, MONITOR_READ_MAX));
 	EXPECT_EQ(0, ff_stat("extents"));
 	EXPECT_EQ(0, ff_stat("refused"));
@@ -204,6 +224,7 @@ TEST_F(tracers, read_too_large_to_hold_fails_alone)
 	monitor->helper = PROBE_READ_USER;
 	EXPECT_EQ(0, open_watched(monitor));
 	EXPECT_READS(monitor, false);
+	EXPECT_EQ(0, ff_write_file(OPTIMIZATION, "1"));
 }
 
 TEST_F(tracers, page_that_is_not_resident)

@@ -4,36 +4,8 @@
 # The example supervisor: its rules, the ways round them, its errors and its exit status.
 
 cd "$(dirname "$0")" || exit
-# shellcheck source=/dev/null
-. ../kselftest/ktap_helpers.sh
-
-# Copied to where an ordinary user can run them.
-work=$(mktemp -d -p /dev/shm)
-trap 'rm -r "$work"; rmmod firstfetch' EXIT
-chmod 755 "$work"
-cp inspect_supervise "$work/supervise"
-cp inspect_try "$work/try"
-cp inspect_try "$work/other"
-cd "$work" || exit
-touch allowed forbidden
-ip link set lo up
-
-tests=0
-# expect NAME STATUS PATTERN COMMAND...: the pattern is for both outputs together.
-expect() {
-	local name=$1 status=$2 pattern=$3 output seen
-	shift 3
-	output=$("$@" 2>&1)
-	seen=$?
-	tests=$((tests + 1))
-	# shellcheck disable=SC2053 # a pattern
-	if [[ $seen == "$status" && $output == $pattern ]]; then
-		ktap_test_pass "$name"
-	else
-		ktap_print_msg "status $seen, output ${output@Q}"
-		ktap_test_fail "$name"
-	fi
-}
+# shellcheck source=selftests/inspect/supervised.sh
+. ./supervised.sh
 
 rules=(
 	-a "open $work/allowed"
@@ -79,6 +51,12 @@ for call in connect fastopen sendto sendmsg sendmmsg; do
 	try EACCES "$call" 7002
 done
 try EACCES raw_socket
+for socket in 0x010500 0x020100 0x020106 0x020200 0x020211; do
+	try ok socket $socket
+done
+for socket in 0x100300 0x110300 0x050200 0x020500 0x020184 0x020111 0x020201 0x0a0300 0x0a0288; do
+	try EACCES socket $socket
+done
 
 for call in clone clone3 unshare; do
 	try ok "$call" "$NEWUTS"
@@ -93,7 +71,12 @@ try EPERM number 161 # chroot
 try EPERM listener
 try EPERM tiocsti
 for abi in i386 x32; do
-	expect "$abi works unsupervised" 0 ok ./try "$abi"
+	if [[ $abi == x32 && $(./try x32) == ENOSYS ]]; then
+		tests=$((tests + 1))
+		ktap_test_skip "x32 needs CONFIG_X86_X32_ABI"
+	else
+		expect "$abi works unsupervised" 0 ok ./try "$abi"
+	fi
 	expect "$abi kills" 159 "*SIGSYS*" ./supervise ./try "$abi"
 done
 
@@ -119,6 +102,8 @@ expect "exit status" 42 "" "${shell[@]}" 'exit 42'
 expect "not found" 127 "*command not found" ./supervise no-such-command
 expect "not executable" 126 "*cannot run*" ./supervise ./allowed
 expect "bad rule" 125 "*not an absolute path*" ./supervise -a 'open allowed' ./try nothing
+expect "a slip in a rule" 0 '*warning: --allow "open /etc/hosts, /a": "/etc/hosts," is taken*' \
+	./supervise --check -a 'open /etc/hosts, /a'
 expect "no command" 125 "*Usage*" ./supervise
 expect "protection ends" 0 "*denied*not in enforce mode*EPERM" \
 	./supervise -a 'open *' -a 'exec *' -a 'connect 127.0.0.1:7001' \

@@ -97,3 +97,40 @@ int on_request(void *ctx)
 {
 	return inspect(true);
 }
+
+static __always_inline bool is_watched(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct pt_regs regs;
+
+	return bpf_get_current_pid_tgid() >> 32 == monitor.pid &&
+	       !bpf_probe_read_kernel(&regs, sizeof(regs), (const void *)ctx->args[0]) &&
+	       regs.orig_rax == monitor.nr;
+}
+
+SEC("raw_tp/sys_enter")
+int on_any_enter(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u64 len = monitor.enter_len;
+
+	if (is_watched(ctx) && len <= sizeof(monitor.seen))
+		monitor.failed += !!bpf_probe_read_user(monitor.seen, len,
+							(const void *)monitor.enter_addr);
+	return 0;
+}
+
+SEC("raw_tp/sys_exit")
+int on_any_exit(struct bpf_raw_tracepoint_args *ctx)
+{
+	return is_watched(ctx) ? inspect(false) : 0;
+}
+
+/* Flips the path at @addr, after reading it if @len is not 0. */
+SEC("raw_tp/sys_enter")
+int on_rewrite(struct bpf_raw_tracepoint_args *ctx)
+{
+	char flip = FLIP_TO;
+
+	if (is_watched(ctx) && (!monitor.len || read_once(false)))
+		monitor.write_result = bpf_probe_write_user((char *)monitor.addr + FLIP_AT, &flip, 1);
+	return 0;
+}

@@ -33,12 +33,18 @@ struct monitor {
 	__u32 len;
 	__u32 helper;
 	__u32 flip;
+	/* The call that on_any_enter, on_any_exit and on_rewrite watch. */
+	__u64 nr;
+	/* What on_any_enter reads, in place of @addr. */
+	__u64 enter_addr;
+	__u64 enter_len;
 
 	/* Set by the monitor. @changed counts second reads that saw the flip. */
 	__u64 runs;
 	__u64 failed;
 	__u64 changed;
 	__s64 result;
+	__s64 write_result;
 	char seen[MONITOR_READ_MAX];
 
 	char path[MONITOR_READ_MAX];

@@ -5,12 +5,13 @@ BPF_CLANG ?= $(or $(FIRSTFETCH_LLVM),/usr/lib/llvm-19)/bin/clang
 SUPERVISOR ?= ../build/supervise
 
 INSPECT_HDRS := $(wildcard ../inspect/include/firstfetch/*.h)
-TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,detach_test fetch_test protection_test signal_test)
-MONITOR_USERS := $(addprefix $(OUTPUT)/inspect_,bpf_test flip uprobe_test)
+TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,detach_test fetch_test pinned_test \
+	protection_test signal_test)
+MONITOR_USERS := $(addprefix $(OUTPUT)/inspect_,bpf_test flip results_test uprobe_test)
 DEMO_FILES := inspect_flip inspect_monitor.bpf.o inspect_supervise
 
-TEST_GEN_FILES += $(DEMO_FILES) inspect_try
-TEST_FILES += inspect/races.sh
+TEST_GEN_FILES += $(DEMO_FILES) inspect_pinned_ktls inspect_try
+TEST_FILES += inspect/races.sh inspect/supervised.sh
 
 $(TARGET_USERS): inspect/target.c $(INSPECT_HDRS)
 $(TARGET_USERS): private CFLAGS += -I../inspect/include
@@ -36,3 +37,7 @@ $(OUTPUT)/inspect_supervise: $(SUPERVISOR)
 inspect-demo: $(addprefix $(OUTPUT)/,$(DEMO_FILES))
 
 .PHONY: inspect-demo
+
+$(OUTPUT)/inspect_pinned_ktls: inspect/inspect_pinned_test.c inspect/target.c $(LOCAL_HDRS) $(LIB)
+	$(call msg,CC,,$@)
+	$(Q)$(LINK.c) -I../inspect/include -DWITH_KTLS $(filter %.c,$^) $(LIB) -o $@

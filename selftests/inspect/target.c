@@ -43,11 +43,11 @@ static pid_t fork_sharing_files(unsigned long flags)
 	return pid;
 }
 
-static int install_filter(unsigned long flags)
+static int install_filter(long nr, unsigned long flags)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pwrite64, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nr, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -101,11 +101,14 @@ static int run_target(struct target *t, struct target_options options)
 	prctl(PR_SET_DUMPABLE, !options.undumpable);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	catch_signal(SIGUSR1, options.restart ? SA_RESTART : 0);
-	t->listener = install_filter(options.killable ? SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV : 0);
+	t->listener = install_filter(options.nr ?: SYS_pwrite64,
+				     options.killable ? SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV : 0);
 	if (options.sibling)
 		t->sibling = start_sibling(t);
 	__atomic_store_n(&t->ready, true, __ATOMIC_RELEASE);
 
+	if (options.send)
+		return options.send(options.fd, t->memory, options.len) == options.len ? 0 : errno;
 	do {
 		err = call(t, options.stalled ? t->stall.addr : t->memory,
 			   options.len ?: TARGET_LEN);

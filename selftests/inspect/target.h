@@ -23,6 +23,10 @@ struct target_options {
 	bool killable;		/* SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV */
 	bool nobody;		/* run as NOBODY */
 	bool undumpable;
+	/* In place of pwrite(): call @nr, which @send makes with @fd. */
+	long nr;
+	int fd;
+	ssize_t (*send)(int fd, const void *source, size_t len);
 };
 
 /* Lives in shared memory. The target also shares the test's descriptors. */

@@ -8,6 +8,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/openat2.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
@@ -18,6 +19,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -86,6 +88,37 @@ static long reap(long pid)
 	return pid < 0 ? pid : ff_wait(pid);
 }
 
+static void on_alarm(int signal)
+{
+}
+
+/* Makes checked calls while a timer runs whose handler lacks SA_RESTART. */
+static long under_signals(const char *path, unsigned long calls)
+{
+	const struct timeval period = { .tv_usec = 2000 };
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+	while (calls--) {
+		int fd = open(path, O_RDONLY);
+
+		if (fd < 0)
+			return fd;
+		close(fd);
+	}
+	return 0;
+}
+
+/* Installs a filter that allows everything, and keeps its listener open across execve(). */
+static long with_listener(void)
+{
+	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	int fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+			 &(struct sock_fprog){ 1, &allow });
+
+	return fd < 0 ? fd : fcntl(fd, F_SETFD, 0);
+}
+
 static long i386_getpid(void)
 {
 	long ret = 20;
@@ -125,6 +158,15 @@ static long try(const char *call, char *arg)
 		return reap(syscall(SYS_clone3, &clone_args, sizeof(clone_args)));
 	if (!strcmp(call, "unshare"))
 		return syscall(SYS_unshare, number);
+	if (!strcmp(call, "signalled"))
+		return under_signals(arg, 2000);
+	if (!strcmp(call, "forever"))
+		return under_signals(arg, -1UL);
+	if (!strcmp(call, "listening"))
+		return with_listener() ?: execl(arg, arg, "/bin/true", NULL);
+	/* The argument is DOMAIN << 16 | TYPE << 8 | PROTOCOL. */
+	if (!strcmp(call, "socket"))
+		return socket(number >> 16, (number >> 8 & 0xff) | SOCK_CLOEXEC, number & 0xff);
 	if (!strcmp(call, "raw_socket"))
 		return socket(AF_INET, SOCK_RAW, IPPROTO_UDP);
 	if (!strcmp(call, "listener"))

@@ -64,6 +64,10 @@ impl CloneFlag {
         })
     }
 
+    pub fn bit(&self) -> u64 {
+        self.0
+    }
+
     /// Those of `flags` that need a rule, unknown ones included.
     pub fn split(flags: u64) -> impl Iterator<Item = Self> {
         (0..u64::BITS)

@@ -6,20 +6,16 @@ use std::error::Error;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 
-use libc::{c_long, sock_filter};
+use libc::{c_int, c_long, sock_filter};
 use libseccomp::{ScmpAction, ScmpArgCompare, ScmpCompareOp, ScmpFilterContext};
 
+use crate::clone_flags::CloneFlag;
 use crate::rules::Rules;
 
 const OPEN: &[c_long] = &[libc::SYS_open, libc::SYS_creat, libc::SYS_openat];
 const EXEC: &[c_long] = &[libc::SYS_execve, libc::SYS_execveat];
-const CONNECT: &[c_long] = &[
-    libc::SYS_socket,
-    libc::SYS_connect,
-    libc::SYS_sendmsg,
-    libc::SYS_sendmmsg,
-];
-const CLONE: &[c_long] = &[libc::SYS_clone, libc::SYS_clone3, libc::SYS_unshare];
+const CONNECT: &[c_long] = &[libc::SYS_connect, libc::SYS_sendmsg, libc::SYS_sendmmsg];
+const CLONE: &[c_long] = &[libc::SYS_clone3];
 
 const SYS_OPEN_TREE_ATTR: c_long = 467;
 
@@ -58,6 +54,40 @@ fn masked(argument: u32, mask: u64, value: u64) -> ScmpArgCompare {
     ScmpArgCompare::new(argument, ScmpCompareOp::MaskedEqual(mask), value)
 }
 
+/// One test for each way in which an argument can be none of `usual`.
+fn none_of(argument: u32, usual: &[c_int]) -> impl Iterator<Item = ScmpArgCompare> + '_ {
+    let test = move |op, value| ScmpArgCompare::new(argument, op, value as u64);
+    let last = usual.iter().copied().max().unwrap_or(0);
+    (0..last)
+        .filter(|value| !usual.contains(value))
+        .map(move |value| test(ScmpCompareOp::Equal, value))
+        .chain([test(ScmpCompareOp::Greater, last)])
+}
+
+/// The arguments of socket() for anything but TCP, UDP and Unix, as alternatives.
+fn unusual_sockets() -> Vec<Vec<ScmpArgCompare>> {
+    const TYPE_MASK: c_int = 0xf;
+
+    let domains = none_of(0, &[libc::AF_UNIX, libc::AF_INET, libc::AF_INET6]);
+    let mut found: Vec<_> = domains.map(|test| vec![test]).collect();
+    for domain in [libc::AF_INET, libc::AF_INET6] {
+        let domain = ScmpArgCompare::new(0, ScmpCompareOp::Equal, domain as u64);
+        for number in 0..=TYPE_MASK {
+            let kind = masked(1, TYPE_MASK as u64, number as u64);
+            let protocols = match number {
+                libc::SOCK_STREAM => &[0, libc::IPPROTO_TCP],
+                libc::SOCK_DGRAM => &[0, libc::IPPROTO_UDP],
+                _ => {
+                    found.push(vec![domain, kind]);
+                    continue;
+                }
+            };
+            found.extend(none_of(2, protocols).map(|test| vec![domain, kind, test]));
+        }
+    }
+    found
+}
+
 pub fn build(rules: &Rules) -> Result<Vec<sock_filter>, Box<dyn Error>> {
     let mut filter = ScmpFilterContext::new(ScmpAction::Allow)?;
     // i386 and x32 have their own numbers and structures.
@@ -83,6 +113,22 @@ pub fn build(rules: &Rules) -> Result<Vec<sock_filter>, Box<dyn Error>> {
     if !rules.connect.is_any() {
         let has_address = ScmpArgCompare::new(4, ScmpCompareOp::NotEqual, 0);
         add(ScmpAction::Notify, &[libc::SYS_sendto], &[has_address])?;
+        for conditions in unusual_sockets() {
+            add(ScmpAction::Notify, &[libc::SYS_socket], &conditions)?;
+        }
+    }
+    // These have their flags in a register, so one that needs no decision is not notified.
+    for (call, flags) in [
+        (libc::SYS_clone, (!libc::CSIGNAL as u32).into()),
+        (libc::SYS_unshare, u32::MAX.into()),
+    ] {
+        for flag in CloneFlag::split(flags).filter(|flag| !rules.clone.contains(flag)) {
+            add(
+                ScmpAction::Notify,
+                &[call],
+                &[masked(0, flag.bit(), flag.bit())],
+            )?;
+        }
     }
 
     let forbid = ScmpAction::Errno(libc::EPERM);
@@ -100,7 +146,7 @@ pub fn build(rules: &Rules) -> Result<Vec<sock_filter>, Box<dyn Error>> {
 
 /// libseccomp 2.5 can neither load a filter with the flags we want nor export one to memory.
 fn export(filter: &ScmpFilterContext) -> Result<Vec<sock_filter>, Box<dyn Error>> {
-    // The program is under 1 KiB, so it fits in the socket's buffer.
+    // The program is under 4 KiB, so it fits in the socket's buffer.
     let (mut reader, writer) = UnixStream::pair()?;
     filter.export_bpf(writer)?;
     let mut bytes = Vec::new();

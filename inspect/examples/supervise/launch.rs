@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Starting the command under the filter, and waiting for it.
+//! Finding the command, and passing on how it ended.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{self, Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc;
-use std::thread::{self, JoinHandle};
-use std::{env, io};
-
-use firstfetch_inspect::Listener;
-use libc::{c_int, c_ulong, sock_filter};
+use std::process::{Command, ExitStatus};
 
 use crate::report;
 
@@ -49,52 +44,10 @@ impl Program {
         self.path.as_os_str()
     }
 
-    /// Returns the listener to serve, and a thread that ends with the command's exit status.
-    ///
-    /// The filter goes on that thread and the command inherits it. The listener is thus born in
-    /// this process, and need not be passed back through calls that the filter would stop.
-    pub fn start(self, filter: Vec<sock_filter>) -> io::Result<(Listener, JoinHandle<u8>)> {
-        // The command has our user ID. Keep it out of our /proc/PID/mem.
-        prctl(libc::PR_SET_DUMPABLE, 0)?;
-
-        let (sender, receiver) = mpsc::channel();
-        let thread = thread::Builder::new().spawn(move || {
-            let listener = Listener::install(&filter);
-            let installed = listener.is_ok();
-            if sender.send(listener).is_ok() && installed {
-                self.run()
-            } else {
-                SUPERVISOR_FAILED
-            }
-        })?;
-        Ok((receiver.recv().map_err(io::Error::other)??, thread))
-    }
-
-    fn run(&self) -> u8 {
-        match self.spawn().and_then(wait) {
-            Ok(status) => exit_code(status),
-            Err(error) => {
-                report(format_args!("cannot run {:?}: {error}", self.path));
-                match error.kind() {
-                    io::ErrorKind::NotFound => NOT_FOUND,
-                    _ => CANNOT_RUN,
-                }
-            }
-        }
-    }
-
-    fn spawn(&self) -> io::Result<Child> {
+    pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         command.arg0(&self.name).args(&self.args);
-        // SAFETY: The closure only makes system calls, which is safe after a fork.
-        unsafe {
-            command.pre_exec(|| {
-                // Fetching the path of the coming execve takes ptrace access to this child.
-                prctl(libc::PR_SET_DUMPABLE, 1)?;
-                prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as c_ulong)
-            });
-        }
-        command.spawn()
+        command
     }
 }
 
@@ -103,29 +56,7 @@ fn is_executable(path: &Path) -> bool {
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-fn prctl(option: c_int, value: c_ulong) -> io::Result<()> {
-    // SAFETY: The options that this file uses take one integer.
-    match unsafe { libc::prctl(option, value) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
-/// The terminal signals the command too, which may need its supervisor in order to clean up.
-fn wait(mut child: Child) -> io::Result<ExitStatus> {
-    let saved = [libc::SIGINT, libc::SIGQUIT].map(|signal| {
-        // SAFETY: Ignoring a signal runs no code.
-        (signal, unsafe { libc::signal(signal, libc::SIG_IGN) })
-    });
-    let status = child.wait();
-    for (signal, action) in saved {
-        // SAFETY: This program sets no handler for these, so `action` is SIG_DFL or SIG_IGN.
-        unsafe { libc::signal(signal, action) };
-    }
-    status
-}
-
-fn exit_code(status: ExitStatus) -> u8 {
+pub fn exit_code(status: ExitStatus) -> u8 {
     if status.signal() == Some(libc::SIGSYS) {
         report("the command died of SIGSYS; 32-bit and x32 system calls are not allowed");
     }

@@ -9,6 +9,7 @@ mod launch;
 mod memory;
 mod policy;
 mod rules;
+mod slips;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -17,7 +18,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use firstfetch_inspect::Listener;
+use firstfetch_inspect::{Listener, RunError};
 
 use launch::{Program, SUPERVISOR_FAILED};
 use memory::{Memory, Racy};
@@ -74,9 +75,10 @@ fn read_rules(options: &Options) -> Result<Rules, String> {
         rules.add_file(path)?;
     }
     for rule in &options.allow {
-        rules
-            .add(rule)
-            .map_err(|error| format!("--allow {rule:?}: {error}"))?;
+        rules.add(&format_args!("--allow {rule:?}"), rule)?;
+    }
+    for warning in &rules.warnings {
+        report(format_args!("warning: {warning}"));
     }
     Ok(rules)
 }
@@ -99,8 +101,8 @@ fn serve(listener: &Listener, rules: &Rules, options: &Options) -> io::Result<()
     Ok(())
 }
 
-fn run(options: &Options) -> Result<u8, String> {
-    let mut rules = read_rules(options)?;
+fn run(options: Options) -> Result<u8, String> {
+    let mut rules = read_rules(&options)?;
     if options.check {
         write!(io::stdout(), "{rules}").map_err(|error| format!("cannot print: {error}"))?;
         return Ok(0);
@@ -112,22 +114,29 @@ fn run(options: &Options) -> Result<u8, String> {
     rules.exec.insert(program.path().into());
 
     if !options.racy {
-        firstfetch_inspect::probe().map_err(|error| format!("cannot inspect calls: {error}"))?;
+        firstfetch_inspect::probe()
+            .map_err(|error| format!("cannot inspect calls: {}", RunError::Filter(error)))?;
     }
     let filter =
         filter::build(&rules).map_err(|error| format!("cannot build the filter: {error}"))?;
-    let (listener, command) = program
-        .start(filter)
-        .map_err(|error| format!("cannot install the filter: {error}"))?;
-    serve(&listener, &rules, options).map_err(|error| format!("the listener failed: {error}"))?;
-    command
-        .join()
-        .map_err(|_| "lost track of the command".to_owned())
+    let answer = move |listener: &Listener| serve(listener, &rules, &options);
+    match firstfetch_inspect::run(program.command(), filter, answer) {
+        Ok(status) => Ok(launch::exit_code(status)),
+        Err(RunError::Command(error)) => {
+            report(format_args!("cannot run {:?}: {error}", program.path()));
+            Ok(match error.kind() {
+                io::ErrorKind::NotFound => launch::NOT_FOUND,
+                _ => launch::CANNOT_RUN,
+            })
+        }
+        Err(error @ RunError::Filter(_)) => Err(format!("cannot install the filter: {error}")),
+        Err(error) => Err(format!("the listener failed: {error}")),
+    }
 }
 
 fn main() -> ExitCode {
     let status = match Options::try_parse() {
-        Ok(options) => run(&options).unwrap_or_else(|error| {
+        Ok(options) => run(options).unwrap_or_else(|error| {
             report(error);
             SUPERVISOR_FAILED
         }),

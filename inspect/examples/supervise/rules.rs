@@ -9,6 +9,7 @@ use std::{fmt, fs, str};
 
 use crate::address::Address;
 use crate::clone_flags::CloneFlag;
+use crate::slips;
 
 /// The values that one kind of call may be given.
 pub enum Allowed<T> {
@@ -74,18 +75,28 @@ pub struct Rules {
     pub exec: Allowed<OsString>,
     pub connect: Allowed<Address>,
     pub clone: Allowed<CloneFlag>,
+    pub warnings: Vec<String>,
 }
 
 impl Rules {
-    /// Adds one line: a rule, a comment or nothing.
-    pub fn add(&mut self, line: &str) -> Result<(), String> {
+    /// Adds one line: a rule, a comment or nothing. Errors and warnings start with `place`.
+    pub fn add(&mut self, place: &dyn fmt::Display, line: &str) -> Result<(), String> {
+        let values = (self.add_rule(line)).map_err(|error| format!("{place}: {error}"))?;
+        let slips = values.iter().filter_map(|word| slips::in_word(word));
+        self.warnings
+            .extend(slips.map(|slip| format!("{place}: {slip}")));
+        Ok(())
+    }
+
+    /// Returns the rule's values.
+    fn add_rule(&mut self, line: &str) -> Result<Vec<String>, String> {
         // It would become an unseen part of a path, which would then never match.
         if let Some(odd) = line.chars().find(|&c| c.is_control() && c != '\t') {
             return Err(format!("the rule contains the control character {odd:?}"));
         }
         let words = shlex::split(line).ok_or("a quote is not closed, or a \\ ends the line")?;
         let Some((kind, values)) = words.split_first() else {
-            return Ok(());
+            return Ok(words);
         };
         match kind.to_ascii_lowercase().as_str() {
             "open" => self.open.add(values, parse_path),
@@ -95,21 +106,22 @@ impl Rules {
             _ => Err(format!(
                 "unknown rule {kind:?}; write open, exec, connect or clone, a space, and a value"
             )),
-        }
+        }?;
+        Ok(values.to_vec())
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<(), String> {
         let bytes = fs::read(path).map_err(|error| format!("cannot read {path:?}: {error}"))?;
-        self.add_lines(&bytes)
-            .map_err(|error| format!("{path:?}, {error}"))
+        self.add_lines(path, &bytes)
     }
 
-    fn add_lines(&mut self, bytes: &[u8]) -> Result<(), String> {
+    fn add_lines(&mut self, path: &Path, bytes: &[u8]) -> Result<(), String> {
         for (line, number) in bytes.split(|&byte| byte == b'\n').zip(1..) {
-            str::from_utf8(line)
-                .map_err(|_| "this is not UTF-8; save the file in that encoding".to_owned())
-                .and_then(|line| self.add(line.trim_start_matches('\u{feff}').trim()))
-                .map_err(|error| format!("line {number}: {error}"))?;
+            let place = format!("{path:?}, line {number}");
+            let line = str::from_utf8(line).map_err(|_| {
+                format!("{place}: this is not UTF-8; save the file in that encoding")
+            })?;
+            self.add(&place, line.trim_start_matches('\u{feff}').trim())?;
         }
         Ok(())
     }
@@ -146,7 +158,9 @@ mod tests {
 
     fn read(text: impl AsRef<[u8]>) -> Result<String, String> {
         let mut rules = Rules::default();
-        rules.add_lines(text.as_ref()).map(|()| rules.to_string())
+        rules
+            .add_lines(Path::new("f"), text.as_ref())
+            .map(|()| rules.to_string())
     }
 
     #[test]
@@ -179,7 +193,7 @@ mod tests {
         ] {
             let error = read([b"open /fine\n", rule].concat()).unwrap_err();
             assert!(
-                error.starts_with("line 2: ") && error.contains(cause),
+                error.starts_with("\"f\", line 2: ") && error.contains(cause),
                 "{error}"
             );
         }
