@@ -2,7 +2,7 @@
 #
 # Argument inspection: the example supervisor, its demonstration and its header.
 
-.PHONY: supervisor demo-inspect test-uapi
+.PHONY: supervisor demo-inspect test-monitors test-uapi
 SELFTEST_DEPS += supervisor
 TEST_STEPS += test-uapi
 
@@ -14,6 +14,9 @@ supervisor: setup setup-test-inspect ## build the example supervisor, build/supe
 demo-inspect: module supervisor ## show monitors being misled without firstfetch, and not with it
 	@$(MAKE) -s -C selftests inspect-demo
 	@tools/vm --kernel $(KERNEL) --timeout 1200 -- selftests/inspect/demo.sh build/selftests
+
+test-monitors: setup-distribution setup-monitors build-selftests ## run real monitors with the module off and on (TESTS)
+	@tools/monitors/run $(TESTS)
 
 test-uapi: kernel ## check that the UAPI header agrees with inspect-hooks.patch
 	@inspect/check-uapi $(CACHE)/source/stock $(CACHE)/source/hooked

@@ -26,6 +26,8 @@ hooked kernel without the module.""",
 No row's memory changes. `getsockopt`, `recvmsg` and `execve` fetch some bytes twice.""",
     "detect": """
 The settings of a trial, against the stock kernel.""",
+    "tracers": """
+LMBench's latency rows, with nothing attached.""",
     "pages": """
 The test fixture makes the fetches of this table and the next three in one `ioctl`, with
 `copy_from_user`. "No module" is the hooked kernel without firstfetch.ko, in the first column's

@@ -206,6 +206,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "cgroup": ("An exemption for another cgroup", lambda r: _turned(r, "cgroup", "Default knobs")),
     "report": ("report=changed", lambda r: _turned(r, "report", "Default knobs")),
     "detect": ("mode=detect with report=changed", lambda r: _turned(r, "detect", "Stock")),
+    "tracers": ("tracers=on", lambda r: _turned(r, "tracers", "Default knobs")),
     "pages": ("Large fetches, per page", lambda r: _grid(r, "pages", "Pages")),
     "ranges": ("Many ranges, per fetch", lambda r: _grid(r, "ranges", "Ranges")),
     "threads": ("Threads, per call", lambda r: _grid(r, "threads", "Threads")),

@@ -107,6 +107,9 @@ def verdicts(results: Results) -> list[Verdict]:
     on, control = Config.ENFORCING, Config.CONTROL
     lmbench = _whole(results, "latency", "io")
 
+    traced = ratios(results, settings.row_ids("tracers"), on)
+    tracers = mean_overhead(list(traced.values())) if traced else None
+
     def mean(name: str, group: str, config: Config, limit: float, unit: str = "%") -> Verdict:
         return Verdict(name, group_mean(results, group, config), limit, unit)
 
@@ -130,6 +133,7 @@ def verdicts(results: Results) -> list[Verdict]:
         worst("An exemption for another cgroup, extra", settings.row_ids("cgroup"), 3),
         worst("report=changed while nothing changes, extra", settings.row_ids("report"), 3),
         worst("mode=detect with report=changed, servers", settings.row_ids("detect"), 5),
+        Verdict("tracers=on with nothing attached, latency mean, extra", tracers, 1, "%"),
         _worst("A fetch in a tree against one in a list", _tree_over_list(results), 1.5, "x"),
         _worst("Cost per fetch, 100,000 ranges against 10,000", _growth(results), 1.5, "x"),
         mean("Control: latency mean", "latency", control, 0.3, "±%"),

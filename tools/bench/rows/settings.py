@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a setting costs the calls that it is not about: other rows again, with knobs turned."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ..model import Config, Row
+from ..model import Config, Method, Row
+from . import lmbench
 from .servers import SERVERS
 
 #: Short calls show a fixed cost most. The last four fetch some bytes twice, unchanged.
@@ -15,12 +17,17 @@ _CALLS = (
 )
 
 #: By group: the knobs, of which the first names the row, and the rows that are run with them.
-GROUPS = {
+GROUPS: dict[str, tuple[dict[str, int | str], Sequence[str]]] = {
     # No workload calls acct().
     "exempt": ({"exempt_syscalls": "acct"}, (*_CALLS, *SERVERS)),
     "cgroup": ({"exempt_cgroups": "/legacy"}, (*_CALLS, *SERVERS)),
     "report": ({"report": "changed"}, (*_CALLS, *SERVERS)),
     "detect": ({"mode": "detect", "report": "changed"}, SERVERS),
+    # Nothing is attached.
+    "tracers": (
+        {"tracers": "on"},
+        [row.id for row in lmbench.rows(Method.INSTRUCTIONS) if row.group == "latency"],
+    ),
 }
 
 
@@ -32,7 +39,7 @@ def row_ids(group: str) -> list[str]:
 
 
 def rows(plain: dict[str, Row]) -> list[Row]:
-    """Exemptions, `report=changed` and a trial, built on the `plain` rows."""
+    """Exemptions, `report=changed`, a trial and `tracers`, built on the `plain` rows."""
     return [
         replace(
             plain[name],
