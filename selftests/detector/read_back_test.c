@@ -9,23 +9,31 @@
 
 FIXTURE(own) {
 	struct ffx fx;
+	struct ffx tracer;
 	char *buf;
 };
 
 FIXTURE_VARIANT(own) {
 	const char *knobs;
 	bool enforce;
+	bool traced;
 };
 
 FIXTURE_VARIANT_ADD(own, detect) { "mode=detect" };
 FIXTURE_VARIANT_ADD(own, trial) { "mode=detect report=changed" };
 FIXTURE_VARIANT_ADD(own, report_all) { "report=all", true };
-FIXTURE_VARIANT_ADD(own, tracers) { "tracers=on", true };
+FIXTURE_VARIANT_ADD(own, tracers) { "tracers=on", true, true };
 
 FIXTURE_SETUP(own)
 {
 	ff_freeze_bystanders();
 	ASSERT_EQ(0, ffx_open(&self->fx, 0));
+	if (variant->traced) {
+		struct ffx_attach attach = { FFX_AT_SYS_EXIT };
+
+		ASSERT_EQ(0, ffx_open(&self->tracer, 0));
+		ASSERT_EQ(0, ioctl(self->tracer.fd, FFX_IOC_MONITOR, &attach));
+	}
 	ASSERT_EQ(0, ff_reload(variant->knobs));
 	self->buf = ff_map(FF_PAGE);
 }

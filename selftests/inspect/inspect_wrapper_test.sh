@@ -8,6 +8,8 @@ cd "$(dirname "$0")" || exit
 # shellcheck source=selftests/inspect/supervised.sh
 . ./supervised.sh
 
+# Without these, bash looks its user up, and is denied the name service's socket.
+export HOME=/ SHELL=/bin/sh
 open=(./supervise -a 'open *' -a 'exec *')
 first=(unshare --pid --fork --kill-child --mount-proc)
 

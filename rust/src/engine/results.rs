@@ -16,6 +16,10 @@ use super::store::{Store, Use};
 /// How much of an operation's output is kept for tracers, and how much of its bulk payload.
 pub const SAMPLE_SIZE: usize = 64 << 10;
 
+/// A call writes lengths and flags after its data, so writes up to this size have more room.
+const FIELD_SIZE: usize = 256;
+const FIELDS_RESERVE: usize = 16 << 10;
+
 const TREE_THRESHOLD: usize = 8;
 
 /// The operation has written from its node's start to `end`.
@@ -167,7 +171,11 @@ impl Results {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Option<(*mut u8, usize)> {
-        let len = len.min(SAMPLE_SIZE.saturating_sub(self.kept as usize));
+        let most = match len {
+            ..=FIELD_SIZE => SAMPLE_SIZE + FIELDS_RESERVE,
+            _ => SAMPLE_SIZE,
+        };
+        let len = len.min(most.saturating_sub(self.kept as usize));
         if len == 0 || store.data.room() == 0 && store.grow(RegionKind::Data, Use::Copy).is_err() {
             return None;
         }
