@@ -11,6 +11,17 @@ test-boot-hardened: build-selftests ## test a boot with auditing, and without de
 	@tools/vm --kernel $(KERNEL) --append 'audit=1 debugfs=off' -- \
 		build/selftests/kselftest/firstfetch/boot_hardened.sh
 
-survey: setup-test setup-stress module ## list the double fetches that stock kernel code makes
+survey: setup-test setup-survey selftest-cli ## list the double fetches of stock kernel code; fail on new ones
 	@suites=$$(tools/upstream/build) && \
-		tools/vm --timeout 900 --load=mode=detect -- tools/detector/survey "$$suites"
+		tools/detector/ioctl-numbers "$$suites/uapi/usr/include" >build/ioctls.json && \
+		tools/vm --kernel survey --timeout 2400 --load=mode=detect \
+			--qemu="$$(cat tools/detector/machine.txt)" -- \
+			tools/detector/survey "$$suites" '$(CURDIR)/build/ioctls.json'
+
+.PHONY: test-no-provoking
+TEST_STEPS += test-no-provoking
+test-no-provoking: module ## check that the module, as it is packaged for KERNEL, cannot provoke
+	@module=$$(tools/module --kernel $(KERNEL) --packaged) && test -s "$$module" && \
+	if strings "$$module" | grep -E 'provok(ing|ed)'; then \
+		echo "$$module has code that provokes" >&2; exit 1; \
+	fi

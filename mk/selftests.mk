@@ -14,7 +14,7 @@ selftests: selftest-deps ## run the selftests in the VM: all, or TESTS="pairs fu
 	@tools/selftests/run --kernel $(KERNEL) $(if $(filter 1,$(V)),--verbose) $(TESTS)
 
 test-debug: ## run the selftests, and those in selftests/*/debug, on the debug kernel
-	@$(MAKE) selftests KERNEL=debug
+	@$(MAKE) test-no-provoking selftests KERNEL=debug
 
 test-rt: ## run the selftests on the PREEMPT_RT kernel
 	@$(MAKE) selftests KERNEL=rt

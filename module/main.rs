@@ -33,6 +33,7 @@ mod scope;
 use kernel::prelude::*;
 
 use control::Controls;
+use detector::Departures;
 use sys::provider::Provider;
 
 module! {
@@ -47,14 +48,17 @@ module! {
 struct Firstfetch {
     _controls: Controls,
     _provider: Provider,
+    _departures: Departures,
 }
 
 impl kernel::Module for Firstfetch {
     fn init(_module: &'static ThisModule) -> Result<Self> {
+        let departures = Departures::follow()?;
         let mut provider = Provider::new()?;
         Ok(Self {
             _controls: Controls::start(|| provider.attach::<hooks::Entry>())?,
             _provider: provider,
+            _departures: departures,
         })
     }
 }

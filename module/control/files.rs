@@ -45,6 +45,7 @@ impl Files {
         tables.add::<detector::Pairs>();
         tables.add::<detector::ReadBacks>();
         tables.add::<Profile>();
+        tables.add_action::<detector::Clear>();
 
         let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
         for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {
@@ -56,6 +57,8 @@ impl Files {
         for (name, counter) in COUNTERS {
             stats.add_read_only(name, counter)?;
         }
+        #[cfg(provoke)]
+        super::provoke::add_files(&mut knobs, &mut stats)?;
         Ok(Self {
             _tables: tables,
             _stats: stats,

@@ -54,7 +54,7 @@ fn refuse(knob: Knob, text: &[u8], why: Invalid<'_>) -> Error {
 }
 
 /// Text in quotes, escaped, and cut short so that what follows it fits in a line of the log.
-struct Quoted<'a>(&'a [u8]);
+pub(super) struct Quoted<'a>(pub(super) &'a [u8]);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -4,6 +4,8 @@
 
 mod files;
 mod input;
+#[cfg(provoke)]
+mod provoke;
 mod settings;
 mod state;
 #[allow(dead_code, reason = "some of it is for the command")]

@@ -91,9 +91,36 @@ pub(super) fn change(knob: Knob, text: &[u8]) -> Result {
         }
         let value = input::written(knob, text)?;
         let new = state.values.with(knob, &value);
-        let settings = settings::prepare(Some(old), new, state.tracepoint)?;
+        let settings = settings::prepare(Some(old), new, state.tracepoint || is_provoking())?;
         let (old, new) = state.values.replace(knob, &value);
         trail::changed(knob, old, new);
+        state.publish(&settings);
+        Ok(())
+    })
+}
+
+#[cfg(not(provoke))]
+fn is_provoking() -> bool {
+    false
+}
+
+#[cfg(provoke)]
+use detector::provoke::is_on as is_provoking;
+
+/// Calls `switch`, which turns provoking `on` or off. That takes every call's sites.
+#[cfg(provoke)]
+pub(super) fn switch_provoking(on: bool, switch: impl FnOnce()) -> Result {
+    STATE.with(|state| {
+        let knobs = state.values.view();
+        if knobs.is_on(Knob::Lock) {
+            return Err(EPERM);
+        }
+        if on && state.values.text(Knob::Mode) != "detect" {
+            pr_err!("provoke needs mode=detect\n");
+            return Err(EINVAL);
+        }
+        let settings = settings::prepare(Some(knobs), knobs, state.tracepoint || on)?;
+        switch();
         state.publish(&settings);
         Ok(())
     })
@@ -110,7 +137,7 @@ impl tracepoint::Watcher for Tracepoint {
     fn switched(enabled: bool) -> Result {
         STATE.with(|state| {
             let knobs = state.values.view();
-            let settings = settings::prepare(Some(knobs), knobs, enabled)?;
+            let settings = settings::prepare(Some(knobs), knobs, enabled || is_provoking())?;
             state.tracepoint = enabled;
             state.publish(&settings);
             Ok(())

@@ -2,11 +2,16 @@
 
 //! The detector: turns double fetches into pairs of call sites, and tells of them.
 
+mod departed;
 mod incident;
+mod named;
 mod pairs;
 pub(crate) mod profile;
+#[cfg(provoke)]
+pub(crate) mod provoke;
 mod report;
 mod stack;
+mod tables;
 
 use kernel::error::Result;
 
@@ -15,8 +20,10 @@ use crate::sys::stack::Frame;
 use crate::sys::{self, tracepoint};
 use stack::Stack;
 
+pub(crate) use departed::Departures;
 pub(crate) use incident::{Incident, Refused, Report, Second};
-pub(crate) use pairs::{suppress, Pairs, ReadBacks};
+pub(crate) use pairs::suppress;
+pub(crate) use tables::{Clear, Pairs, ReadBacks};
 
 /// Gets ready for [`origin`]. May sleep.
 pub(crate) fn prepare() -> Result {

@@ -2,35 +2,41 @@
 
 //! The pairs of call sites seen so far, and which of them to keep quiet about.
 
-use core::ffi::CStr;
-use core::fmt::Write;
-
 use super::incident::Incident;
+use super::named::NamedPairs;
 use crate::arch::syscalls::Caller;
 use crate::engine::Change;
-use crate::sys::debugfs::{self, Lines};
 use crate::sys::lock::SpinLocked;
 use crate::sys::log::REPORTS;
-use crate::sys::stack::Frame;
-use crate::sys::sysfs;
-use crate::sys::text::Text;
-
-/// The longest list that [`suppress`] takes: what a sysfs file can show before its line feed.
-const MAX_SUPPRESSED: usize = sysfs::MAX_TEXT - 1;
+use crate::sys::stack::{Frame, Symbol};
 
 /// The kernel has few places that fetch twice: this is far more than it can show.
-const CAPACITY: usize = 1024;
+pub(super) const CAPACITY: usize = 1024;
+
+/// What a pair has done.
+#[derive(Clone, Copy)]
+pub(super) struct Tally {
+    /// The first to make this double fetch.
+    pub(super) caller: Caller,
+    pub(super) count: u64,
+    pub(super) changed: u64,
+    /// Those of `changed` in which the call had written the bytes.
+    pub(super) read_backs: u64,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, more: Self) {
+        self.count = self.count.saturating_add(more.count);
+        self.changed = self.changed.saturating_add(more.changed);
+        self.read_backs = self.read_backs.saturating_add(more.read_backs);
+    }
+}
 
 #[derive(Clone, Copy)]
-struct Pair {
-    first: Frame,
-    second: Frame,
-    /// The first to make this double fetch.
-    caller: Caller,
-    count: u64,
-    changed: u64,
-    /// Those of `changed` in which the call had written the bytes.
-    read_backs: u64,
+pub(super) struct Pair {
+    pub(super) first: Frame,
+    pub(super) second: Frame,
+    pub(super) tally: Tally,
     /// What was reported last. A race is reported even after a read-back.
     reported: Option<Change>,
     /// Found in the `suppress` list, since that was last written.
@@ -41,8 +47,8 @@ struct Pair {
 struct Table([Option<Pair>; CAPACITY]);
 
 impl Table {
-    /// Finds the pair with the sites of `new`, or adds that if there is room.
-    fn entry(&mut self, new: Pair) -> Option<&mut Pair> {
+    /// The place of the pair with the sites of `new`, or else a free one.
+    fn slot(&mut self, new: &Pair) -> Option<&mut Option<Pair>> {
         let start = (new.first.0 ^ new.second.0.rotate_left(5)) % CAPACITY;
         let index = (start..CAPACITY)
             .chain(0..start)
@@ -50,67 +56,78 @@ impl Table {
                 Some(Some(pair)) => (pair.first, pair.second) == (new.first, new.second),
                 _ => true,
             })?;
-        Some(self.0.get_mut(index)?.get_or_insert(new))
+        self.0.get_mut(index)
     }
-}
 
-/// Pairs of function names, as `FIRST/SECOND,FIRST/SECOND`.
-struct Suppressions(Text<[u8; MAX_SUPPRESSED]>);
-
-impl Suppressions {
-    fn cover(&self, pair: &Pair) -> bool {
-        // Looking up symbols is slow.
-        if self.0.as_bytes().is_empty() {
-            return false;
+    fn remove(&mut self, index: usize) -> Option<Pair> {
+        let removed = self.0.get_mut(index)?.take();
+        // A search would stop at the gap, so the pairs behind it find their places again.
+        for next in (index..CAPACITY).chain(0..index).skip(1) {
+            let Some(pair) = self.0.get_mut(next).and_then(Option::take) else {
+                break;
+            };
+            if let Some(slot) = self.slot(&pair) {
+                *slot = Some(pair);
+            }
         }
-        let (first, second) = (pair.first.function(), pair.second.function());
-        let mut entries = self.0.as_bytes().split(|&byte| byte == b',');
-        entries.any(|entry| {
-            let mut names = entry.split(|&byte| byte == b'/');
-            // An unknown site may be this entry's. The next such call is watched, and will tell.
-            (names.next() == Some(first.name()) || pair.first == Frame::UNKNOWN)
-                && names.eq([second.name()])
-        })
+        removed
     }
 }
 
 struct State {
     table: Table,
-    suppressions: Suppressions,
+    /// Double fetches whose pair found no room.
+    lost: u64,
+    suppressions: NamedPairs,
 }
 
 static STATE: SpinLocked<State> = SpinLocked::new(State {
     table: Table([None; CAPACITY]),
-    suppressions: Suppressions(Text::new([0; MAX_SUPPRESSED])),
+    lost: 0,
+    suppressions: NamedPairs::EMPTY,
 });
 
 /// Counts `incident`, and calls `report` if it is due one. That runs under the
 /// lock, which keeps reports from mingling.
 pub(super) fn count(incident: &Incident, first: Frame, second: Frame, report: impl FnOnce()) {
+    let change = incident.overlap.change;
+    let tally = Tally {
+        caller: incident.caller,
+        count: 1,
+        changed: incident.changed().into(),
+        read_backs: (change == Change::ReadBack).into(),
+    };
     let mut new = Pair {
         first,
         second,
-        caller: incident.caller,
-        count: 0,
-        changed: 0,
-        read_backs: 0,
+        tally,
         reported: None,
         muted: false,
     };
     STATE.with(|state| {
-        // With the table full, only the rate limit holds a new pair back.
-        let pair = state.table.entry(new).unwrap_or(&mut new);
-        pair.count = pair.count.saturating_add(1);
-        pair.changed = pair.changed.saturating_add(incident.changed().into());
-        let change = incident.overlap.change;
-        let read_back = change == Change::ReadBack;
-        pair.read_backs = pair.read_backs.saturating_add(read_back.into());
+        let pair = match state.table.slot(&new) {
+            Some(Some(pair)) => {
+                pair.tally.add(tally);
+                pair
+            }
+            Some(free) => free.insert(new),
+            // With the table full, only the rate limit holds a new pair back.
+            None => {
+                state.lost = state.lost.saturating_add(1);
+                &mut new
+            }
+        };
         let is_news = pair.reported.is_none()
             || (pair.reported, change) == (Some(Change::ReadBack), Change::Changed);
         if !incident.wants_report() || !is_news || pair.muted {
             return;
         }
-        pair.muted = state.suppressions.cover(pair);
+        // Looking up symbols is slow. If the first site is not known, the next such call is
+        // watched, and will tell.
+        pair.muted = !state.suppressions.is_empty() && {
+            let first = (first != Frame::UNKNOWN).then(|| first.symbol());
+            state.suppressions.cover(first.as_ref(), &second.symbol())
+        };
         if !pair.muted && REPORTS.allows() {
             pair.reported = Some(change);
             report();
@@ -118,59 +135,45 @@ pub(super) fn count(incident: &Incident, first: Frame, second: Frame, report: im
     });
 }
 
-/// Keeps quiet about the pairs of functions in `list`, which is `FIRST/SECOND,...`, and no others.
+/// Keeps quiet about the pairs in `list`, which is `FIRST/SECOND,...`, and no others.
 pub(crate) fn suppress(list: &str) {
     STATE.with(|state| {
-        state.suppressions.0.clear();
-        // A list that is too long is left out whole, which errs toward reporting.
-        let _ = state.suppressions.0.write_str(list);
+        state.suppressions.set(list);
         for pair in state.table.0.iter_mut().flatten() {
             pair.muted = false;
         }
     });
 }
 
-/// The `pairs` file in debugfs.
-pub(crate) struct Pairs;
-
-impl debugfs::Table for Pairs {
-    const NAME: &'static CStr = c"pairs";
-
-    fn show(out: &Lines) {
-        show(out, |pair| (pair.count, pair.changed));
-    }
+pub(super) fn is_suppressed(first: Option<&Symbol>, second: &Symbol) -> bool {
+    STATE.with(|state| state.suppressions.cover(first, second))
 }
 
-/// The `read_backs` file in debugfs: the same table, of read-backs alone.
-pub(crate) struct ReadBacks;
-
-impl debugfs::Table for ReadBacks {
-    const NAME: &'static CStr = c"read_backs";
-
-    fn show(out: &Lines) {
-        show(out, |pair| (pair.read_backs, pair.read_backs));
-    }
+/// One pair at a time, so that interrupts are not off for long.
+pub(super) fn all() -> impl Iterator<Item = Pair> {
+    (0..CAPACITY).filter_map(|index| STATE.with(|state| *state.table.0.get(index)?))
 }
 
-fn show(out: &Lines, counts: impl Fn(&Pair) -> (u64, u64)) {
-    out.line(format_args!(
-        "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond"
-    ));
-    // One pair at a time, so that interrupts are not off for long.
-    for index in 0..CAPACITY {
-        let entry = STATE.with(|state| {
-            let pair = (*state.table.0.get(index)?)?;
-            Some((
-                pair,
-                counts(&pair),
-                u8::from(state.suppressions.cover(&pair)),
-            ))
-        });
-        if let Some((pair, (count @ 1.., changed), suppressed)) = entry {
-            out.line(format_args!(
-                "{count}\t{changed}\t{suppressed}\t{}\t{}\t{}",
-                pair.caller, pair.first, pair.second
-            ));
-        }
-    }
+/// Takes out a pair with a site that is `wanted`.
+pub(super) fn take(wanted: impl Fn(Frame) -> bool) -> Option<Pair> {
+    let has_it = |slot: &Option<Pair>| slot.is_some_and(|it| wanted(it.first) || wanted(it.second));
+    STATE.with(|state| {
+        let index = state.table.0.iter().position(has_it)?;
+        state.table.remove(index)
+    })
+}
+
+/// Adds `more` to the double fetches that are in no pair's count, and returns the sum.
+pub(super) fn lose(more: u64) -> u64 {
+    STATE.with(|state| {
+        state.lost = state.lost.saturating_add(more);
+        state.lost
+    })
+}
+
+pub(super) fn clear() {
+    STATE.with(|state| {
+        state.table.0.fill(None);
+        state.lost = 0;
+    });
 }

@@ -20,7 +20,7 @@ impl Display for Title<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self.0.site() {
             Frame::UNKNOWN => f.write_str("?"),
-            site => Escaped(site.function().name()).fmt(f),
+            site => Escaped(site.symbol().name()).fmt(f),
         }
     }
 }

@@ -40,7 +40,7 @@ fn is_accessor(frame: Frame) -> bool {
     if frame.is_ours() {
         return true;
     }
-    let function = frame.function();
+    let function = frame.symbol();
     // Compilers name their clones of `f` `f.isra.0` and the like.
     let mut parts = function.name().split(|&byte| byte == b'.');
     let mut name = parts.next().unwrap_or_default();
@@ -69,6 +69,13 @@ fn accessors(origin: Origin, trace: &Trace) -> usize {
         slot.store(key | skip as u64, Ordering::Relaxed);
     }
     skip
+}
+
+/// For when the addresses in a stack may come to be those of other functions.
+pub(super) fn forget_accessors() {
+    for slot in &SKIPS {
+        slot.store(0, Ordering::Relaxed);
+    }
 }
 
 /// The frames above the accessors. Empty if none were taken, or the depot had no room for them.

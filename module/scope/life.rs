@@ -167,6 +167,8 @@ pub(crate) fn end(sessions: &mut Sessions<'_>) {
     if ticket.has(Ticket::PROFILE) {
         add_to_profile(task, &mut session);
     }
+    #[cfg(provoke)]
+    super::provoked::end(task);
     session.end(ticket.has(Ticket::SECRET));
 }
 

@@ -5,6 +5,8 @@
 mod cgroups;
 mod life;
 pub(crate) mod monitor;
+#[cfg(provoke)]
+pub(crate) mod provoked;
 mod published;
 pub(crate) mod quick;
 mod refusal;

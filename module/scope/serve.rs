@@ -34,10 +34,12 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option
         fetch.origin = detector::origin();
     }
     second.origin = fetch.origin;
-    let outcome = session.fetch(
-        &mut UserMemory::new(task, |event| hear(task, second, event)),
-        fetch,
-    );
+    let mut memory = UserMemory::new(task, |event| hear(task, second, event));
+    #[cfg(provoke)]
+    {
+        memory.provoke = super::provoked::reread;
+    }
+    let outcome = session.fetch(&mut memory, fetch);
     conclude(task, &session, outcome);
     Some((outcome.len, outcome.status))
 }

@@ -31,7 +31,7 @@ pub(crate) struct Settings {
     pub(crate) report: Report,
     pub(crate) profile: bool,
     pub(crate) tracers: bool,
-    /// Not a knob: the tracepoint is enabled.
+    /// Not a knob: the tracepoint is enabled, or double fetches are being provoked.
     pub(crate) tracepoint: bool,
 }
 

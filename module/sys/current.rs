@@ -9,16 +9,23 @@ use kernel::bindings::{pid_t, uid_t, TASK_COMM_LEN};
 use super::c;
 use super::log::Escaped;
 
-struct Name([u8; TASK_COMM_LEN as usize]);
+/// It displays escaped.
+pub(crate) struct Name([u8; TASK_COMM_LEN as usize]);
 
-impl Display for Name {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Escaped(self.0.split(|&byte| byte == 0).next().unwrap_or_default()).fmt(f)
+impl Name {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        self.0.split(|&byte| byte == 0).next().unwrap_or_default()
     }
 }
 
-/// The name that the task has given itself, escaped.
-pub(crate) fn name() -> impl Display {
+impl Display for Name {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Escaped(self.as_bytes()).fmt(f)
+    }
+}
+
+/// The name that the task has given itself.
+pub(crate) fn name() -> Name {
     let mut name = Name([0; TASK_COMM_LEN as usize]);
     // SAFETY: The array has the `TASK_COMM_LEN` bytes that are written.
     unsafe { c::ff_current_name(name.0.as_mut_ptr()) };

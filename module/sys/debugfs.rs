@@ -17,6 +17,14 @@ pub(crate) trait Table {
     fn show(out: &Lines);
 }
 
+/// A file that does something when root writes to it.
+pub(crate) trait Action {
+    const NAME: &'static CStr;
+
+    /// May sleep.
+    fn act();
+}
+
 /// Where the lines of a [`Table`] go.
 ///
 /// # Invariants
@@ -56,6 +64,14 @@ impl Directory {
     pub(crate) fn add<T: Table>(&mut self) {
         // SAFETY: The directory is live or an error pointer, and the name is a C string.
         unsafe { c::ff_debugfs_add(self.0, T::NAME.as_ptr().cast(), Some(show::<T>)) };
+    }
+
+    pub(crate) fn add_action<A: Action>(&mut self) {
+        extern "C" fn act<A: Action>() {
+            A::act();
+        }
+        // SAFETY: The directory is live or an error pointer, and the name is a C string.
+        unsafe { c::ff_debugfs_add_action(self.0, A::NAME.as_ptr().cast(), Some(act::<A>)) };
     }
 }
 

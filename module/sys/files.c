@@ -102,6 +102,25 @@ void ff_debugfs_add(struct dentry *dir, const char *name, void (*show)(struct se
 	debugfs_create_file(name, 0400, dir, show, &table_fops);
 }
 
+static ssize_t action_write(struct file *file, const char __user *text, size_t len, loff_t *pos)
+{
+	void (*act)(void) = file->private_data;
+
+	act();
+	return len;
+}
+
+static const struct file_operations action_fops = {
+	.owner = THIS_MODULE,
+	.open = simple_open,
+	.write = action_write,
+};
+
+void ff_debugfs_add_action(struct dentry *dir, const char *name, void (*act)(void))
+{
+	debugfs_create_file(name, 0200, dir, act, &action_fops);
+}
+
 void ff_debugfs_remove(struct dentry *dir)
 {
 	debugfs_remove(dir);

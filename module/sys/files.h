@@ -23,10 +23,12 @@ int ff_sysfs_add(struct ff_sysfs_dir *dir, const char *name, const void *data,
 /* Waits for readers and writers. */
 void ff_sysfs_remove(struct ff_sysfs_dir *dir);
 
-/* Without debugfs, the result is an error pointer, which the other two accept. */
+/* Without debugfs, the result is an error pointer, which the others accept. */
 struct dentry *ff_debugfs_create(const char *name);
 void ff_debugfs_add(struct dentry *dir, const char *name, void (*show)(struct seq_file *));
-/* Waits for readers. */
+/* A file that can only be written, and takes any text as the word to call @act. */
+void ff_debugfs_add_action(struct dentry *dir, const char *name, void (*act)(void));
+/* Waits for readers and writers. */
 void ff_debugfs_remove(struct dentry *dir);
 
 bool ff_hold_module(void);

@@ -13,8 +13,11 @@ pub(crate) mod debugfs;
 pub(crate) mod lock;
 pub(crate) mod log;
 pub(crate) mod memory;
+pub(crate) mod modules;
 pub(crate) mod parameters;
 pub(crate) mod provider;
+#[cfg(provoke)]
+pub(crate) mod provoke;
 pub(crate) mod rcu;
 pub(crate) mod read;
 pub(crate) mod sessions;

@@ -2,7 +2,6 @@
 
 //! Stack traces, and the symbols of their frames.
 
-use core::ffi::CStr;
 use core::fmt::{self, Display, Formatter};
 
 use kernel::bindings;
@@ -60,41 +59,49 @@ impl Frame {
         unsafe { c::ff_is_own_code(self.0) }
     }
 
-    /// The function that it is in.
-    pub(crate) fn function(self) -> Symbol {
-        self.symbol(false)
-    }
-
-    fn symbol(self, with_offset: bool) -> Symbol {
-        let format: &CStr = if with_offset { c"%pS" } else { c"%ps" };
-        let mut text = [0; 128];
-        // SAFETY: At most `text.len()` bytes are written. Both formats take one address, and do
+    /// Looks it up, which is slow.
+    pub(crate) fn symbol(self) -> Symbol {
+        let mut text = [0; SYMBOL_SIZE];
+        // SAFETY: At most `text.len()` bytes are written. The format takes one address, and does
         // not follow it.
-        unsafe {
-            bindings::snprintf(
-                text.as_mut_ptr(),
-                text.len(),
-                format.as_ptr().cast(),
-                self.0,
-            )
-        };
+        unsafe { bindings::snprintf(text.as_mut_ptr(), text.len(), c"%pS".as_ptr().cast(), self.0) };
         Symbol(text)
     }
 }
 
 impl Display for Frame {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Escaped(self.symbol(true).up_to(b"\0")).fmt(f)
+        Escaped(self.symbol().up_to(b"\0")).fmt(f)
     }
 }
 
-/// A symbol, cut to a length that names in practice stay within.
-pub(crate) struct Symbol([u8; 128]);
+/// Names in practice stay within this, even Rust's.
+const SYMBOL_SIZE: usize = 256;
+
+/// The text `function+offset/size [module]`.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Symbol([u8; SYMBOL_SIZE]);
 
 impl Symbol {
-    /// Without the module that it is in.
+    /// The function alone.
     pub(crate) fn name(&self) -> &[u8] {
+        self.up_to(b"+ \0")
+    }
+
+    /// `function+offset`.
+    pub(crate) fn place(&self) -> &[u8] {
+        self.up_to(b"/ \0")
+    }
+
+    /// `function+offset/size`.
+    pub(crate) fn without_module(&self) -> &[u8] {
         self.up_to(b" \0")
+    }
+
+    /// Empty for the kernel's own code.
+    pub(crate) fn module(&self) -> &[u8] {
+        let mut parts = self.up_to(b"]\0").split(|&byte| byte == b'[');
+        parts.nth(1).unwrap_or_default()
     }
 
     fn up_to(&self, ends: &[u8]) -> &[u8] {

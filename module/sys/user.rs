@@ -4,18 +4,28 @@
 
 use super::c;
 use super::task::Task;
+#[cfg(provoke)]
+use crate::engine::Reread;
 use crate::engine::{Dest, Event, Host, UserAddr};
 
 /// Reads user memory for the engine, and passes its events to `listener`.
 pub(crate) struct UserMemory<'hook, F> {
     task: Task<'hook>,
     listener: F,
+    /// May change the second value of a double fetch.
+    #[cfg(provoke)]
+    pub(crate) provoke: fn(Task<'_>, Reread, &mut [u8]),
 }
 
 impl<'hook, F: FnMut(Event)> UserMemory<'hook, F> {
     #[inline(always)]
     pub(crate) fn new(task: Task<'hook>, listener: F) -> Self {
-        Self { task, listener }
+        Self {
+            task,
+            listener,
+            #[cfg(provoke)]
+            provoke: |_, _, _| {},
+        }
     }
 }
 
@@ -42,6 +52,11 @@ unsafe impl<F: FnMut(Event)> Host for UserMemory<'_, F> {
             // SAFETY: The destination has room for `len` bytes, and `bytes` has as many.
             unsafe { c::ff_deliver(start.as_ptr().cast(), bytes.as_ptr().cast(), len) };
         }
+    }
+
+    #[cfg(provoke)]
+    fn reread(&mut self, reread: Reread, bytes: &mut [u8]) {
+        (self.provoke)(self.task, reread, bytes);
     }
 
     #[inline(always)]

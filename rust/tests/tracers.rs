@@ -137,12 +137,15 @@ fn a_string_ends_within_an_output() {
 fn output_that_is_not_kept_is_read_raw_and_says_so() {
     let mut caller = caller_with(RULES);
     show(&mut caller, SAMPLE_SIZE, 8);
-    let written = write(&mut caller, 0, SAMPLE_SIZE + 8, true);
+    let written = write(&mut caller, 0, SAMPLE_SIZE + 512, true);
+    let field = write(&mut caller, SAMPLE_SIZE + 600, 8, true);
     caller.user.change(0..SAMPLE_SIZE);
+    caller.user.change(SAMPLE_SIZE + 600..SAMPLE_SIZE + 608);
+    assert_eq!(show(&mut caller, SAMPLE_SIZE + 600, 8).0, field);
     let (bytes, shown) = show(&mut caller, 0, SAMPLE_SIZE);
     assert!(bytes == written[..SAMPLE_SIZE] && !shown.raw);
     let (bytes, shown) = show(&mut caller, SAMPLE_SIZE, 8);
-    assert!(bytes == written[SAMPLE_SIZE..] && shown.raw && !shown.outcome.changed);
+    assert!(bytes == written[SAMPLE_SIZE..][..8] && shown.raw && !shown.outcome.changed);
 
     let unseen = write(&mut caller, 0, 8, false);
     let (bytes, shown) = show(&mut caller, 0, 8);

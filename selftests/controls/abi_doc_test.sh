@@ -6,22 +6,27 @@
 # shellcheck source=selftests/lib/controls.sh
 source "$(dirname "$0")/controls.sh"
 
-# Usage: same_files DOCUMENT DIRECTORY
+# Usage: same_files DIRECTORY DOCUMENT...
 same_files() {
-	diff <(awk '/^What:.*[^/]$/ { print $2 }' "$controls/$1" | sort) <(find "$2" -type f | sort)
+	diff <(cd "$controls" && awk '/^What:.*[^/]$/ { print $2 }' "${@:2}" | sort) \
+		<(find "$1" -type f | sort)
 }
 
 sysfs() {
-	same_files sysfs-kernel-firstfetch $knobs
+	local documents=(sysfs-kernel-firstfetch)
+
+	[ ! -e $knobs/provoke ] || documents+=(sysfs-kernel-firstfetch-provoke)
+	same_files $knobs "${documents[@]}"
 }
 
 debugfs() {
-	same_files debugfs-firstfetch /sys/kernel/debug/firstfetch
+	same_files /sys/kernel/debug/firstfetch debugfs-firstfetch
 }
 
+# Provoking is no setting: nothing starts it at load.
 every_writable_file_is_a_parameter() {
 	diff <(modinfo -F parm "$FIRSTFETCH_KO" | cut -d: -f1 | sort) \
-		<(find $knobs -type f -perm -u+w -printf '%P\n' | sort)
+		<(find $knobs -type f -perm -u+w ! -name provoke -printf '%P\n' | sort)
 }
 
 mount_debug

@@ -214,5 +214,5 @@ def may_read(module: Path) -> bool:
     """False if a module has neither a STAC nor a call of a stub, which is quick to tell."""
     with module.open("rb") as file:
         elf = ELFFile(file)
-        names, patches = map(elf.get_section_by_name, (".strtab", ".altinstr_replacement"))
-        return b"__get_user_" in names.data() or bool(patches and _STAC in patches.data())
+        signs = {".strtab": b"__get_user_", ".altinstr_replacement": _STAC}
+        return any(it.name in signs and signs[it.name] in it.data() for it in elf.iter_sections())

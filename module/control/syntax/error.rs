@@ -82,7 +82,9 @@ impl Display for Expected {
                 let (abi, name) = (call.abi().name(), call.name().unwrap_or_default());
                 write!(f, "a call of that ABI; did you mean {abi}:{name}?")
             }
-            Self::Pair => f.write_str("two function names, as in FIRST/SECOND"),
+            Self::Pair => {
+                f.write_str("two function names, as in FIRST/SECOND, or sites, as in f+0x1a/g+0x2b")
+            }
             Self::Cgroup => {
                 f.write_str("a path as in /proc/PID/cgroup, such as /system.slice/legacy.service")
             }

@@ -70,7 +70,7 @@ knobs! {
     Report: "report" = "off", Kind::Choice(&["off", "changed", "all"]),
         "log changed double fetches, or all";
     Suppress: "suppress" = "", Kind::Pairs,
-        "pairs of functions that are not reported";
+        "pairs of functions or sites not to report";
     Profile: "profile" = "off", Kind::Switch,
         "collect the fetch profile";
     ExemptSyscalls: "exempt_syscalls" = "", Kind::Syscalls,

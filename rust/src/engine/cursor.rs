@@ -89,7 +89,7 @@ impl<'a, H: Host> Cursor<'a, H> {
 
     /// Reads the next bytes, as they are now, into private `room`.
     #[inline(always)]
-    pub(super) fn read<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> &'r [u8] {
+    pub(super) fn read<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> &'r mut [u8] {
         let mut dest = Dest::uninit(room);
         let len = match self.sample {
             Some(sample) => {
@@ -100,7 +100,7 @@ impl<'a, H: Host> Cursor<'a, H> {
             None => self.host.read(self.addr, dest),
         };
         // SAFETY: Either source has initialised the first `len` bytes of `room`.
-        unsafe { slice::from_raw_parts(room.as_ptr().cast(), len) }
+        unsafe { slice::from_raw_parts_mut(room.as_mut_ptr().cast(), len) }
     }
 
     /// Cuts `bytes` after the one to stop at. If they are fewer than `wanted`, the next faulted.

@@ -104,6 +104,19 @@ pub struct DoubleFetch {
     pub kept: bool,
 }
 
+/// A piece of a double fetch whose second value is about to be delivered.
+#[derive(Clone, Copy, Debug)]
+pub struct Reread {
+    /// Who fetched the bytes first.
+    pub first: Origin,
+    /// Who fetches them now.
+    pub second: Origin,
+    /// How many bytes the two have in common.
+    pub overlap: usize,
+    /// Where among those the piece starts.
+    pub offset: usize,
+}
+
 /// Why an operation may fetch no more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -187,6 +200,11 @@ pub unsafe trait Host {
     fn deliver(&mut self, bytes: &[u8], mut dest: Dest<'_>) {
         dest.write(bytes);
     }
+
+    /// May change the `bytes` that a double fetch has just read, as a racing writer could have.
+    /// A session that enforces never calls this.
+    #[inline(always)]
+    fn reread(&mut self, _: Reread, _bytes: &mut [u8]) {}
 
     /// Where the last [`Stream`](super::Stream) has got to.
     fn streamed_to(&self) -> UserAddr;

@@ -47,6 +47,7 @@ pub use digest::Key;
 pub use fetch::{Fetch, Intent, Outcome, Status, Until};
 pub use host::{
     Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
+    Reread,
 };
 pub use index::Unnoted;
 pub use quick::{Payload, Repeat, Stream};

@@ -4,7 +4,7 @@
 
 use super::addr::UserAddr;
 use super::cursor::{Cursor, Reader, Step};
-use super::host::{Change, Host, Purpose, Refusal};
+use super::host::{Change, Host, Purpose, Refusal, Reread};
 use super::scratch::Scratch;
 
 /// Explains why the bytes at `addr` are no longer `old`. Some may just not be readable.
@@ -37,7 +37,7 @@ impl<H: Host> Cursor<'_, H> {
         mut held: &[u8],
         mut is_output: impl FnMut(UserAddr) -> bool,
     ) -> Step {
-        let start = self.addr;
+        let (start, overlap) = (self.addr, held.len());
         let (mut change, mut step) = (Change::Unchanged, Ok(()));
         Scratch::with(
             #[inline(always)]
@@ -46,6 +46,16 @@ impl<H: Host> Cursor<'_, H> {
                     let room = scratch.room(held.len());
                     let wanted = room.len();
                     let fresh = self.read(room);
+                    if !self.enforce && self.reader.purpose.doubles(first.purpose) {
+                        let reread = Reread {
+                            first: first.origin,
+                            second: self.reader.origin,
+                            overlap,
+                            offset: start.distance_to(self.addr),
+                        };
+                        self.host.reread(reread, fresh);
+                    }
+                    let fresh = &*fresh;
                     let is_shown = self.enforce && self.reader.purpose == Purpose::Monitor;
                     let len = if is_shown { wanted } else { fresh.len() };
                     let old = held.get(..len).unwrap_or_default();

@@ -230,6 +230,21 @@ fn pairs_of_names() {
 }
 
 #[test]
+fn pairs_of_sites() {
+    means(
+        Kind::Pairs,
+        &[
+            "f+0x1a/g+0x2",
+            "f+0x1a/0x40 / g+0x2/0x10",
+            "f+0x1a/0x40 [driver] / g+0x2/0x10 [driver]",
+        ],
+        "f+0x1a/g+0x2",
+    );
+    means(Kind::Pairs, &["f / g+0x2/0x10"], "f/g+0x2");
+    refuses(Kind::Pairs, &["f+/g", "f+0x/g", "f+0x1/0x40", "+0x1/g"]);
+}
+
+#[test]
 fn cgroup_paths() {
     let list = r"/legacy,/system.slice/a\x2db.service";
     means(

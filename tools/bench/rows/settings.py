@@ -15,6 +15,7 @@ _CALLS = (
     *("call-aio-write-16x512", "call-uring-send-16x64"),
     *("call-getsockopt", "call-recvmsg-64", "call-execve-1x16", "call-execve-100x16"),
 )
+_LMBENCH = lmbench.rows(Method.INSTRUCTIONS, full_length=False)
 
 #: By group: the knobs, of which the first names the row, and the rows that are run with them.
 GROUPS: dict[str, tuple[dict[str, int | str], Sequence[str]]] = {
@@ -24,10 +25,7 @@ GROUPS: dict[str, tuple[dict[str, int | str], Sequence[str]]] = {
     "report": ({"report": "changed"}, (*_CALLS, *SERVERS)),
     "detect": ({"mode": "detect", "report": "changed"}, SERVERS),
     # Nothing is attached.
-    "tracers": (
-        {"tracers": "on"},
-        [row.id for row in lmbench.rows(Method.INSTRUCTIONS) if row.group == "latency"],
-    ),
+    "tracers": ({"tracers": "on"}, [row.id for row in _LMBENCH if row.group == "latency"]),
 }
 
 

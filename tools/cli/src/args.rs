@@ -2,6 +2,7 @@
 
 //! The command line. Help, completions and the man page are generated from it.
 
+use std::ffi::OsString;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -44,7 +45,20 @@ pub enum Command {
     /// as a read-back of the call's own output, for which a driver needs a mark.
     Watch(Watch),
     /// List the pairs of call sites that have fetched the same bytes
+    ///
+    /// Leaves out those that are suppressed or in the baseline, and the stock kernel's benign ones
+    /// unless a byte has changed under them. For a gate in CI, save a baseline once, and then use
+    /// --baseline FILE --check after the tests.
     Report(Report),
+    /// Run a workload, list its new double fetches, and try whether they matter
+    ///
+    /// The whole machine is in detect mode meanwhile, and so is not protected. The knobs are put
+    /// back afterwards. With --disposable, on a kernel with CONFIG_FIRSTFETCH_PROVOKE, the workload
+    /// is run again for each pair, with a changed value for the second fetch. The workload gets no
+    /// input, and the output of its first run goes to standard error.
+    Hunt(Hunt),
+    /// List the stock kernel's double fetches that are known to be benign, with the reasons
+    Benign(Benign),
     /// Show what each system call fetches, with histograms
     Profile(Profile),
     /// Store the settings that are in effect, for the next boot
@@ -138,22 +152,82 @@ pub struct Watch {
 }
 
 #[derive(clap::Args)]
-pub struct Report {
-    /// Only pairs where a byte has changed
-    #[arg(long)]
-    pub changed: bool,
-
-    /// Include suppressed pairs
+pub struct Pairs {
+    /// Include pairs that are suppressed, known to be benign or in the baseline
     #[arg(short, long)]
     pub all: bool,
+
+    /// Leave out the pairs that 'report --save' stored in FILE, of at most 4M
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub baseline: Option<PathBuf>,
+
+    /// Exit with status 3 if there is a new pair
+    #[arg(long)]
+    pub check: bool,
 
     /// The running kernel with debug information, if it is not in a standard place
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub vmlinux: Option<PathBuf>,
 
-    /// A loaded module with debug information; may be repeated
-    #[arg(long = "module", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// NAME: only pairs with a site in this module. FILE: a module with debug information, which
+    /// hunt takes as its NAME too. May be repeated
+    #[arg(long = "module", value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
     pub modules: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Report {
+    /// Only pairs where a byte has changed
+    #[arg(long)]
+    pub changed: bool,
+
+    #[command(flatten)]
+    pub pairs: Pairs,
+
+    /// Store the pairs in FILE as a baseline, known ones included
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub save: Option<PathBuf>,
+
+    /// Print SARIF 2.1.0
+    #[arg(long)]
+    pub sarif: bool,
+
+    /// Empty the table, and print nothing
+    #[arg(long, conflicts_with_all = ["changed", "Pairs", "save", "sarif"])]
+    pub clear: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Hunt {
+    #[command(flatten)]
+    pub pairs: Pairs,
+
+    /// This machine may crash and lose its data: provoke each pair
+    #[arg(long)]
+    pub disposable: bool,
+
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// The most runs for one pair. One that shares B bytes needs B + 1
+    #[arg(long, value_name = "N", default_value = "17")]
+    pub seeds: NonZeroU64,
+
+    /// End a run after this long [default: no limit for the first; then ten times that, and 30s]
+    #[arg(long, value_name = "TIME", value_parser = value::duration)]
+    pub timeout: Option<Duration>,
+
+    /// The workload
+    #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub struct Benign {
+    /// Print them as a value for the suppress knob, which keeps them out of the kernel's log
+    #[arg(long)]
+    pub suppress: bool,
 }
 
 #[derive(clap::Args)]

@@ -6,10 +6,12 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Context, Result};
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ReadCache};
+use object::elf::{FileHeader64, ELF_NOTE_GNU, NT_GNU_BUILD_ID};
+use object::read::elf::{ElfFile64, Note, NoteIterator};
+use object::{Endianness, NativeEndian, Object, ReadCache};
 
 use crate::system::{explain, System};
+use crate::text;
 
 pub type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<File>>;
 
@@ -39,25 +41,18 @@ impl<'a> DebugInfo<'a> {
 
         let this = Self { system, given };
         for (module, path) in &this.given {
-            this.check(module.as_deref(), path)?;
+            this.check(module.as_deref(), None, path)?;
         }
         Ok(this)
     }
 
-    /// The file for `module`, or for the kernel itself.
-    pub fn find(&self, module: Option<&str>) -> Option<PathBuf> {
-        match self
-            .given
-            .iter()
-            .find(|(name, _)| name.as_deref() == module)
-        {
-            Some((_, path)) => Some(path.clone()),
-            None => self
-                .standard_places(module)?
-                .into_iter()
-                .map(|path| self.system.path(path))
-                .find(|path| self.check(module, path).is_ok()),
-        }
+    /// The file for `module`, or for the kernel itself: of the running build, or an `unloaded` one.
+    pub fn find(&self, module: Option<&str>, unloaded: Option<&str>) -> Option<PathBuf> {
+        let given = (self.given.iter()).filter(|(name, _)| name.as_deref() == module);
+        let standard = self.standard_places(module).unwrap_or_default();
+        (given.map(|(_, path)| path.clone()))
+            .chain(standard.into_iter().map(|path| self.system.path(path)))
+            .find(|path| self.check(module, unloaded, path).is_ok())
     }
 
     fn standard_places(&self, module: Option<&str>) -> Option<Vec<String>> {
@@ -87,27 +82,38 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// Another build's file would give lines that look right and are wrong.
-    fn check(&self, module: Option<&str>, path: &Path) -> Result<()> {
-        let notes = fs::read(self.system.path(match module {
-            Some(module) => format!("sys/module/{module}/notes/.note.gnu.build-id"),
-            None => "sys/kernel/notes".into(),
-        }));
+    fn check(&self, module: Option<&str>, unloaded: Option<&str>, path: &Path) -> Result<()> {
+        let wanted = (unloaded.map(String::from)).or_else(|| running_build(self.system, module));
         with_elf(path, |elf| {
             ensure!(
                 elf.has_debug_symbols(),
                 "no debug information; build it with -g"
             );
-            if let (Ok(notes), Some(id @ [_, ..])) = (notes, elf.build_id()?) {
-                let matches = notes.windows(id.len()).any(|window| window == id);
-                ensure!(matches, "not the build that is running");
+            if let (Some(wanted), Some(id @ [_, ..])) = (wanted, elf.build_id()?) {
+                ensure!(text::hex(id) == wanted, "not the build that is running");
             }
             Ok(())
         })
     }
 }
 
+/// The build ID of a module that is loaded, or of the kernel, in hexadecimal.
+pub fn running_build(system: &System, module: Option<&str>) -> Option<String> {
+    let notes = fs::read(system.path(match module {
+        Some(module) => format!("sys/module/{module}/notes/.note.gnu.build-id"),
+        None => "sys/kernel/notes".into(),
+    }));
+    let notes = notes.ok()?;
+    let mut notes = NoteIterator::<FileHeader64<_>>::new(NativeEndian, 4, &notes).ok()?;
+    let is_id = |note: &Note<'_, FileHeader64<_>>| {
+        note.name() == ELF_NOTE_GNU && note.n_type(NativeEndian) == NT_GNU_BUILD_ID
+    };
+    let id = std::iter::from_fn(|| notes.next().ok()?).find(is_id)?;
+    Some(text::hex(id.desc()))
+}
+
 /// The name that the kernel gives the module in `path`.
-fn module_name(path: &Path) -> String {
+pub fn module_name(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     file.split('.').next().unwrap_or_default().replace('-', "_")
 }

@@ -187,7 +187,7 @@ mod tests {
     fn pairs_can_be_pasted_from_a_title() {
         let list = encode("suppress", "a / b, c.cold/D a/b").unwrap();
         assert_eq!(list, "a/b,c.cold/D");
-        for bad in ["a", "a/", "/b", "a/b/c", "a+0x1/b", "a\x1b/b"] {
+        for bad in ["a", "a/", "/b", "a/b/c", "a+x/b", "a\x1b/b"] {
             assert_eq!(encode("suppress", bad), None, "{bad}");
         }
     }

@@ -10,9 +10,11 @@ mod debuginfo;
 mod dwarf;
 mod event;
 mod histogram;
+mod hunt;
 mod knob;
 mod mounts;
 mod output;
+mod pairs;
 mod signals;
 mod site;
 mod source;
@@ -43,7 +45,9 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Status(args) => return commands::status::run(&system, &args, out),
         Command::Set(args) => commands::set::run(&system, &args, out)?,
         Command::Watch(args) => commands::watch::run(&system, &args, out)?,
-        Command::Report(args) => commands::report::run(&system, &args, out)?,
+        Command::Report(args) => return commands::report::run(&system, &args, out),
+        Command::Hunt(args) => return commands::hunt::run(&system, &args, out),
+        Command::Benign(args) => commands::benign::run(&args, out)?,
         Command::Profile(args) => commands::profile::run(&system, &args, out)?,
         Command::Save => commands::save::run(&system, out)?,
         Command::Check(args) => return commands::check::run(&system, &args, out),

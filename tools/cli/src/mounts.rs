@@ -3,7 +3,7 @@
 //! Getting at debugfs and tracefs, or saying what stands in the way.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail, Context, Error, Result};
 
@@ -49,18 +49,28 @@ impl Mount {
     }
 }
 
-/// Parses each row of one of the module's debugfs tables.
-pub fn table<T>(system: &System, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+/// The path of one of the module's files in debugfs.
+pub fn debug_file(system: &System, name: &str) -> Result<PathBuf> {
     system.require_module()?;
     let name = format!("firstfetch/{name}");
     let path = system.path(DEBUGFS.path).join(&name);
-    if let Ok(false) = path.try_exists() {
-        return Err(DEBUGFS.lacks(system, &name));
+    match path.try_exists() {
+        Ok(false) => Err(DEBUGFS.lacks(system, &name)),
+        _ => Ok(path),
     }
-    system::read(&path)?
-        .lines()
+}
+
+/// Parses each row of one of the module's debugfs tables.
+pub fn table<T>(system: &System, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+    let path = debug_file(system, name)?;
+    rows(&path, &system::read(&path)?, parse)
+}
+
+/// Parses each row of the `text` of the table at `path`.
+pub fn rows<T>(path: &Path, text: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+    text.lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .map(|line| parse(line).with_context(|| system::unexpected(&path, line)))
+        .map(|line| parse(line).with_context(|| system::unexpected(path, line)))
         .collect()
 }
 

@@ -43,10 +43,7 @@ impl Output {
 
     /// Prints `value` for a command whose exit status is the answer, read or not.
     pub fn print_verdict(&mut self, value: &(impl Serialize + fmt::Display)) -> Result<()> {
-        match self.print(value) {
-            Err(error) if error.is::<Closed>() => Ok(()),
-            result => result,
-        }
+        read_or_not(self.print(value))
     }
 
     /// Prints `bytes` whatever the format.
@@ -56,6 +53,14 @@ impl Output {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Closed.into()),
             result => result.context("cannot write to standard output"),
         }
+    }
+}
+
+/// The result of printing, where a reader that has gone is no failure.
+pub fn read_or_not(printed: Result<()>) -> Result<()> {
+    match printed {
+        Err(error) if error.is::<Closed>() => Ok(()),
+        result => result,
     }
 }
 

@@ -10,23 +10,26 @@ use crate::syntax::words;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Site {
-    /// A bare address if the kernel has no symbol for it, as after its module is unloaded.
+    /// A bare address if the kernel has no symbol for it.
     pub function: String,
     /// Where in the function the fetch returns to.
     pub offset: Option<u64>,
     #[serde(skip)]
     pub size: Option<u64>,
     pub module: Option<String>,
+    /// The build ID of that module, if that build is no longer loaded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unloaded: Option<String>,
 }
 
 impl Site {
-    /// Parses `function+0x1/0x2 [module]`, or any leading part of it.
+    /// Parses `function+0x1/0x2 [module BUILD]`, or any leading part of it.
     pub fn parse(text: &str) -> Option<Self> {
-        let (symbol, module) = match text.split_once(" [") {
-            // A build ID may follow the module's name.
-            Some((symbol, rest)) => (symbol, rest.strip_suffix(']')?.split(' ').next()),
-            None => (text, None),
+        let (symbol, owner) = match text.split_once(" [") {
+            Some((symbol, rest)) => (symbol, rest.strip_suffix(']')?),
+            None => (text, ""),
         };
+        let mut owner = owner.split_whitespace().map(String::from);
         let (function, offset, size) = match symbol.split_once('+') {
             Some((function, rest)) => {
                 let (offset, size) = rest.split_once('/')?;
@@ -42,8 +45,22 @@ impl Site {
             function: function.into(),
             offset,
             size,
-            module: module.map(Into::into),
+            module: owner.next(),
+            unloaded: owner.next(),
         })
+    }
+
+    /// The function as its source names it. Compilers call their clones of `f` `f.isra.0` and so on.
+    pub fn stem(&self) -> &str {
+        self.function.split('.').next().unwrap_or_default()
+    }
+
+    /// As the `suppress` and `provoke` files take it.
+    pub fn place(&self) -> String {
+        match self.offset {
+            Some(offset) => format!("{}+{offset:#x}", self.function),
+            None => self.function.clone(),
+        }
     }
 }
 
@@ -54,6 +71,7 @@ impl fmt::Display for Site {
             write!(f, "+{offset:#x}/{size:#x}")?;
         }
         match &self.module {
+            Some(module) if self.unloaded.is_some() => write!(f, " [{module}, unloaded]"),
             Some(module) => write!(f, " [{module}]"),
             None => Ok(()),
         }

@@ -31,6 +31,10 @@ pub fn ascii_json(json: &str) -> String {
     escaped
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 #[derive(Clone, Copy)]
 pub enum Align {
     Left,

@@ -37,8 +37,8 @@ def _lay_out(name: str, root: Path) -> None:
     release = (kdir / "include/config/kernel.release").read_text().strip()
     installed = root / "lib/modules" / release
     installed.mkdir(parents=True)
-    for file in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
-        shutil.copy(kdir / file, installed)
+    for index in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+        shutil.copy(kdir / index, installed)
     for file in (*module.in_tree(kdir), *_nine_p(kdir, root / "9p")):
         (installed / file.name).symlink_to(file)
     host.output(["depmod", "--basedir", root, release], module.inspect_kernel(kdir).env)

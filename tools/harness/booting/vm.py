@@ -77,6 +77,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--timeout", type=host.positive, default=600, metavar="SECONDS", help="default: 600")
     add("--rw", type=_directory, action="append", default=[], metavar="DIR", help="make writable")
     add("--disk", type=_file, action="append", default=[], metavar="FILE", help="/dev/vda, ...")
+    add("--qemu", type=_words, action="extend", default=[], metavar="ARGS", help="more devices")
     add("--append", type=_words, action="extend", default=[], metavar="ARGS", help="for the kernel")
     add("--console", type=Path, metavar="FILE", help="save the kernel's console")
 
@@ -189,6 +190,7 @@ def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
         "--qemu-opts",
         *safety,
         *_qemu_options(args, session, kvm),
+        *args.qemu,
     ]
 
 

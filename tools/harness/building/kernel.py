@@ -13,7 +13,8 @@ from . import distribution, kbuild, kconfig, source, toolchain
 # The fragments in tools/config. The last two start from a complete configuration.
 FRAGMENTS = {
     "default": ("default", "hooks"),
-    "debug": ("default", "debug", "hooks"),
+    "debug": ("default", "debug", "hooks", "provoke"),
+    "survey": ("default", "survey", "hooks", "provoke"),
     "rt": ("default", "rt", "hooks"),
     "btf": ("default", "btf", "hooks"),
     "stock": ("default",),

@@ -23,6 +23,8 @@ class Module:
 MODULES = {
     "firstfetch": Module("firstfetch.ko", ".", ("Kbuild", "module", "rust/src")),
     "fixture": Module("firstfetch_fixture.ko", "selftests/fixture", ("selftests/fixture",)),
+    "example": Module("twice.ko", "examples/driver", ("examples/driver",)),
+    "rebuilt": Module("twice.ko", "selftests/rebuilt", ("selftests/rebuilt", "examples/driver")),
     "stale-int3": Module("stale_int3.ko", "tools/stale-int3", ("tools/stale-int3",)),
 }
 
@@ -106,7 +108,7 @@ def _build(module: Module, target: Target, tree: Path, variables: Sequence[str])
         if not (paths.ROOT / name).exists():
             raise host.Error(f"cannot build {module.name}: {paths.ROOT / name} is missing")
     directory = tree / module.directory
-    stamp = tree / f"{module.name}.stamp"
+    stamp = directory / f".{module.name}.stamp"
     key = _key(module, target)
     if host.read_stamp(stamp) == key and (directory / module.name).exists():
         return
@@ -137,6 +139,17 @@ def build(kdir: Path, name: str, modules: Sequence[str], variables: Sequence[str
             _build(MODULES[module], target, tree, variables)
 
 
+def build_for_package(kdir: Path, name: str) -> str:
+    """Build firstfetch.ko without fault injection, and return its directory's name."""
+    inspect_kernel(kdir)
+    if kconfig.read([kdir / ".config"]).get("CONFIG_FIRSTFETCH_PROVOKE") != "y":
+        build(kdir, name, ["firstfetch"])
+        return name
+    host.say("leaving out the provoke file: fault injection is never packaged")
+    build(kdir, f"{name}-packaged", ["firstfetch"], ["PROVOKE=n"])
+    return f"{name}-packaged"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     where = parser.add_mutually_exclusive_group()
@@ -144,12 +157,15 @@ def main() -> int:
     where.add_argument("--kdir", type=Path, help="your own hooked kernel; builds in build/custom")
     parser.add_argument("--only", choices=list(MODULES), help="build one of the modules")
     parser.add_argument("--clippy", action="store_true", help="lint, in a directory of its own")
+    parser.add_argument("--packaged", action="store_true", help="as for a package; prints its path")
     args = parser.parse_args()
 
     kdir = args.kdir.resolve() if args.kdir else kernel.ensure(args.kernel)
     name = "custom" if args.kdir else args.kernel
     if args.clippy:
         build(kdir, f"{name}-clippy", ["firstfetch"], ["CLIPPY=1"])
+    elif args.packaged:
+        print(paths.module_file(build_for_package(kdir, name)))
     else:
         build(kdir, name, [args.only] if args.only else list(MODULES))
     return 0

@@ -87,7 +87,7 @@ def _pack(root: Path, templates: Path, variables: dict[str, str], output: Path) 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     staging.add_kernel_options(parser)
-    product = staging.build(parser.parse_args())
+    product = staging.build(parser.parse_args(), may_provoke=False)
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as name:
         scratch = Path(name)
         parts = ["kernel", "module", "command", "headers", "kernel-meta", "headers-meta"]

@@ -51,11 +51,14 @@ def _build_command() -> Path:
     return Path(target, "release/firstfetch")
 
 
-def build(args: argparse.Namespace) -> Product:
+def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
     kdir = args.kdir.resolve() if args.kdir else kernel.ensure(args.kernel)
     name = "custom" if args.kdir else args.kernel
     distribution.tell_changes(kdir)
-    module.build(kdir, name, ["firstfetch"])
+    if may_provoke:
+        module.build(kdir, name, ["firstfetch"])
+    else:
+        name = module.build_for_package(kdir, name)
     release = (kdir / "include/config/kernel.release").read_text().strip()
     product = Product(module.inspect_kernel(kdir), release, paths.BUILD / name, _build_command())
     os.umask(0o022)

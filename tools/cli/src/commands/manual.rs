@@ -21,6 +21,10 @@ with \fB\-\-check\fR, also if the mode is not enforce;
 and with \fB\-\-check \-\-strict\fR, also if anything is exempt.
 .B check
 returns 3 if it finds a problem.
+.B report
+and
+.B hunt
+with \fB\-\-check\fR return 3 if there is a new pair.
 .SH FILES
 .TP
 .I /etc/modprobe.d/firstfetch.conf

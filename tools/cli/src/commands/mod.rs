@@ -2,7 +2,9 @@
 
 //! One module for each subcommand.
 
+pub mod benign;
 pub mod check;
+pub mod hunt;
 pub mod manual;
 pub mod metrics;
 pub mod profile;

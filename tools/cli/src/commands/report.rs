@@ -2,161 +2,98 @@
 
 //! `firstfetch report`.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{ensure, Result};
 use serde::Serialize;
 
 use crate::args;
-use crate::debuginfo::DebugInfo;
-use crate::mounts;
 use crate::output::{self, Output};
-use crate::site::Site;
-use crate::source::{self, Location};
-use crate::syscall::Operation;
+use crate::pairs::baseline::Baseline;
+use crate::pairs::selection::Selection;
+use crate::pairs::table::{self, Table};
+use crate::pairs::{sarif, Pair};
 use crate::system::System;
-use crate::text::{self, Align, Table};
 
-#[derive(Serialize)]
-struct Fetch {
-    #[serde(flatten)]
-    site: Site,
-    source: Option<Location>,
-}
-
-#[derive(Serialize)]
-struct Pair {
-    count: u64,
-    changed: u64,
-    /// Those of `changed` in which the call had written the bytes itself.
-    read_backs: u64,
-    suppressed: bool,
-    syscall: Operation,
-    first: Fetch,
-    second: Fetch,
-}
+/// The exit status of `--check` if there are new pairs.
+pub const NEW_PAIRS: u8 = 3;
 
 #[derive(Serialize)]
 struct Report {
     pairs: Vec<Pair>,
-    /// How many pairs are left out because they are suppressed.
+    /// How many pairs are left out because they are suppressed, benign or in the baseline.
     hidden: usize,
+    /// How many of those are suppressed.
+    #[serde(skip)]
+    suppressed: usize,
 }
 
-pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<()> {
-    let mut pairs = mounts::table(system, "pairs", Pair::parse)?;
-    add_read_backs(system, &mut pairs)?;
-    let debuginfo = DebugInfo::new(system, args.vmlinux.as_deref(), &args.modules)?;
+pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<ExitCode> {
+    if args.clear {
+        return table::clear(system).map(|()| ExitCode::SUCCESS);
+    }
+    let Table { mut pairs, lost } = Table::read(system)?;
+    let selection = Selection::new(system, &args.pairs, false)?;
+    // A gate that has not seen every double fetch must not pass, and nor must its baseline be made.
+    match require_whole(system, lost, args) {
+        Err(gap) if args.pairs.check || args.save.is_some() => return Err(gap),
+        Err(gap) => output::note(&gap.to_string()),
+        Ok(()) => {}
+    }
+    selection.apply(&mut pairs);
+    if let Some(path) = &args.save {
+        Baseline::save(path, &pairs)?;
+    }
 
     pairs.retain(|pair| pair.changed > 0 || !args.changed);
-    let found = pairs.len();
-    pairs.retain(|pair| !pair.suppressed || args.all);
-    pairs.sort_by_key(|pair| Reverse((pair.changed, pair.count)));
-    add_sources(&mut pairs, &debuginfo);
+    let failed = args.pairs.check && pairs.iter().any(Pair::is_new);
+    // Outside a gate, a change under a benign pair is news: somebody may be racing the kernel.
+    let is_gate = args.pairs.check || args.pairs.baseline.is_some();
+    let (mut pairs, hidden): (Vec<_>, _) = pairs.into_iter().partition(|pair| {
+        args.pairs.all || pair.is_new() || !is_gate && !pair.suppressed && pair.changed > 0
+    });
+    selection.add_sources(&mut pairs);
 
-    if let Err(advice) = system.require_active() {
-        output::note(&advice.to_string());
-    } else if system.get("mode")? == "enforce" && system.get("report")? == "off" {
-        output::note("call sites are not being recorded; run 'firstfetch set report=changed'");
-    }
-    let hidden = found - pairs.len();
-    out.print(&Report { pairs, hidden })
+    let printed = match args.sarif {
+        true => out.write(sarif::document(&pairs).as_bytes()),
+        false => out.print(&Report {
+            pairs,
+            suppressed: hidden.iter().filter(|pair| pair.suppressed).count(),
+            hidden: hidden.len(),
+        }),
+    };
+    output::read_or_not(printed)?;
+    Ok(ExitCode::from(if failed { NEW_PAIRS } else { 0 }))
 }
 
-/// The first release of the module does not count them.
-fn add_read_backs(system: &System, pairs: &mut [Pair]) -> Result<()> {
-    if !mounts::has_table(system, "read_backs") {
-        return Ok(());
-    }
-    for own in mounts::table(system, "read_backs", Pair::parse)? {
-        let is_it = |pair: &&mut Pair| pair.sites() == own.sites();
-        if let Some(pair) = pairs.iter_mut().find(is_it) {
-            // This table was read a moment later.
-            pair.read_backs = own.count.min(pair.changed);
+/// Fails if there may be double fetches that the table lacks.
+fn require_whole(system: &System, lost: u64, args: &args::Report) -> Result<()> {
+    system.require_active()?;
+    let (mode, report) = (system.get("mode")?, system.get("report")?);
+    let is_gate = args.pairs.check || args.save.is_some();
+    ensure!(
+        mode != "enforce" || report != "off",
+        "call sites are not being recorded; run 'firstfetch set {}'",
+        if is_gate {
+            "mode=detect"
+        } else {
+            "report=changed"
         }
-    }
+    );
+    ensure!(
+        report != "changed" || args.changed || !is_gate,
+        "report=changed records call sites in few calls; run 'firstfetch set report=all' first"
+    );
+    ensure!(lost == 0, full(lost));
     Ok(())
 }
 
-/// The report is still of use without lines, so a failure here is only a note.
-fn add_sources(pairs: &mut [Pair], debuginfo: &DebugInfo<'_>) {
-    let mut by_module: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for site in pairs
-        .iter()
-        .flat_map(|pair| [&pair.first.site, &pair.second.site])
-    {
-        by_module
-            .entry(site.module.as_deref())
-            .or_default()
-            .insert(site);
-    }
-
-    let mut locations = BTreeMap::new();
-    for (module, sites) in by_module {
-        match (
-            debuginfo
-                .find(module)
-                .map(|file| source::locate(&file, &sites)),
-            module,
-        ) {
-            (Some(Ok(found)), _) => locations.extend(found),
-            (Some(Err(error)), _) => output::note(&format!("{error:#}")),
-            (None, None) => output::note("for lines in the kernel, pass --vmlinux FILE"),
-            (None, Some(name)) => output::note(&format!("for lines in {name}, pass --module FILE")),
-        }
-    }
-    for fetch in pairs
-        .iter_mut()
-        .flat_map(|pair| [&mut pair.first, &mut pair.second])
-    {
-        fetch.source = locations.get(&fetch.site).cloned();
-    }
-}
-
-impl Pair {
-    fn sites(&self) -> [&Site; 2] {
-        [&self.first.site, &self.second.site]
-    }
-
-    fn parse(line: &str) -> Option<Self> {
-        let mut columns = line.split('\t');
-        let fetch = |text| Site::parse(text).map(|site| Fetch { site, source: None });
-        Some(Self {
-            count: columns.next()?.parse().ok()?,
-            changed: columns.next()?.parse().ok()?,
-            read_backs: 0,
-            suppressed: columns.next()? != "0",
-            syscall: Operation::parse(columns.next()?),
-            first: fetch(columns.next()?)?,
-            second: fetch(columns.next()?)?,
-        })
-    }
-}
-
-impl fmt::Display for Pair {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let read_backs = match self.read_backs {
-            0 => String::new(),
-            count => format!(", {count} of them by the call itself (read-back)"),
-        };
-        let title = format!(
-            "{} / {} in {}: {} seen, {} changed{read_backs}{}",
-            self.first.site.function,
-            self.second.site.function,
-            self.syscall,
-            self.count,
-            self.changed,
-            if self.suppressed { " (suppressed)" } else { "" },
-        );
-        let mut table = Table::new([Align::Left; 4]);
-        for (label, Fetch { site, source }) in [("first", &self.first), ("second", &self.second)] {
-            let source = source.as_ref().map(|at| format!("{}:{}", at.file, at.line));
-            table.row([&"", &label, site, &source.unwrap_or_default()]);
-        }
-        write!(f, "{}\n{table}", text::printable(&title))
-    }
+pub fn full(lost: u64) -> String {
+    format!(
+        "the table of pairs is full, and lacks {lost} double fetches; \
+         empty it with 'firstfetch report --clear'"
+    )
 }
 
 impl fmt::Display for Report {
@@ -169,8 +106,11 @@ impl fmt::Display for Report {
             1 => write!(f, "1 pair of call sites")?,
             count => write!(f, "{count} pairs of call sites")?,
         }
-        if self.hidden > 0 {
-            write!(f, "; --all adds {} suppressed", self.hidden)?;
+        match (self.suppressed, self.hidden - self.suppressed) {
+            (0, 0) => {}
+            (suppressed, 0) => write!(f, "; --all adds {suppressed} suppressed")?,
+            (0, known) => write!(f, "; --all adds {known} known")?,
+            (some, known) => write!(f, "; --all adds {some} suppressed and {known} known")?,
         }
         writeln!(f, ".")
     }

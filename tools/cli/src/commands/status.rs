@@ -19,6 +19,9 @@ use crate::text::{self, Align, Table};
 /// What `systemctl status` returns for a unit that is not running.
 const NOT_RUNNING: u8 = 3;
 
+/// A file that is no setting, and that few kernels have.
+const PROVOKE: &str = "provoke";
+
 #[derive(Serialize)]
 #[serde(untagged)]
 enum State {
@@ -82,6 +85,10 @@ fn loaded(system: &System) -> Result<Status> {
         }
     }
 
+    if system.has(PROVOKE) {
+        knobs.insert(PROVOKE, Value::Word(system.get(PROVOKE)?));
+    }
+
     let mut state = knobs["mode"].to_string();
     let locked = knobs["lock"] == Value::Number(1);
     let protected = state == "enforce";
@@ -129,9 +136,9 @@ impl fmt::Display for Status {
 
         let mut settings = Table::new([Align::Left; 3]);
         settings.row([&"", &"version", &module.version]);
-        for knob in Knob::ALL {
-            if let Some(value) = module.knobs.get(knob.name()) {
-                settings.row([&"", &knob.name(), value]);
+        for name in Knob::ALL.map(Knob::name).into_iter().chain([PROVOKE]) {
+            if let Some(value) = module.knobs.get(name) {
+                settings.row([&"", &name, value]);
             }
         }
         let mut counters = Table::new([Align::Left, Align::Left, Align::Right]);

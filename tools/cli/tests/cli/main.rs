@@ -5,6 +5,8 @@
 mod cgroups;
 mod check;
 mod check_boot;
+mod gate;
+mod hunt;
 mod machine;
 mod manual;
 mod metrics;

@@ -10,6 +10,7 @@ fn the_man_page_covers_commands_options_and_knobs() {
     for part in [
         ".TH firstfetch 8",
         ".SS watch",
+        ".SS hunt",
         ".SS save",
         ".SS check",
         ".SS metrics",

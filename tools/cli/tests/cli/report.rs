@@ -7,22 +7,27 @@ use serde_json::json;
 
 use crate::machine::Machine;
 
-const PAIRS: &str = "sys/kernel/debug/firstfetch/pairs";
+pub const PAIRS: &str = "sys/kernel/debug/firstfetch/pairs";
 
 fn machine() -> Machine {
     let machine = Machine::loaded();
     machine.write(
         PAIRS,
         "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond\n\
-         90\t0\t0\tx86_64:59\tcount+0x1/0x20\tcopy_strings+0x2/0x30\n\
+         90\t0\t0\tx86_64:59\tmeasure+0x1/0x20\tcopy_strings+0x2/0x30\n\
          5\t2\t0\ti386:54\tcheck+0x2/0x10 [my_driver]\tuse+0x2/0x10 [my_driver]\n\
          1\t0\t1\trequest\t0xffffffffc0000010\t0xffffffffc0000020\n",
     );
     machine
 }
 
+/// The note that sysfs shows for a build.
+pub fn build_id(id: &[u8; 8]) -> Vec<u8> {
+    [&b"\x04\0\0\0\x08\0\0\0\x03\0\0\0GNU\0"[..], id].concat()
+}
+
 /// Builds a module whose two functions are both at address zero, in different sections.
-fn build_driver(machine: &Machine, path: &str, debug: &str) -> String {
+pub fn build_driver(machine: &Machine, path: &str, debug: &str) -> String {
     machine.write(
         "driver.c",
         "void check(void) {}\n\
@@ -50,8 +55,8 @@ fn changed_pairs_come_first() {
         "check / use in i386:ioctl: 5 seen, 2 changed\n  \
            first   check+0x2/0x10 [my_driver]\n  \
            second  use+0x2/0x10 [my_driver]\n\n\
-         count / copy_strings in execve: 90 seen, 0 changed\n  \
-           first   count+0x1/0x20\n  \
+         measure / copy_strings in execve: 90 seen, 0 changed\n  \
+           first   measure+0x1/0x20\n  \
            second  copy_strings+0x2/0x30\n\n\
          2 pairs of call sites; --all adds 1 suppressed.\n"
     );
@@ -111,10 +116,10 @@ fn lines_from_an_installed_module_of_the_same_build() {
     let note = "sys/module/my_driver/notes/.note.gnu.build-id";
     let line = || machine.json(&["report"])["pairs"][0]["second"]["source"]["line"].clone();
 
-    machine.write(note, b"GNU\0\x01\x23\x45\x67\x89\xab\xcd\xef");
+    machine.write(note, build_id(b"\x01\x23\x45\x67\x89\xab\xcd\xef"));
     assert_eq!(line(), 2);
 
-    machine.write(note, b"GNU\0another build");
+    machine.write(note, build_id(b"another!"));
     assert!(line().is_null());
     machine.fails(
         &["report", "--module", &module],

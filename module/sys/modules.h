@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Notice of other modules' code, just before it is freed. */
+#ifndef FIRSTFETCH_SYS_MODULES_H
+#define FIRSTFETCH_SYS_MODULES_H
+
+#include <linux/types.h>
+
+#define FF_BUILD_ID_SIZE 20
+
+struct module;
+
+/* With @init_only, the module stays and only its initialisation goes. May sleep. */
+typedef void (*ff_leaving_fn)(const struct module *mod, bool init_only);
+
+int ff_modules_watch(ff_leaving_fn leaving);
+/* Waits for the last call. */
+void ff_modules_unwatch(void);
+
+bool ff_module_holds(const struct module *mod, bool init_only, unsigned long addr);
+/* Leaves the FF_BUILD_ID_SIZE bytes at @id alone if the module has no build ID. */
+void ff_module_build_id(const struct module *mod, u8 *id);
+
+#endif /* FIRSTFETCH_SYS_MODULES_H */

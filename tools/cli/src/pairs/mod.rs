@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Pairs of call sites: the module's table, which of them are news, and the forms they take.
+
+pub mod baseline;
+pub mod benign;
+mod matching;
+pub mod sarif;
+pub mod selection;
+pub mod table;
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::site::Site;
+use crate::source::Location;
+use crate::syscall::Operation;
+use crate::text::{self, Align, Table};
+
+#[derive(Serialize)]
+pub struct Fetch {
+    #[serde(flatten)]
+    pub site: Site,
+    pub source: Option<Location>,
+    /// The build ID of the code that the site is in.
+    #[serde(skip)]
+    pub build: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Pair {
+    pub count: u64,
+    pub changed: u64,
+    /// Those of `changed` in which the call had written the bytes itself.
+    pub read_backs: u64,
+    pub suppressed: bool,
+    pub in_baseline: bool,
+    /// If the pair is in the shipped list.
+    pub benign: Option<benign::Label>,
+    pub syscall: Operation,
+    pub first: Fetch,
+    pub second: Fetch,
+}
+
+impl Pair {
+    pub fn fetches(&self) -> [&Fetch; 2] {
+        [&self.first, &self.second]
+    }
+
+    pub fn sites(&self) -> [&Site; 2] {
+        self.fetches().map(|fetch| &fetch.site)
+    }
+
+    /// Whether nobody has said that they know of it.
+    pub fn is_new(&self) -> bool {
+        !self.suppressed && !self.in_baseline && self.benign.is_none()
+    }
+}
+
+impl fmt::Display for Pair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let read_backs = match self.read_backs {
+            0 => String::new(),
+            count => format!(", {count} of them by the call itself (read-back)"),
+        };
+        let title = format!(
+            "{} / {} in {}: {} seen, {} changed{read_backs}{}{}",
+            self.first.site.function,
+            self.second.site.function,
+            self.syscall,
+            self.count,
+            self.changed,
+            if self.suppressed { " (suppressed)" } else { "" },
+            if self.in_baseline {
+                " (in the baseline)"
+            } else {
+                ""
+            },
+        );
+        let mut table = Table::new([Align::Left; 4]);
+        for (label, fetch) in [("first", &self.first), ("second", &self.second)] {
+            let source = (fetch.source.as_ref()).map(|at| format!("{}:{}", at.file, at.line));
+            table.row([&"", &label, &fetch.site, &source.unwrap_or_default()]);
+        }
+        write!(f, "{}\n{table}", text::printable(&title))?;
+        (self.benign.iter()).try_for_each(|label| writeln!(f, "  benign  {label}"))
+    }
+}
