@@ -326,8 +326,7 @@ fn serve<'hook>(mut read: Read<'hook>, mut sessions: Sessions<'hook>, how: How) 
         origin: Origin::default(),
         sample: None,
     };
-    any(&mut sessions, fetch, how)
-        .map_or(Answer::BYPASS, |(len, status)| Answer::new(len, status))
+    any(&mut sessions, fetch, how).map_or(Answer::BYPASS, |(len, status)| Answer::new(len, status))
 }
 
 #[inline(always)]

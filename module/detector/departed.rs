@@ -16,7 +16,10 @@ use crate::sys::modules::{self, BuildId, Leaving};
 use crate::sys::stack::{Frame, Symbol};
 
 #[derive(PartialEq, Eq)]
-#[allow(clippy::large_enum_variant, reason = "nearly all that are stored are gone")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly all that are stored are gone"
+)]
 pub(super) enum Site {
     Present(Frame),
     Gone(Symbol, BuildId),

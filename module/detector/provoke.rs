@@ -74,7 +74,10 @@ pub(crate) fn start(choice: &Choice<'_, impl Display>) {
     provoke::taint();
     PLAN.with(|plan| {
         (plan.seed, plan.process, plan.announced) = (choice.seed, choice.process, None);
-        for (text, name) in [(&mut plan.task, choice.task), (&mut plan.module, choice.module)] {
+        for (text, name) in [
+            (&mut plan.task, choice.task),
+            (&mut plan.module, choice.module),
+        ] {
             text.clear();
             let _ = text.write_str(name);
         }
@@ -98,7 +101,11 @@ pub(crate) fn show(out: &mut impl Write) -> fmt::Result {
             write!(out, " pid={pid}")?;
         }
         let (task, module) = (plan.task.as_bytes(), plan.module.as_bytes());
-        for (key, text) in [("task", task), ("module", module), ("pair", plan.pairs.0.as_bytes())] {
+        for (key, text) in [
+            ("task", task),
+            ("module", module),
+            ("pair", plan.pairs.0.as_bytes()),
+        ] {
             if let Ok(text) = core::str::from_utf8(text) {
                 if !text.is_empty() {
                     write!(out, " {key}={text}")?;
@@ -125,7 +132,10 @@ pub(crate) fn change(reread: Reread, bytes: &mut [u8]) -> bool {
     if !is_on() {
         return false;
     }
-    let (first, second) = (Stack::of(reread.first).site(), Stack::of(reread.second).site());
+    let (first, second) = (
+        Stack::of(reread.first).site(),
+        Stack::of(reread.second).site(),
+    );
     PLAN.with(|plan| {
         if !is_on() || first == Frame::UNKNOWN || !plan.wants(first, second) {
             return false;

@@ -178,7 +178,11 @@ pub(crate) fn publish(settings: &Settings) {
         sessions::set_all_begins(Ticket::NEVER.0);
     }
     let open = settings.mode != Mode::Off;
-    provider::publish(open.then_some(ticket.0), ticket.has(Ticket::TRACED), ticket.has(Ticket::OUTPUTS));
+    provider::publish(
+        open.then_some(ticket.0),
+        ticket.has(Ticket::TRACED),
+        ticket.has(Ticket::OUTPUTS),
+    );
 }
 
 /// Opens no more scopes.

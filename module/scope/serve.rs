@@ -7,7 +7,9 @@ use super::published::Snapshot;
 use super::refusal::{self, Cause};
 use super::ticket::Ticket;
 use crate::detector::{self, Incident, Second};
-use crate::engine::{Change, DoubleFetch, Event, Fetch, Intent, Origin, Outcome, Refusal, Status, UserAddr};
+use crate::engine::{
+    Change, DoubleFetch, Event, Fetch, Intent, Origin, Outcome, Refusal, Status, UserAddr,
+};
 use crate::sys::counters::Counter;
 use crate::sys::memory;
 use crate::sys::sessions::{Session, Sessions};

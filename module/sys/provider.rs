@@ -156,7 +156,11 @@ unsafe extern "C" fn on_wrote<H: Hooks>(
 /// # Safety
 ///
 /// Only the kernel calls it, as its `holds` hook.
-unsafe extern "C" fn on_holds<H: Hooks>(src: usize, len: usize, task: *mut firstfetch_task) -> bool {
+unsafe extern "C" fn on_holds<H: Hooks>(
+    src: usize,
+    len: usize,
+    task: *mut firstfetch_task,
+) -> bool {
     // SAFETY: This is the argument of the hook.
     H::holds(UserAddr(src), len, unsafe { sessions_of(task) })
 }

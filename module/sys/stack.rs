@@ -64,7 +64,14 @@ impl Frame {
         let mut text = [0; SYMBOL_SIZE];
         // SAFETY: At most `text.len()` bytes are written. The format takes one address, and does
         // not follow it.
-        unsafe { bindings::snprintf(text.as_mut_ptr(), text.len(), c"%pS".as_ptr().cast(), self.0) };
+        unsafe {
+            bindings::snprintf(
+                text.as_mut_ptr(),
+                text.len(),
+                c"%pS".as_ptr().cast(),
+                self.0,
+            )
+        };
         Symbol(text)
     }
 }

@@ -30,7 +30,7 @@ exits() {
 
 # Usage: start PARAMETER...; loads the module and the driver until the test ends.
 start() {
-	trap 'rmmod twice 2>/dev/null; rmmod firstfetch' EXIT
+	trap 'rmmod twice 2>/dev/null || true; rmmod firstfetch' EXIT
 	insmod "$FIRSTFETCH_KO" "$@"
 	insmod "$example"
 }

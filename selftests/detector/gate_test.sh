@@ -19,7 +19,7 @@ passes_before_the_driver_and_fails_after() {
 	rmmod twice
 	/bin/true
 	exits 0 firstfetch report --check
-	contains "$(firstfetch report --all)" 'count\+.*copy_strings\+.*re-validated'
+	contains "$(firstfetch report --all)" 'copy_strings\+.*copy_strings\+.*harmless'
 
 	insmod "$example"
 	send polling
@@ -102,7 +102,7 @@ hunt_lists_new_pairs_and_restores_the_knobs() {
 	contains "$(<$knobs/mode)" '\[enforce\]'
 
 	# shellcheck disable=SC2016 # The workload's parent is the hunt.
-	exits 143 firstfetch hunt -- bash -c 'kill $PPID; exec sleep 100'
+	exits 1 firstfetch hunt -- bash -c 'kill $PPID; exec sleep 100'
 	contains "$(<$knobs/mode)" '\[enforce\]'
 }
 

@@ -46,7 +46,7 @@ def test_wall_time_has_eleven_runs_and_the_real_clock() -> None:
 
 
 def test_selection_keeps_the_order_and_adds_baselines() -> None:
-    chosen = rows.select(ALL, ["bw-pipe:zero_copy=0", "sig-i*"])
+    chosen = rows.select(ALL, ["bw-pipe:zero_copy=0", "sig-i*ll"])
     assert [row.id for row in chosen] == ["sig-install", "bw-pipe", "bw-pipe:zero_copy=0"]
 
 

@@ -73,7 +73,7 @@ def test_sarif_is_valid(tmp_path, schema, pairs):
         return log["runs"][0]["results"]
 
     assert len(report()) == pairs.count("\n")
-    results = report("--module", driver)
+    results = report("--module", "my_driver", "--module", driver)
     sites = [site for it in results for site in it["relatedLocations"] + it["locations"]]
     lines = [site["physicalLocation"]["region"]["startLine"] for site in sites]
     assert lines == ([1, 2] if pairs else [])

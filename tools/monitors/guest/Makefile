@@ -11,7 +11,7 @@ $(OUTPUT)/workload: workload.c
 	$(CC) $(CFLAGS) -static $< -o $@
 
 $(OUTPUT)/falco_events: falco_events.c
-	$(CC) $(CFLAGS) -isystem $(FALCO) $< $(FALCO)/event_table.c $(FALCO)/flags_table.c \
+	$(CC) $(CFLAGS) -isystem $(FALCO) $< $(FALCO)/flags_table.c \
 		$(FALCO)/dynamic_params_table.c -o $@
 
 $(OUTPUT)/policy: policy.c

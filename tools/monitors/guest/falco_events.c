@@ -18,10 +18,11 @@
 #include <ppm_ringbuffer.h>
 #include <ppm_tp.h>
 
+/* No header for user space declares g_event_info. */
+#include <event_table.c>
+
 /* As the driver is loaded with. */
 #define RING_SIZE (32UL << 20)
-
-extern const struct ppm_event_info g_event_info[];
 
 static void print_event(const struct ppm_evt_hdr *event)
 {
