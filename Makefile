@@ -27,7 +27,7 @@ setup: ## install what the build needs
 setup-%:
 	@tools/setup $*
 
-kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, survey, stock, own or debian
+kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, stock, own or debian
 	@tools/kernel $(KERNEL) >/dev/null
 
 ifdef KDIR

@@ -11,10 +11,10 @@ test-boot-hardened: build-selftests ## test a boot with auditing, and without de
 	@tools/vm --kernel $(KERNEL) --append 'audit=1 debugfs=off' -- \
 		build/selftests/kselftest/firstfetch/boot_hardened.sh
 
-survey: setup-test setup-survey selftest-cli ## list the double fetches of stock kernel code; fail on new ones
+survey: setup-test setup-distribution setup-survey selftest-cli ## list the double fetches of stock kernel code; fail on new ones
 	@suites=$$(tools/upstream/build) && \
 		tools/detector/ioctl-numbers "$$suites/uapi/usr/include" >build/ioctls.json && \
-		tools/vm --kernel survey --timeout 2400 --load=mode=detect \
+		tools/vm --kernel btf --timeout 2400 --load=mode=detect \
 			--qemu="$$(cat tools/detector/machine.txt)" -- \
 			tools/detector/survey "$$suites" '$(CURDIR)/build/ioctls.json'
 

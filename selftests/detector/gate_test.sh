@@ -111,7 +111,7 @@ only_a_kernel_built_for_it_provokes() {
 
 	start
 	words=$(grep -acE 'provok(ing|ed)' "$FIRSTFETCH_KO" || true)
-	if [[ $FIRSTFETCH_KERNEL == @(debug|survey) ]]; then
+	if [[ $FIRSTFETCH_KERNEL == @(debug|btf) ]]; then
 		contains "$(<$knobs/provoke)" '^off$'
 		[ "$words" -gt 0 ]
 	else

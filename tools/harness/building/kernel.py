@@ -14,9 +14,8 @@ from . import distribution, kbuild, kconfig, source, toolchain
 FRAGMENTS = {
     "default": ("default", "hooks"),
     "debug": ("default", "debug", "hooks", "provoke"),
-    "survey": ("default", "survey", "hooks", "provoke"),
     "rt": ("default", "rt", "hooks"),
-    "btf": ("default", "btf", "hooks"),
+    "btf": ("default", "btf", "survey", "hooks", "provoke"),
     "stock": ("default",),
     "own": ("hooks",),
     "debian": ("debian", "hooks"),
