@@ -58,6 +58,7 @@ a_baseline_survives_a_rebuild() {
 names_outlive_the_driver() {
 	start mode=detect report=off
 	send trusting
+	[ ! -d /sys/module/firstfetch_fixture ] || rmmod firstfetch_fixture
 	rmmod twice
 	# This may take the addresses that the driver had.
 	insmod "$FIRSTFETCH_FIXTURE_KO"
