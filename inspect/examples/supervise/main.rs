@@ -91,7 +91,7 @@ fn serve(listener: &Listener, rules: &Rules, options: &Options) -> io::Result<()
         match policy::check(rules, call.syscall(), call.args(), memory) {
             Ok(()) => call.allow()?,
             Err(denial) => {
-                if !options.quiet {
+                if !options.quiet && !denial.is_moot() {
                     report(format_args!("pid {}: denied {denial}", call.pid()));
                 }
                 call.deny(denial.errno())?;

@@ -24,6 +24,14 @@ pub enum Denial {
 }
 
 impl Denial {
+    /// The target is dying or has left the call, so it will never see the answer.
+    pub fn is_moot(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreadable(FetchError::Gone | FetchError::TargetSignalled)
+        )
+    }
+
     pub fn errno(&self) -> c_int {
         match self {
             Self::NoRule(_) => libc::EACCES,
