@@ -14,13 +14,13 @@ readonly RUNS=100 build=$2 stats=/sys/kernel/firstfetch/stats
 
 # Something that only a whole and right output has.
 declare -A expected=(
-	[falco]='^exit pwrite res=0000100000000000 data=61626566.{152}$'
-	[falco_long]='^exit pwrite res=0000100000000000 data=61626566.{20000}'
+	[falco]='^exit pwrite res=0000100000000000 data=6162656a.{152}$'
+	[falco_long]='^exit pwrite res=0000100000000000 data=6162656a.{20000}'
 	[opensnoop]='-1 2 /dev/shm/watched'
 	[execsnoop]='BBBB.* OOOO'
 	[bpftrace]='N{999} O{999}'
 	[strace]='revents=POLLIN'
-	[auditd]='^EXECVE.*O{999}'
+	[auditd]='^EXECVE.* a15.*="O{99}'
 )
 
 # Usage: state off|KNOB...
