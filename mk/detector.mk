@@ -14,7 +14,7 @@ test-boot-hardened: build-selftests ## test a boot with auditing, and without de
 survey: setup-test setup-distribution setup-survey selftest-cli ## list the double fetches of stock kernel code; fail on new ones
 	@suites=$$(tools/upstream/build) && \
 		tools/detector/ioctl-numbers '$(CACHE)/upstream/uapi/usr/include' >build/ioctls.json && \
-		tools/vm --kernel btf --timeout 2400 --load=mode=detect --append net.ifnames=0 \
+		tools/vm --kernel btf --timeout 2400 --load=mode=detect \
 			--qemu="$$(cat tools/detector/machine.txt)" -- \
 			tools/detector/survey "$$suites" '$(CURDIR)/build/ioctls.json'
 
