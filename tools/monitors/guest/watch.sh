@@ -140,5 +140,9 @@ watch_auditd() {
 	await grep -q last-mark audit/log
 	kill $daemon
 	wait $daemon
-	sed -nE 's/^type=(EXECVE|PROCTITLE) msg=\S+/\1/p; s/^type=PATH .* (name=\S+) .*/PATH \1/p' audit/log
+	# Before the workload come auditd's own calls, if an earlier run has switched auditing on.
+	sed -nE '/^type=EXECVE/,$ {
+		s/^type=(EXECVE|PROCTITLE) msg=\S+/\1/p
+		s/^type=PATH .* (name=\S+) .*/PATH \1/p
+	}' audit/log
 }
