@@ -4,6 +4,7 @@
 
 CFLAGS := -O2 -Wall -Werror -D_GNU_SOURCE -pthread
 
+.PHONY: all
 all: $(addprefix $(OUTPUT)/,workload falco_events policy policy.bpf.o)
 
 # Being static, it makes no calls but its own.
