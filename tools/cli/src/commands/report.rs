@@ -36,8 +36,9 @@ pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<Exi
     let Table { mut pairs, lost } = Table::read(system)?;
     let selection = Selection::new(system, &args.pairs, false)?;
     // A gate that has not seen every double fetch must not pass, and nor must its baseline be made.
-    match require_whole(system, lost, args) {
-        Err(gap) if args.pairs.check || args.save.is_some() => return Err(gap),
+    let needs_all = args.pairs.check || args.save.is_some();
+    match require_whole(system, lost, args.changed, needs_all) {
+        Err(gap) if needs_all => return Err(gap),
         Err(gap) => output::note(&gap.to_string()),
         Ok(()) => {}
     }
@@ -68,21 +69,20 @@ pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<Exi
 }
 
 /// Fails if there may be double fetches that the table lacks.
-fn require_whole(system: &System, lost: u64, args: &args::Report) -> Result<()> {
+fn require_whole(system: &System, lost: u64, only_changed: bool, needs_all: bool) -> Result<()> {
     system.require_active()?;
     let (mode, report) = (system.get("mode")?, system.get("report")?);
-    let is_gate = args.pairs.check || args.save.is_some();
     ensure!(
         mode != "enforce" || report != "off",
         "call sites are not being recorded; run 'firstfetch set {}'",
-        if is_gate {
+        if needs_all {
             "mode=detect"
         } else {
             "report=changed"
         }
     );
     ensure!(
-        report != "changed" || args.changed || !is_gate,
+        report != "changed" || only_changed || !needs_all,
         "report=changed records call sites in few calls; run 'firstfetch set report=all' first"
     );
     ensure!(lost == 0, full(lost));

@@ -81,23 +81,22 @@ impl<'a> Trials<'a> {
         let [first, second] = pair.sites().map(|site| site.place());
         // If the kernel dies, this is the last word of ours.
         output::note(&format!("provoking {first} / {second}"));
-        let (mut worst, mut overlap) = (self.run(&first, &second, self.args.seed)?, 0);
+        let (mut worst, mut overlap) = self.run(&first, &second, self.args.seed)?;
         let mut runs = 1;
         loop {
-            overlap = overlap.max(worst.1);
-            let is_settled = worst.0.verdict == Verdict::KernelComplained || runs > overlap;
+            let is_settled = worst.verdict == Verdict::KernelComplained || runs > overlap;
             if is_settled || runs >= self.args.seeds.get() {
                 let partial = !is_settled;
                 return Ok(Trial {
                     runs,
                     partial,
-                    ..worst.0
+                    ..worst
                 });
             }
-            let next = self.run(&first, &second, self.args.seed.wrapping_add(runs))?;
-            overlap = overlap.max(next.1);
+            let (next, shared) = self.run(&first, &second, self.args.seed.wrapping_add(runs))?;
+            overlap = overlap.max(shared);
             runs += 1;
-            if next.0.verdict < worst.0.verdict {
+            if next.verdict < worst.verdict {
                 worst = next;
             }
         }
