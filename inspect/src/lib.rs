@@ -40,5 +40,6 @@ pub use error::FetchError;
 pub use listener::Listener;
 pub use notification::Notification;
 pub use probe::probe;
+pub use signals::Signals;
 pub use sys::FETCH_MAX;
 pub use wrapper::{run, RunError};

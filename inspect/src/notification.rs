@@ -5,7 +5,7 @@
 use std::ffi::{CStr, CString};
 use std::io;
 use std::mem::ManuallyDrop;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 
 use crate::{sys, FetchError, FETCH_MAX};
 
@@ -122,14 +122,48 @@ impl<'a> Notification<'a> {
         if !(1..=MAX_ERRNO).contains(&errno) {
             return Err(io::Error::from_raw_os_error(libc::EINVAL));
         }
-        ManuallyDrop::new(self).answer(errno, 0)
+        ManuallyDrop::new(self).answer(-i64::from(errno), 0)
     }
 
-    fn answer(&self, errno: i32, flags: u32) -> io::Result<()> {
+    /// Makes the call return `value`, without running it. As from the kernel, a value from -4095
+    /// to -1 is an error.
+    ///
+    /// # Errors
+    ///
+    /// As for [`allow`](Self::allow).
+    pub fn reply(self, value: i64) -> io::Result<()> {
+        ManuallyDrop::new(self).answer(value, 0)
+    }
+
+    /// Gives the target a copy of `file` that is closed on exec, and returns its number there. That
+    /// is the lowest free number, or `at`, in place of whatever had it. The call goes on waiting.
+    ///
+    /// # Errors
+    ///
+    /// Those of `SECCOMP_IOCTL_NOTIF_ADDFD`: chiefly `ENOENT` or `ESRCH` if the target has gone,
+    /// `EMFILE`, and `EBADF` if `at` is past the target's limit or `file` was opened with `O_PATH`.
+    pub fn add_fd(&self, file: BorrowedFd<'_>, at: Option<RawFd>) -> io::Result<RawFd> {
+        let request = libc::seccomp_notif_addfd {
+            id: self.id,
+            flags: at.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD as u32),
+            srcfd: file.as_raw_fd() as u32,
+            newfd: at.unwrap_or(0) as u32,
+            newfd_flags: libc::O_CLOEXEC as u32,
+        };
+        sys::restarting(|| sys::add_fd(self.listener, &request))
+    }
+
+    fn answer(&self, value: i64, flags: u32) -> io::Result<()> {
+        let is_error = (-i64::from(MAX_ERRNO)..0).contains(&value);
+        let (val, error) = if is_error {
+            (0, value as i32)
+        } else {
+            (value, 0)
+        };
         let response = libc::seccomp_notif_resp {
             id: self.id,
-            val: 0,
-            error: -errno,
+            val,
+            error,
             flags,
         };
         match sys::restarting(|| sys::send(self.listener, &response)) {
@@ -142,7 +176,7 @@ impl<'a> Notification<'a> {
 impl Drop for Notification<'_> {
     fn drop(&mut self) {
         // This fails only if the target is no longer waiting for an answer.
-        let _ = self.answer(libc::EPERM, 0);
+        let _ = self.answer(-i64::from(libc::EPERM), 0);
     }
 }
 

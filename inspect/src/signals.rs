@@ -61,17 +61,20 @@ pub(crate) struct Received {
     pub(crate) is_typed: bool,
 }
 
-/// The signals that are waited for, and the state in which they were found.
+/// The signals that a supervisor has taken over, and the state in which it found them.
+///
+/// [`run`](crate::run) uses this. It is for a supervisor that starts its command by itself.
 #[derive(Clone, Copy)]
-pub(crate) struct Signals {
+pub struct Signals {
     taken: sigset_t,
     inherited_mask: sigset_t,
     child_was_ignored: bool,
 }
 
 impl Signals {
-    /// Blocks them in this thread, and so in those that it starts.
-    pub(crate) fn take() -> Self {
+    /// Blocks all signals but faults and a terminal's stops, in this thread and so in those that
+    /// it starts. `SIGCHLD` is no longer ignored, if it was.
+    pub fn take() -> Self {
         let child_was_ignored = is_ignored(libc::SIGCHLD);
         // While that is ignored, the kernel discards exit statuses.
         set_ignored(libc::SIGCHLD, false);
@@ -91,8 +94,14 @@ impl Signals {
         }
     }
 
-    /// Undoes that in a child. It only makes system calls.
-    pub(crate) fn hand_down(&self) {
+    /// The signals that were blocked, for a signalfd.
+    pub fn taken(&self) -> sigset_t {
+        self.taken
+    }
+
+    /// Gives a child the mask and the dispositions that this process started with. It only makes
+    /// system calls, so it is safe after a fork.
+    pub fn hand_down(&self) {
         set_ignored(libc::SIGCHLD, self.child_was_ignored);
         set_ignored(libc::SIGPIPE, PIPE_WAS_IGNORED.load(Relaxed));
         let mask = &raw const self.inherited_mask;

@@ -28,6 +28,7 @@ struct Fetch {
 const MAGIC: u32 = b'!' as u32;
 const NOTIF_RECV: Ioctl = libc::_IOWR::<seccomp_notif>(MAGIC, 0);
 const NOTIF_SEND: Ioctl = libc::_IOWR::<seccomp_notif_resp>(MAGIC, 1);
+const NOTIF_ADDFD: Ioctl = libc::_IOW::<libc::seccomp_notif_addfd>(MAGIC, 3);
 const NOTIF_SET_FLAGS: Ioctl = libc::_IOW::<u64>(MAGIC, 4);
 const NOTIF_FETCH: Ioctl = libc::_IOW::<Fetch>(MAGIC, 0x46);
 pub(crate) const FD_SYNC_WAKE_UP: c_ulong = 1;
@@ -106,6 +107,12 @@ pub(crate) fn send(fd: BorrowedFd<'_>, response: &seccomp_notif_resp) -> io::Res
     check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_SEND, &raw const *response) }).map(drop)
 }
 
+pub(crate) fn add_fd(fd: BorrowedFd<'_>, request: &libc::seccomp_notif_addfd) -> io::Result<RawFd> {
+    // SAFETY: The ioctl reads one `seccomp_notif_addfd` and writes nothing.
+    let added = unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_ADDFD, &raw const *request) };
+    check(added).map(|_| added)
+}
+
 pub(crate) fn fetch(
     fd: BorrowedFd<'_>,
     id: u64,
@@ -125,14 +132,14 @@ pub(crate) fn fetch(
     check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_FETCH, &raw const request) })
 }
 
-/// Whether every task that used the listener's filter has exited.
-pub(crate) fn hung_up(fd: BorrowedFd<'_>) -> io::Result<bool> {
+/// `POLLIN` if a call waits, and `POLLHUP` if every task that used the filter has exited.
+pub(crate) fn readiness(fd: BorrowedFd<'_>) -> io::Result<libc::c_short> {
     let mut poll = libc::pollfd {
         fd: fd.as_raw_fd(),
-        events: 0,
+        events: libc::POLLIN,
         revents: 0,
     };
     // SAFETY: `poll` is an array of one `pollfd`.
     check(unsafe { libc::poll(&raw mut poll, 1, 0) })?;
-    Ok(poll.revents & libc::POLLHUP != 0)
+    Ok(poll.revents)
 }
