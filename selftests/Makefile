@@ -17,7 +17,7 @@ OUTPUT ?= $(abspath ../build/selftests)
 
 KSELFTEST := $(KSRC)/tools/testing/selftests
 TREE ?= $(OUTPUT)/kselftest
-AREAS := protection transparency scopes memory controls detector inspect
+AREAS := protection transparency scopes memory controls detector inspect lockstep
 SUBDIRS := debug last
 
 ifeq ($(wildcard $(KSELFTEST)/lib.mk),)
@@ -37,6 +37,7 @@ subdir_tests = $(addprefix $(OUTPUT)/,$(call programs,$(1)/)) $(call scripts,$(1
 
 TEST_GEN_PROGS := $(call programs,)
 TEST_PROGS := $(call scripts,)
+TEST_FILES := lib/expect.sh
 SUBDIR_PROGS := $(addprefix $(OUTPUT)/,$(foreach dir,$(SUBDIRS),$(call programs,$(dir)/)))
 EXTRA_CLEAN := $(SUBDIR_PROGS) $(OUTPUT)/lib $(TREE)
 

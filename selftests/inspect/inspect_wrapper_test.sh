@@ -13,29 +13,6 @@ export HOME=/ SHELL=/bin/sh
 open=(./supervise -a 'open *' -a 'exec *')
 first=(unshare --pid --fork --kill-child --mount-proc)
 
-# Usage: await COMMAND...
-await() {
-	local deadline=$((SECONDS + 60))
-
-	until "$@"; do
-		((SECONDS < deadline)) || return
-		sleep 0.05
-	done
-}
-
-# Usage: signalled SIGNAL COMMAND...; the command makes the file `ready` when it is.
-signalled() {
-	local pid target
-
-	rm -f ready
-	env --default-signal "${@:2}" &
-	pid=$! target=$!
-	await test -e ready
-	[[ $2 != unshare ]] || read -r target <"/proc/$pid/task/$pid/children"
-	kill "-$1" "$target"
-	wait "$pid"
-}
-
 # Freezes a supervisor and its busy command, which mostly catches one waiting for the other.
 pauses() {
 	local group=$work/cgroup/pause pid complete=0

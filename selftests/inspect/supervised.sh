@@ -3,8 +3,8 @@
 #
 # What the tests of the example supervisor share. They run in $work.
 
-# shellcheck source=/dev/null
-. ../kselftest/ktap_helpers.sh
+# shellcheck source=selftests/lib/expect.sh
+. ./expect.sh
 
 # Copied to where an ordinary user can run them.
 work=$(mktemp -d -p /dev/shm)
@@ -16,20 +16,3 @@ cp inspect_try "$work/other"
 cd "$work" || exit
 touch allowed forbidden
 ip link set lo up
-
-tests=0
-# expect NAME STATUS PATTERN COMMAND...: the pattern is for both outputs together.
-expect() {
-	local name=$1 status=$2 pattern=$3 output seen
-	shift 3
-	output=$("$@" 2>&1)
-	seen=$?
-	tests=$((tests + 1))
-	# shellcheck disable=SC2053 # a pattern
-	if [[ $seen == "$status" && $output == $pattern ]]; then
-		ktap_test_pass "$name"
-	else
-		ktap_print_msg "status $seen, output ${output@Q}"
-		ktap_test_fail "$name"
-	fi
-}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The table of system calls: who runs each, and what its arguments are. What it lacks is refused.
+
+mod files;
+mod memory;
+mod processes;
+mod sockets;
+mod spec;
+
+use syscalls::x86_64::Sysno;
+
+pub use self::processes::clone_arguments;
+pub use self::spec::*;
+
+pub const SHARED_MEMORY: &str = "writable shared mappings are not supported";
+const THREADS: &str = "threads are not supported";
+const UNKNOWN_REQUEST: &str = "this request or option is not supported";
+
+/// `call` is `None` for a number that has no name, or is not of the 64-bit ABI.
+pub fn look_up(call: Option<Sysno>, args: &[u64; 6]) -> Handling {
+    let Some(call) = call else {
+        return Handling::Compared(refused("it is unknown, or is a 32-bit call"));
+    };
+    // The C library, or the program, then takes a way that we can follow.
+    if matches!(
+        call,
+        Sysno::clone3 | Sysno::rseq | Sysno::io_uring_setup | Sysno::io_setup | Sysno::openat2
+    ) {
+        return Handling::Absent;
+    }
+    if memory::is_private(call, args) {
+        return Handling::Private;
+    }
+    let tables = [
+        files::look_up,
+        sockets::look_up,
+        memory::look_up,
+        processes::look_up,
+    ];
+    let spec = tables.iter().find_map(|table| table(call, args));
+    Handling::Compared(spec.unwrap_or(refused("this call is not supported")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spec(call: Sysno, args: [i32; 6]) -> Option<Spec> {
+        match look_up(Some(call), &args.map(|arg| arg as u64)) {
+            Handling::Compared(spec) => Some(spec),
+            Handling::Private | Handling::Absent => None,
+        }
+    }
+
+    fn is_refused(call: Sysno, args: [i32; 6]) -> bool {
+        spec(call, args).is_some_and(|spec| matches!(spec.kind, Kind::Refused(_)))
+    }
+
+    /// A length that was not compared, or not cut to its width, would let bytes by unchecked.
+    #[test]
+    fn every_length_is_a_compared_number() {
+        for (call, selector) in Sysno::iter().flat_map(|call| (0..64).map(move |it| (call, it))) {
+            let Some(spec) = spec(call, [selector; 6]) else {
+                continue;
+            };
+            for arg in spec.args {
+                let index = match arg {
+                    Arg::In(size) | Arg::InOut(size) | Arg::Out(size, _) => match size {
+                        Size::Times(index, _) | Size::Bits(index) => index,
+                        Size::Fixed(_) => continue,
+                    },
+                    Arg::PollFds(index)
+                    | Arg::Gather(index)
+                    | Arg::Scatter(index)
+                    | Arg::SocketAddress(index)
+                    | Arg::SentMessages(index) => index,
+                    _ => continue,
+                };
+                assert!(matches!(spec.args[index], Arg::Int | Arg::Long), "{call}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_mapping_is_a_way_round_the_monitor() {
+        let mmap = |address, protection, flags| {
+            [
+                address,
+                4096,
+                protection,
+                flags | libc::MAP_ANONYMOUS,
+                -1,
+                0,
+            ]
+        };
+        let (write, private) = (libc::PROT_WRITE, libc::MAP_PRIVATE);
+        assert!(spec(Sysno::mmap, mmap(0, write, private)).is_none());
+        assert!(is_refused(Sysno::mmap, mmap(0, write, libc::MAP_SHARED)));
+        assert!(is_refused(
+            Sysno::mmap,
+            mmap(0, write, libc::MAP_SHARED_VALIDATE)
+        ));
+        assert!(is_refused(
+            Sysno::mmap,
+            mmap(0, write, private | libc::MAP_FIXED)
+        ));
+        assert!(is_refused(
+            Sysno::mremap,
+            [1 << 20, 4096, 4096, libc::MREMAP_FIXED, 0, 0]
+        ));
+        assert!(is_refused(
+            Sysno::madvise,
+            [1 << 20, 4096, libc::MADV_REMOVE, 0, 0, 0]
+        ));
+        let code = spec(Sysno::mmap, mmap(0, libc::PROT_EXEC, private));
+        assert!(code.is_some_and(|spec| spec.risk == Risk::Barrier));
+    }
+
+    #[test]
+    fn calls_that_read_memory_unseen_are_refused() {
+        use Sysno::*;
+        for call in [
+            ptrace,
+            process_vm_writev,
+            vmsplice,
+            io_uring_enter,
+            io_submit,
+            userfaultfd,
+            shmat,
+            bpf,
+            seccomp,
+        ] {
+            assert!(is_refused(call, [0; 6]), "{call}");
+        }
+        assert!(is_refused(clone, [libc::CLONE_VM, 0, 0, 0, 0, 0]));
+        assert!(is_refused(
+            setsockopt,
+            [3, libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, 0, 0, 0]
+        ));
+    }
+}

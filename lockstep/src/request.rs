@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a variant asks for, in a form that is equal in all variants of a correct program.
+
+use std::fmt;
+
+use nix::errno::Errno;
+use nix::sys::signal::Signal;
+use syscalls::x86_64::Sysno;
+
+/// Something that all variants must come to at the same point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    Start,
+    Call(Sysno),
+    /// A number that has no name here, or one of the 32-bit calls.
+    Foreign(i64),
+    Counter,
+    Fault(i32),
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Start => f.write_str("its start"),
+            Self::Call(call) => f.write_str(call.name()),
+            Self::Foreign(number) => write!(f, "system call {number}"),
+            Self::Counter => f.write_str("rdtsc"),
+            Self::Fault(signal) => {
+                f.write_str(Signal::try_from(signal).map_or("a fault", Signal::as_str))
+            }
+        }
+    }
+}
+
+/// One piece of an argument.
+#[derive(Debug, PartialEq)]
+pub enum Value {
+    Number(u64),
+    Bytes(Vec<u8>),
+    /// The argument cannot be fetched, and the call is to fail with this error.
+    Invalid(Errno),
+    TooLarge,
+}
+
+pub struct Request {
+    pub event: Event,
+    /// Each with the index of the argument that it is part of.
+    pub values: Vec<(usize, Value)>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Difference {
+    /// The variant came to this instead.
+    Call(Event),
+    /// Arguments count from 1. `offset` is within the buffer or the string.
+    Argument {
+        number: usize,
+        offset: Option<usize>,
+    },
+    /// The variant failed in a call that the leader did not, or has no room for its output.
+    Result,
+    Timeout,
+    Killed,
+}
+
+impl Request {
+    pub fn bare(event: Event) -> Self {
+        Self {
+            event,
+            values: Vec::new(),
+        }
+    }
+
+    /// The first thing in which `other` is not like this.
+    pub fn compare(&self, other: &Self) -> Option<Difference> {
+        if self.event != other.event {
+            return Some(Difference::Call(other.event));
+        }
+        let count = self.values.len().max(other.values.len());
+        let (ours, theirs) = (0..count)
+            .map(|at| (self.values.get(at), other.values.get(at)))
+            .find(|(ours, theirs)| ours != theirs)?;
+        let index = ours
+            .into_iter()
+            .chain(theirs)
+            .map(|(index, _)| *index)
+            .min()?;
+        let offset = match (ours, theirs) {
+            (Some((_, Value::Bytes(ours))), Some((_, Value::Bytes(theirs)))) => {
+                Some(ours.iter().zip(theirs).take_while(|(a, b)| a == b).count())
+            }
+            _ => None,
+        };
+        Some(Difference::Argument {
+            number: index + 1,
+            offset,
+        })
+    }
+
+    /// The first string or buffer, which for `open` and its kin is the path.
+    pub fn first_bytes(&self) -> Option<&[u8]> {
+        self.values.iter().find_map(|(_, value)| match value {
+            Value::Bytes(bytes) => Some(&bytes[..]),
+            _ => None,
+        })
+    }
+
+    /// Fetching stops at the first value that is invalid or too large.
+    pub fn last(&self) -> Option<&Value> {
+        self.values.last().map(|(_, value)| value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn execve(strings: &[(usize, &str)]) -> Request {
+        let values = strings
+            .iter()
+            .map(|&(index, text)| (index, Value::Bytes(text.into())));
+        Request {
+            event: Event::Call(Sysno::execve),
+            values: values.collect(),
+        }
+    }
+
+    #[test]
+    fn the_first_difference_is_named() {
+        let leader = execve(&[(0, "/bin/sh"), (1, "sh"), (2, "A=1")]);
+        let argument = |number, offset| Some(Difference::Argument { number, offset });
+        assert_eq!(leader.compare(&leader), None);
+        assert_eq!(
+            leader.compare(&execve(&[(0, "/bin/ls"), (1, "ls")])),
+            argument(1, Some(5))
+        );
+        assert_eq!(
+            leader.compare(&execve(&[(0, "/bin/sh"), (1, "sh")])),
+            argument(3, None)
+        );
+        let fault = Event::Fault(libc::SIGSEGV);
+        assert_eq!(
+            leader.compare(&Request::bare(fault)),
+            Some(Difference::Call(fault))
+        );
+    }
+
+    #[test]
+    fn a_string_cannot_move_to_another_argument() {
+        let leader = execve(&[(1, "sh"), (1, "A=1")]);
+        let found = leader.compare(&execve(&[(1, "sh"), (2, "A=1")]));
+        assert!(matches!(
+            found,
+            Some(Difference::Argument { number: 2, .. })
+        ));
+    }
+}

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# Built by `make lockstep` at the top of the checkout.
+LOCKSTEP ?= ../build/lockstep
+
+TEST_GEN_FILES += lockstep lockstep_flawed lockstep_flawed_fixed lockstep_sound
+TEST_FILES += lockstep/variants.sh
+
+$(OUTPUT)/lockstep: $(LOCKSTEP)
+	$(Q)install -D $< $@
+
+# The same program at a fixed address, and with no loader.
+$(OUTPUT)/lockstep_flawed_fixed: lockstep/lockstep_flawed.c
+	$(call msg,CC,,$@)
+	$(Q)$(LINK.c) -static $< -o $@
