@@ -6,7 +6,7 @@
 
 RESULTS ?= build/bench/results.json
 
-bench: setup-bench module ## measure the overhead; ROWS="null io" and KERNELS=stock choose part
+bench: setup-bench module lockstep ## measure the overhead; ROWS="null io" and KERNELS=stock choose part
 	@tools/bench/run $(if $(ROWS),--rows '$(ROWS)') $(if $(KERNELS),--kernels '$(KERNELS)') \
 		$(BENCH_FLAGS)
 

@@ -28,6 +28,9 @@ No row's memory changes. `getsockopt`, `recvmsg` and `execve` fetch some bytes t
 The settings of a trial, against the stock kernel.""",
     "tracers": """
 LMBench's latency rows, with nothing attached.""",
+    "lockstep": """
+Two variants, on one processor, so a figure is the work of both, the monitor and the client.
+bzip2 is compared with running it twice, and a server with running it once.""",
     "pages": """
 The test fixture makes the fetches of this table and the next three in one `ioctl`, with
 `copy_from_user`. "No module" is the hooked kernel without firstfetch.ko, in the first column's

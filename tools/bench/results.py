@@ -16,7 +16,7 @@ FORMAT = 1
 #: The groups that are not compared with stock. The fixture loads only into the hooked kernel.
 _BASES = {
     **dict.fromkeys(("calls", "pages", "ranges", "threads", "index"), Config.HOOKED),
-    **dict.fromkeys(("exempt", "cgroup", "report", "tracers"), Config.ENFORCING),
+    **dict.fromkeys(("exempt", "cgroup", "report", "tracers", "lockstep"), Config.ENFORCING),
 }
 
 

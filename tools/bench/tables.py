@@ -99,6 +99,15 @@ def _turned(results: Results, group: str, base: str) -> str:
     return markdown(["Row", base, "With the setting", "Added", "Overhead"], lines)
 
 
+def _lockstep(results: Results) -> str:
+    lines = [
+        [row_id.removeprefix("lockstep-"), row.per, *_change(results, row_id)]
+        for row_id, row in results.group("lockstep").items()
+        if row.baseline
+    ]
+    return markdown(["Row", "Per", "Alone", "Lockstep", "Added", "Overhead"], lines, text_columns=2)
+
+
 def _cells(results: Results, group: str) -> dict[tuple[str, str], str]:
     return {row.cell: row_id for row_id, row in results.group(group).items() if row.cell}
 
@@ -207,6 +216,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "report": ("report=changed", lambda r: _turned(r, "report", "Default knobs")),
     "detect": ("mode=detect with report=changed", lambda r: _turned(r, "detect", "Stock")),
     "tracers": ("tracers=on", lambda r: _turned(r, "tracers", "Default knobs")),
+    "lockstep": ("Variants in lockstep", _lockstep),
     "pages": ("Large fetches, per page", lambda r: _grid(r, "pages", "Pages")),
     "ranges": ("Many ranges, per fetch", lambda r: _grid(r, "ranges", "Ranges")),
     "threads": ("Threads, per call", lambda r: _grid(r, "threads", "Threads")),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .model import Config, Method
 from .results import Results
-from .rows import calls, settings
+from .rows import calls, lockstep, settings
 from .rows.fetch import PATTERNS
 from .rows.servers import PIPELINED, SERVERS
 from .rows.sweeps import INDEX_PATTERNS, INDEX_RANGES, TREE_THRESHOLDS
@@ -134,6 +134,7 @@ def verdicts(results: Results) -> list[Verdict]:
         worst("report=changed while nothing changes, extra", settings.row_ids("report"), 3),
         worst("mode=detect with report=changed, servers", settings.row_ids("detect"), 5),
         Verdict("tracers=on with nothing attached, latency mean, extra", tracers, 1, "%"),
+        worst("A compute-bound program in lockstep, extra", lockstep.COMPUTE, 5),
         _worst("A fetch in a tree against one in a list", _tree_over_list(results), 1.5, "x"),
         _worst("Cost per fetch, 100,000 ranges against 10,000", _growth(results), 1.5, "x"),
         mean("Control: latency mean", "latency", control, 0.3, "±%"),

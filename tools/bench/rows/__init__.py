@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from harness.host import Error
 
 from ..model import Method, Row
-from . import calls, fetch, lmbench, servers, settings, sweeps, system
+from . import calls, fetch, lmbench, lockstep, servers, settings, sweeps, system
 
 ALIASES = {
     "lmbench": ("latency", "io"),
@@ -26,7 +26,7 @@ def all_rows(method: Method, *, full_length: bool = False) -> list[Row]:
         *fetch.rows(),
     ]
     by_id = {row.id: row for row in plain}
-    return plain + settings.rows(by_id) + sweeps.rows(by_id)
+    return plain + settings.rows(by_id) + sweeps.rows(by_id) + lockstep.rows(method)
 
 
 def select(rows: list[Row], patterns: list[str]) -> list[Row]:

@@ -21,7 +21,8 @@ _APACHE = (
 _REDIS = ("/usr/bin/redis-server", "/usr/bin/redis-benchmark", "/usr/bin/redis-cli")
 
 
-def _web(name: str, server: str, needs: tuple[str, ...], method: Method, connections: int) -> Row:
+def web(name: str, server: str, needs: tuple[str, ...], method: Method, connections: int) -> Row:
+    """A row in which wrk fetches a page from `server`, a command that listens on port 8080."""
     # wrk takes whole seconds only, but on SIGINT it stops at its next 100 ms tick.
     short, long = (0.07, 0.17) if method is Method.INSTRUCTIONS else (0.5, 2.5)
     return Row(
@@ -141,8 +142,8 @@ def rows(method: Method) -> list[Row]:
     nginx = "nginx -e stderr -c /bench/nginx.conf"
     apache = "apache2 -DFOREGROUND -f /bench/apache.conf"
     return [
-        _web("nginx", nginx, _NGINX, method, 1),
-        _web("apache", apache, _APACHE, method, 1),
+        web("nginx", nginx, _NGINX, method, 1),
+        web("apache", apache, _APACHE, method, 1),
         _redis("redis-get", "get", 1),
         _redis("redis-set", "set", 1),
         _redis("redis-get-pipelined", "get", 1, PIPELINE),

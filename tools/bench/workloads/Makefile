@@ -5,7 +5,7 @@
 O ?= ../../../build/bench
 FIXTURE := ../../../selftests/fixture
 FLAGS := -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -I$(FIXTURE)
-SOURCES := main.c support.c measure.c system.c stream.c fetch.c
+SOURCES := main.c support.c measure.c system.c stream.c fetch.c queue.c
 CALLS := support.c measure.c $(sort $(wildcard calls/*.c))
 
 all: $(O)/workload $(O)/call $(O)/arguments $(O)/fastclock.so

@@ -31,6 +31,7 @@ static const struct workload {
 	{ "idle-threads", run_idle_threads, 1, "THREADS" },
 	{ "writev", run_writev, 1, "STEPS" },
 	{ "pipe", run_pipe, 2, "STEPS BYTES" },
+	{ "queue", run_queue, 2, "STEPS PORT" },
 	{ "fetch", run_fetch, 5, "STEPS COUNT BYTES STRIDE ascending|descending|random" },
 	{ "fetch-threads", run_fetch_threads, 2, "STEPS THREADS" },
 	{ },

@@ -38,6 +38,7 @@ void run_alloc(char **args);
 void run_idle_threads(char **args);
 void run_writev(char **args);
 void run_pipe(char **args);
+void run_queue(char **args);
 void run_fetch(char **args);
 void run_fetch_threads(char **args);
 
