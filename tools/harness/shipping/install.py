@@ -45,6 +45,7 @@ def main() -> int:
         stage = Path(name)
         staging.stage_module(product, stage)
         staging.stage_command(product, stage / args.prefix.relative_to("/"))
+        staging.stage_lockstep(product, stage / args.prefix.relative_to("/"))
         staging.stage_boot_files(stage)
         _copy(stage, destination)
     if live:

@@ -60,6 +60,7 @@ def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
         "kernel": f"{base.removesuffix('-firstfetch')}-firstfetch{plus}{revision}",
         "maintainer": f"{name} <{address}>",
         "libraries": _libraries(scratch / "command"),
+        "lockstep_libraries": _libraries(scratch / "lockstep"),
         "header_libraries": _libraries(scratch / "headers"),
         "compilers": ", ".join(staging.compiler_packages(product.config)),
     }
@@ -90,11 +91,13 @@ def main() -> int:
     product = staging.build(parser.parse_args(), may_provoke=False)
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as name:
         scratch = Path(name)
-        parts = ["kernel", "module", "command", "headers", "kernel-meta", "headers-meta"]
+        parts = ["kernel", "module", "command", "lockstep", "headers"]
+        parts += ["kernel-meta", "headers-meta"]
         staging.stage_kernel(product, scratch / "kernel")
         staging.stage_module(product, scratch / "module")
         staging.stage_command(product, scratch / "command/usr")
         staging.stage_boot_files(scratch / "command")
+        staging.stage_lockstep(product, scratch / "lockstep/usr")
         staging.stage_headers(product, scratch / "headers")
         if product.config.get("CONFIG_DEBUG_INFO") == "y":
             staging.stage_debug(product, scratch / "debug")

@@ -24,12 +24,13 @@ _COMPLETIONS = {
 
 @dataclass(frozen=True)
 class Product:
-    """A kernel, with the module and the command built for it."""
+    """A kernel, with the module and the programs built for it."""
 
     target: module.Target
     release: str
     module_tree: Path
     command: Path
+    lockstep: Path
 
     @property
     def config(self) -> kconfig.Config:
@@ -42,13 +43,13 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--kdir", type=Path, help="the build directory of your own hooked kernel")
 
 
-def _build_command() -> Path:
+def _build_program(name: str) -> Path:
     env = toolchain.environment()
-    cargo = ["cargo", "build", "--release", "--locked", "--package", "firstfetch"]
+    cargo = ["cargo", "build", "--release", "--locked", "--package", name]
     host.run(cargo, env, paths.ROOT)
     metadata = ["cargo", "metadata", "--no-deps", "--format-version=1"]
     target = json.loads(host.output(metadata, env, paths.ROOT))["target_directory"]
-    return Path(target, "release/firstfetch")
+    return Path(target, "release", name)
 
 
 def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
@@ -60,7 +61,8 @@ def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
     else:
         name = module.build_for_package(kdir, name)
     release = (kdir / "include/config/kernel.release").read_text().strip()
-    product = Product(module.inspect_kernel(kdir), release, paths.BUILD / name, _build_command())
+    programs = _build_program("firstfetch"), _build_program("lockstep")
+    product = Product(module.inspect_kernel(kdir), release, paths.BUILD / name, *programs)
     os.umask(0o022)
     return product
 
@@ -154,6 +156,11 @@ def stage_command(product: Product, prefix: Path) -> None:
     for unit in metrics.glob("firstfetch-metrics.*"):
         put(prefix / "lib/systemd/system" / unit.name, unit)
     put(prefix / "share/doc/firstfetch/examples/alerts.yml", metrics / "alerts.yml")
+
+
+def stage_lockstep(product: Product, prefix: Path) -> None:
+    put(prefix / "bin/lockstep", product.lockstep, 0o755)
+    put(prefix / "share/doc/firstfetch-lockstep/lockstep.md", paths.ROOT / "docs/lockstep.md")
 
 
 def stage_boot_files(root: Path) -> None:
