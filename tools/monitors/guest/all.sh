@@ -20,7 +20,7 @@ declare -A expected=(
 	[execsnoop]='BBBB.* OOOO'
 	[bpftrace]='N{999} O{999}'
 	[strace]='revents=POLLIN'
-	[auditd]='^EXECVE.* a15.*="O{99}'
+	[auditd]='^EXECVE.* a15.*="O{999}"'
 )
 
 # Usage: state off|KNOB...

@@ -144,5 +144,7 @@ watch_auditd() {
 	sed -nE '/^type=EXECVE/,$ {
 		s/^type=(EXECVE|PROCTITLE) msg=\S+/\1/p
 		s/^type=PATH .* (name=\S+) .*/PATH \1/p
-	}' audit/log
+	}' audit/log |
+		# An argument that does not fit in one record goes on in the next.
+		sed -zE 's/"\s*\nEXECVE +a[0-9]+\[[1-9][0-9]*\]="//g'
 }
