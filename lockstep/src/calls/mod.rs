@@ -17,16 +17,22 @@ pub const SHARED_MEMORY: &str = "writable shared mappings are not supported";
 const THREADS: &str = "threads are not supported";
 const UNKNOWN_REQUEST: &str = "this request or option is not supported";
 
+/// Without these, the C library or the program takes a way that we can follow.
+const ABSENT: [Sysno; 6] = [
+    Sysno::clone3,
+    Sysno::get_mempolicy,
+    Sysno::io_setup,
+    Sysno::io_uring_setup,
+    Sysno::openat2,
+    Sysno::rseq,
+];
+
 /// `call` is `None` for a number that has no name, or is not of the 64-bit ABI.
 pub fn look_up(call: Option<Sysno>, args: &[u64; 6]) -> Handling {
     let Some(call) = call else {
         return Handling::Compared(refused("it is unknown, or is a 32-bit call"));
     };
-    // The C library, or the program, then takes a way that we can follow.
-    if matches!(
-        call,
-        Sysno::clone3 | Sysno::rseq | Sysno::io_uring_setup | Sysno::io_setup | Sysno::openat2
-    ) {
+    if ABSENT.contains(&call) {
         return Handling::Absent;
     }
     if memory::is_private(call, args) {
