@@ -54,7 +54,7 @@ impl Listener {
                 Ok(raw) => return Ok(Some(Notification::new(self.as_fd(), raw))),
                 // The call that woke us has been withdrawn, or the last task has exited.
                 Err(error) if error.raw_os_error() == Some(libc::ENOENT) => {
-                    if sys::restarting(|| sys::readiness(self.as_fd()))? & libc::POLLHUP != 0 {
+                    if sys::restarting(|| sys::hung_up(self.as_fd()))? {
                         return Ok(None);
                     }
                 }
@@ -63,16 +63,13 @@ impl Listener {
         }
     }
 
-    /// Takes a call if one is waiting, for an event loop that polls the listener. It never blocks,
-    /// provided that no other thread receives from the listener.
+    /// For an event loop: takes the call for which poll(2) has said that the listener is readable,
+    /// or returns `None` if that has since been withdrawn. At any other time this may block.
     ///
     /// # Errors
     ///
     /// As for [`receive`](Self::receive).
-    pub fn try_receive(&self) -> io::Result<Option<Notification<'_>>> {
-        if sys::restarting(|| sys::readiness(self.as_fd()))? & libc::POLLIN == 0 {
-            return Ok(None);
-        }
+    pub fn receive_ready(&self) -> io::Result<Option<Notification<'_>>> {
         match sys::restarting(|| sys::receive(self.as_fd())) {
             Ok(raw) => Ok(Some(Notification::new(self.as_fd(), raw))),
             Err(error) if error.raw_os_error() == Some(libc::ENOENT) => Ok(None),

@@ -132,14 +132,14 @@ pub(crate) fn fetch(
     check(unsafe { libc::ioctl(fd.as_raw_fd(), NOTIF_FETCH, &raw const request) })
 }
 
-/// `POLLIN` if a call waits, and `POLLHUP` if every task that used the filter has exited.
-pub(crate) fn readiness(fd: BorrowedFd<'_>) -> io::Result<libc::c_short> {
+/// Whether every task that used the listener's filter has exited.
+pub(crate) fn hung_up(fd: BorrowedFd<'_>) -> io::Result<bool> {
     let mut poll = libc::pollfd {
         fd: fd.as_raw_fd(),
-        events: libc::POLLIN,
+        events: 0,
         revents: 0,
     };
     // SAFETY: `poll` is an array of one `pollfd`.
     check(unsafe { libc::poll(&raw mut poll, 1, 0) })?;
-    Ok(poll.revents)
+    Ok(poll.revents & libc::POLLHUP != 0)
 }

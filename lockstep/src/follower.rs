@@ -79,6 +79,7 @@ impl Follower {
             self.tracee
                 .write(id_at.map(|at| span(at, id.len())).as_slice(), &id)?;
         }
+        self.tracee.skip_call_stops();
         self.tracee.resume()?;
         loop {
             match self.tracee.arrive().await? {
@@ -133,31 +134,51 @@ impl Follower {
             Kind::Each | Kind::Map | Kind::Exec => !is_error(outcome.result),
             Kind::Leader | Kind::Fork | Kind::Refused(_) => false,
         };
+        let is_rewound = !is_own && RESTARTS.contains(&outcome.result);
+        let failure = |this: &Self| {
+            let progress = &this.progress;
+            Err(progress
+                .group
+                .diverged(progress.variant, event, Difference::Result))
+        };
+        self.interrupted
+            .carry_over(event, outcome.result, &mut captured.outputs);
+        if !self.take_outputs(&captured, &outcome)? {
+            return failure(self);
+        }
+        if !is_own && !is_rewound && child.is_none() && outcome.signal.is_none() {
+            call.reply(outcome.result)?;
+            let _ = done.send(());
+            return self.progress.check(&self.tracee);
+        }
+
+        let call = self.tracee.repeat_with_stops(call).await?;
         let is_applied = if is_own {
-            self.perform(call, &captured, &outcome).await?
+            // What was fetched held only for the first attempt.
+            match capture::admit(call)? {
+                Some((call, again)) if again.request.compare(&captured.request).is_none() => {
+                    self.perform(call, &captured, &outcome).await?
+                }
+                _ => false,
+            }
         } else {
             call.reply(outcome.result)?;
             self.tracee.result().await?;
-            self.interrupted
-                .carry_over(event, outcome.result, &mut captured.outputs);
-            self.take_outputs(&captured, &outcome)?
+            self.fork(&captured, child).await?
         };
-        if !is_applied || !self.fork(&captured, child).await? {
-            return Err(self.progress.group.diverged(
-                self.progress.variant,
-                event,
-                Difference::Result,
-            ));
+        if !is_applied {
+            return failure(self);
         }
         let _ = done.send(());
 
-        match outcome.signal {
-            Some(info) => self.take_signal(&info, captured.mask_while_waiting).await?,
-            None if !is_own && RESTARTS.contains(&outcome.result) => {
+        if let Some(info) = outcome.signal {
+            self.take_signal(&info, captured.mask_while_waiting).await?;
+        } else {
+            if is_rewound {
                 self.tracee.rewind()?;
-                self.tracee.resume()?;
             }
-            None => self.tracee.resume()?,
+            self.tracee.skip_call_stops();
+            self.tracee.resume()?;
         }
         self.progress.check(&self.tracee)
     }
@@ -247,6 +268,7 @@ impl Follower {
             }
             None => self.tracee.send(info.si_signo)?,
         }
+        self.tracee.skip_call_stops();
         self.tracee.resume()?;
         loop {
             match self.tracee.next().await? {

@@ -146,7 +146,7 @@ impl Monitor {
         let has = |fd: &PollFd, flag| fd.revents().is_some_and(|seen| seen.contains(flag));
         for (&listener, fd) in listeners.iter().zip(&polled) {
             if has(fd, PollFlags::POLLIN) {
-                if let Some(call) = listener.try_receive()? {
+                if let Some(call) = listener.receive_ready()? {
                     self.mailboxes
                         .post(Pid::from_raw(call.pid() as i32), Event::Notified(call));
                 }

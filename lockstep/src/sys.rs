@@ -21,13 +21,15 @@ pub fn wait(flags: c_int) -> Option<(Pid, ExitStatus)> {
     (pid > 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status)))
 }
 
-/// Lets a tracee run to its next system call stop, delivering `signal` unless that is 0.
-pub fn resume(pid: Pid, signal: c_int) -> Result<()> {
-    // SAFETY: This request takes no pointer.
-    Errno::result(unsafe {
-        libc::ptrace(libc::PTRACE_SYSCALL, pid.as_raw(), 0usize, signal as usize)
-    })
-    .map(drop)
+/// Lets a tracee run, delivering `signal` unless that is 0.
+pub fn resume(pid: Pid, signal: c_int, stops_at_calls: bool) -> Result<()> {
+    let request = if stops_at_calls {
+        libc::PTRACE_SYSCALL
+    } else {
+        libc::PTRACE_CONT
+    };
+    // SAFETY: Neither request takes a pointer.
+    Errno::result(unsafe { libc::ptrace(request, pid.as_raw(), 0usize, signal as usize) }).map(drop)
 }
 
 /// Leaves a tracee stopped by job control, until `SIGCONT`.

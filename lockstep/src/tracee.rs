@@ -2,9 +2,10 @@
 
 //! One traced process: its stops, registers and memory.
 //!
-//! A system call stops it three times: at ptrace's entry stop, in seccomp's wait for an answer,
-//! and at ptrace's exit stop. The first is of no use to us, but comes with the last.
+//! Every system call waits for an answer through seccomp. To see or change what follows the answer
+//! takes ptrace's exit stop, and so an entry stop too. A follower does without both where it can.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{IoSlice, IoSliceMut};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
@@ -32,6 +33,7 @@ const RESTART_ALWAYS: i64 = -513;
 /// `ERESTART_RESTARTBLOCK`: the call goes on as `restart_syscall`.
 pub const RESTART_BY_BLOCK: i64 = -516;
 
+const RESULT_REGISTER: ptrace::AddressType = std::mem::offset_of!(user_regs_struct, rax) as _;
 const SYSCALL_LENGTH: u64 = 2;
 const FAULTS: [c_int; 6] = [
     libc::SIGBUS,
@@ -87,6 +89,7 @@ pub struct Tracee {
     pub pid: Pid,
     pidfd: OwnedFd,
     mailbox: Rc<Mailbox>,
+    stops_at_calls: Cell<bool>,
 }
 
 impl Tracee {
@@ -95,6 +98,7 @@ impl Tracee {
             pid,
             pidfd: sys::pidfd_open(pid)?,
             mailbox: mailboxes.of(pid),
+            stops_at_calls: Cell::new(true),
         })
     }
 
@@ -181,7 +185,9 @@ impl Tracee {
     pub async fn returned(&self) -> Result<Return> {
         loop {
             match self.next().await? {
-                Stopped::AtCall => return Ok(Return::Value(self.registers()?.rax as i64)),
+                Stopped::AtCall => {
+                    return Ok(Return::Value(ptrace::read_user(self.pid, RESULT_REGISTER)?))
+                }
                 Stopped::Forked(child) => return Ok(Return::Forked(child)),
                 Stopped::Tick => {}
                 Stopped::Signal(info) => self.deliver(&info)?,
@@ -219,6 +225,23 @@ impl Tracee {
             ..*saved
         })?;
         self.resume()?;
+        self.next_call().await
+    }
+
+    /// From when it is next resumed, the process has no entry and exit stops.
+    pub fn skip_call_stops(&self) {
+        self.stops_at_calls.set(false);
+    }
+
+    /// Has the process make a call again, this time with an exit stop. Signals are dropped.
+    pub async fn repeat_with_stops(&self, call: Call) -> Result<Call> {
+        self.stops_at_calls.set(true);
+        ptrace::interrupt(self.pid)?;
+        call.reply(RESTART_ALWAYS)?;
+        self.next_call().await
+    }
+
+    async fn next_call(&self) -> Result<Call> {
         loop {
             match self.next().await? {
                 Stopped::Notified(call) => return Ok(call),
@@ -261,7 +284,7 @@ impl Tracee {
     }
 
     pub fn resume_with(&self, signal: c_int) -> Result<()> {
-        Ok(sys::resume(self.pid, signal)?)
+        Ok(sys::resume(self.pid, signal, self.stops_at_calls.get())?)
     }
 
     /// From a signal's stop, delivers the signal that `info` describes.
