@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What a reader of each table needs to know. No caption has a measured figure in it."""
+"""What a reader of each table needs to know. No caption has a figure that a run measures."""
 
 CAPTIONS = {
     "latency": """
@@ -30,7 +30,10 @@ The settings of a trial, against the stock kernel.""",
 LMBench's latency rows, with nothing attached.""",
     "lockstep": """
 Two variants, on one processor, so a figure is the work of both, the monitor and the client.
-bzip2 is compared with running it twice, and a server with running it once.""",
+bzip2 is compared with running it twice, and a server with running it once. For two variants the
+MvArmor paper gives +9.1% on SPEC CINT2006, +70% for lighttpd and about +41% for beanstalkd under
+its code execution policy, and +55.2% over four servers under its comprehensive one. Those are wall
+time, [by another method](lockstep.md#cost).""",
     "pages": """
 The test fixture makes the fetches of this table and the next three in one `ioctl`, with
 `copy_from_user`. "No module" is the hooked kernel without firstfetch.ko, in the first column's
