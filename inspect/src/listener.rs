@@ -50,15 +50,10 @@ impl Listener {
     /// `ENOTTY` or `EINVAL` if the descriptor is not a listener.
     pub fn receive(&self) -> io::Result<Option<Notification<'_>>> {
         loop {
-            match sys::restarting(|| sys::receive(self.as_fd())) {
-                Ok(raw) => return Ok(Some(Notification::new(self.as_fd(), raw))),
-                // The call that woke us has been withdrawn, or the last task has exited.
-                Err(error) if error.raw_os_error() == Some(libc::ENOENT) => {
-                    if sys::restarting(|| sys::hung_up(self.as_fd()))? {
-                        return Ok(None);
-                    }
-                }
-                Err(error) => return Err(error),
+            let call = self.receive_ready()?;
+            // With none, the call that woke us has been withdrawn, or the last task has exited.
+            if call.is_some() || sys::restarting(|| sys::hung_up(self.as_fd()))? {
+                return Ok(call);
             }
         }
     }
