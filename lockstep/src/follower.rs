@@ -104,16 +104,17 @@ impl Follower {
         }
     }
 
+    fn diverged(&self, event: Event, difference: Difference) -> Halt {
+        let Progress { group, variant, .. } = &self.progress;
+        group.diverged(*variant, event, difference)
+    }
+
     /// Matches a request with the leader's next, and waits for the outcome.
     async fn agree(&mut self, request: &Request) -> Result<Share> {
         self.progress.arrive(request.event);
         let turn = self.turns.next().await.ok_or(Halt::Abandoned)?;
         if let Some(difference) = turn.request.compare(request) {
-            return Err(self.progress.group.diverged(
-                self.progress.variant,
-                turn.request.event,
-                difference,
-            ));
+            return Err(self.diverged(turn.request.event, difference));
         }
         // The leader listens only where the policy says so.
         let _ = turn.agreed.send(());
@@ -135,16 +136,10 @@ impl Follower {
             Kind::Leader | Kind::Fork | Kind::Refused(_) => false,
         };
         let is_rewound = !is_own && RESTARTS.contains(&outcome.result);
-        let failure = |this: &Self| {
-            let progress = &this.progress;
-            Err(progress
-                .group
-                .diverged(progress.variant, event, Difference::Result))
-        };
         self.interrupted
             .carry_over(event, outcome.result, &mut captured.outputs);
         if !self.take_outputs(&captured, &outcome)? {
-            return failure(self);
+            return Err(self.diverged(event, Difference::Result));
         }
         if !is_own && !is_rewound && child.is_none() && outcome.signal.is_none() {
             call.reply(outcome.result)?;
@@ -167,7 +162,7 @@ impl Follower {
             self.fork(&captured, child).await?
         };
         if !is_applied {
-            return failure(self);
+            return Err(self.diverged(event, Difference::Result));
         }
         let _ = done.send(());
 

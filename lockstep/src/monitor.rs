@@ -64,10 +64,7 @@ pub fn run(options: Options) -> std::result::Result<ExitStatus, Stop> {
     monitor.spawn(launch::start(monitor.clone(), signals));
     let served = monitor.serve(&mut pool, &signals);
     monitor.kill_all();
-    match monitor.stop.take() {
-        Some(stop) => Err(stop),
-        None => served.map_err(Stop::Failed),
-    }
+    served
 }
 
 impl Monitor {
@@ -101,15 +98,20 @@ impl Monitor {
         }
     }
 
-    fn serve(&self, pool: &mut LocalPool, signals: &Signals) -> io::Result<ExitStatus> {
+    fn serve(
+        &self,
+        pool: &mut LocalPool,
+        signals: &Signals,
+    ) -> std::result::Result<ExitStatus, Stop> {
         // SAFETY: `Signals::take` has initialised the set.
         let taken = unsafe { SigSet::from_sigset_t_unchecked(signals.taken()) };
-        let signals = SignalFd::with_flags(&taken, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
+        let signals = SignalFd::with_flags(&taken, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
+            .map_err(io::Error::from)?;
         let mut ticked = Instant::now();
         loop {
             pool.run_until_stalled();
-            if self.stop.borrow().is_some() {
-                return Err(io::ErrorKind::Interrupted.into());
+            if let Some(stop) = self.stop.take() {
+                return Err(stop);
             }
             if let Some(status) = self.status.get().filter(|_| self.tasks.get() == 0) {
                 return Ok(status);

@@ -43,6 +43,12 @@ pub enum Stop {
     Failed(io::Error),
 }
 
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
 impl Stop {
     pub fn status(&self) -> u8 {
         match self {
