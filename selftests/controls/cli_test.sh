@@ -160,9 +160,24 @@ watchers_in_pid_namespaces() {
 	done
 	race_once >/dev/null
 	for n in 1 2 3; do
-		wait "${watchers[n - 1]}"
+		wait "${watchers[n - 1]}" || { cat "$work/notes$n" && false; }
 		contains "$(<"$work/events$n")" CHANGED
 	done
+	no_instance_is_left
+}
+
+# This shell plays a watcher that has made its instance and not opened it yet.
+watchers_start_in_turn() {
+	local turn
+
+	exec {turn}<$instances
+	flock "$turn"
+	mkdir $instances/firstfetch-watch-1-new
+	firstfetch watch --changed --duration 1 2>/dev/null {turn}<&- &
+	until grep -q -- "-> FLOCK .* $! " /proc/locks; do kill -0 $!; done
+	rmdir $instances/firstfetch-watch-1-new
+	exec {turn}<&-
+	wait $!
 	no_instance_is_left
 }
 
@@ -222,5 +237,5 @@ run_tests without_the_module status_shows_every_file set_by_name \
 	the_module_takes_what_the_command_does without_root watch_json watch_says_who \
 	watch_shows_refusals watch_until_interrupted \
 	watch_prints_what_is_queued watch_under_nohup watchers_in_pid_namespaces \
-	watch_into_a_closed_pipe watch_ends_with_the_module report_gives_source_lines profile \
-	perf_decodes_the_event
+	watchers_start_in_turn watch_into_a_closed_pipe watch_ends_with_the_module \
+	report_gives_source_lines profile perf_decodes_the_event

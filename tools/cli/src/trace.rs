@@ -8,6 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Result};
+use rustix::fs::{flock, FlockOperation};
 
 use crate::system::{self, explain, System};
 use crate::{mounts, output};
@@ -67,9 +68,11 @@ impl Trace {
     /// `filter` is in the language of tracefs. An empty one lets everything through.
     pub fn start(system: &System, filter: &str) -> Result<Self> {
         let instances = mounts::instances(system)?;
+        let turn = wait_for_turn(&instances).map_err(|error| explain(error, &instances))?;
         remove_abandoned(system, &instances);
-
         let mut trace = claim(&instances)?;
+        drop(turn);
+
         if !trace.has_event() {
             trace.event = OLD_EVENT;
             ensure!(
@@ -115,6 +118,16 @@ impl Trace {
     }
 }
 
+/// Keeps other watchers from starting, in any namespace, until the result is dropped.
+///
+/// They would take an instance that is not open yet for abandoned. Trying again is not enough: the
+/// kernel can give the memory of a removed instance to a new one, whose pipe `open` then returns.
+fn wait_for_turn(instances: &Path) -> io::Result<File> {
+    let directory = File::open(instances)?;
+    rustix::io::retry_on_intr(|| flock(&directory, FlockOperation::LockExclusive))?;
+    Ok(directory)
+}
+
 /// Makes an instance and opens its pipe, after which the kernel lets nobody remove it.
 fn claim(instances: &Path) -> Result<Trace> {
     // Watchers in different pid namespaces can have the same pid.
@@ -139,7 +152,7 @@ fn claim(instances: &Path) -> Result<Trace> {
                     event: EVENT,
                 })
             }
-            // Another watcher has taken it for abandoned.
+            // A watcher of the first release, which waits for no turn, took it for abandoned.
             Err(error) if is_gone(&error) && tries.next().is_some() => {}
             Err(error) => return Err(explain(error, &path)),
         }

@@ -4,10 +4,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
 use anyhow::{ensure, Context, Result};
+use rustix::fs::{flock, FlockOperation};
 
 use crate::output;
 use crate::system::{self, System, BOOTED_OFF};
@@ -87,8 +87,7 @@ fn restore(system: &System, old: &[(&str, String)]) -> Result<()> {
 /// A second hunt would take the first one's settings for the machine's, and restore those.
 fn exclude_others(system: &System) -> Result<File> {
     let directory = File::open(system.path("sys/kernel/firstfetch"))?;
-    // SAFETY: The descriptor is open, and `flock` touches no memory.
-    let locked = unsafe { libc::flock(directory.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } == 0;
+    let locked = flock(&directory, FlockOperation::NonBlockingLockExclusive).is_ok();
     ensure!(locked, "another hunt is running");
     Ok(directory)
 }
