@@ -79,7 +79,8 @@ def put(path: Path, content: bytes | str | Path, mode: int = 0o644) -> None:
 def _kbuild(product: Product, *arguments: str) -> None:
     target = product.target
     command = ["make", f"-j{host.cpu_count()}", "-C", str(target.kdir), *target.variables]
-    host.output([*command, *arguments], target.env)
+    # Kbuild would configure the kernel again, for tools that may not be those that built it.
+    host.output([*command, "may-sync-config=", *arguments], target.env)
 
 
 def _modules_install(product: Product, root: Path, *variables: str) -> None:
