@@ -42,19 +42,21 @@ def _libraries(root: Path) -> str:
 def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
     manifest = tomllib.loads((paths.ROOT / "Cargo.toml").read_text())
 
-    def version(moment: float) -> str:
-        stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime(moment))
-        return f"{manifest['workspace']['package']['version']}+{stamp}"
+    def version(base: str, moment: float) -> str:
+        return f"{base}+{time.strftime('%Y%m%d%H%M%S', time.gmtime(moment))}"
 
     release = product.release.lower().replace("_", "-")
     base, plus, revision = re.split(r"(\+|$)(?=\d*$)", release, maxsplit=1)
+    linux = re.split(r"[^\d.]", release)[0]
+    built = (product.target.kdir / "arch/x86/boot/bzImage").stat().st_mtime
     name = os.environ.get("DEBFULLNAME") or getpass.getuser()
     address = os.environ.get("DEBEMAIL") or f"{getpass.getuser()}@localhost"
     return {
         # apt takes a package only if its version has risen, so each run gets one of its own.
-        "version": version(time.time()),
-        # A module fits one build of its kernel.
-        "kernel_version": version((product.target.kdir / "arch/x86/boot/bzImage").stat().st_mtime),
+        "version": version(manifest["workspace"]["package"]["version"], time.time()),
+        # A module fits one build of its kernel. `apt autoremove` keeps the kernels whose packages
+        # have the highest versions, so these must rank among Debian's own.
+        "kernel_version": version(linux, built),
         "release": product.release,
         "flavour": base.removesuffix("-firstfetch") + plus + revision,
         "kernel": f"{base.removesuffix('-firstfetch')}-firstfetch{plus}{revision}",
