@@ -60,7 +60,8 @@ def _make_machine(clone: Path, generator: str, work: Path) -> None:
     host.output(command, env)
     os.truncate(root, root.stat().st_size + (8 << 30))
     host.output(["resize2fs", "-f", root], env)
-    host.output(["tune2fs", "-U", "random", root], env)
+    # With extents it counts as ext4, which every kernel here can mount.
+    host.output(["tune2fs", "-U", "random", "-O", "extents", root], env)
     (work / "grub.img").write_bytes(bytes(8 << 20))
     host.output(["sfdisk", work / "grub.img"], env, stdin="2048,,L,*\n")
 
