@@ -24,7 +24,11 @@ _PACKAGES = (
     *(f"{tool}-{toolchain.LLVM_MAJOR}" for tool in ("clang", "lld", "llvm")),
     *("libdw1", "libelf1", "libssl3"),
 )
-_FIRST_BOOT = "root=/dev/vdb rw console=ttyS0 loglevel=5 no_timer_check panic=-1"
+_EVERY_BOOT = (
+    "console=ttyS0 loglevel=5 panic=-1 "
+    # A busy host can hold the guest up for half a minute, which is no hang.
+    "no_timer_check watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
+)
 
 
 def _debian_kernel(suite: str) -> str:
@@ -41,7 +45,7 @@ def _make_machine(clone: Path, generator: str, work: Path) -> None:
         f"copy-in {work_}/0 {work_}/1 {work_}/2 {clone_}/packaging/trial /srv",
         f'printf "%s\\n" {" ".join(_STEPS)} >"$1/srv/steps"',
         'chroot "$1" systemctl disable prometheus',
-        f'chroot "$1" /srv/trial/customize {generator}',
+        f'chroot "$1" /srv/trial/customize {generator} "{_EVERY_BOOT}"',
         f"download /srv/vmlinuz {work_}/vmlinuz",
         f"download /srv/initrd {work_}/initrd",
     )
@@ -86,7 +90,7 @@ def _boot(work: Path, step: str) -> None:
         command += ["-device", f"virtio-blk-pci,drive=d{index},bootindex={index + 1}"]
     if step == _STEPS[0]:
         command += ["-kernel", f"{work}/vmlinuz", "-initrd", f"{work}/initrd"]
-        command += ["-append", _FIRST_BOOT]
+        command += ["-append", f"root=/dev/vdb rw {_EVERY_BOOT}"]
     finished = machine.run(command, work / "qemu.log", {}, _BOOT_SECONDS)
     if not report.exists():
         raise host.Error(f"QEMU did not start:\n{(work / 'qemu.log').read_text()}")
