@@ -28,7 +28,8 @@ struct monitor *monitor_load(void)
 	if (!object || bpf_object__load(object))
 		ff_die("cannot load %s", path);
 
-	monitor = mmap(NULL, sizeof(*monitor), PROT_READ | PROT_WRITE, MAP_SHARED,
+	/* The helpers take no page faults. */
+	monitor = mmap(NULL, sizeof(*monitor), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
 		       bpf_object__find_map_fd_by_name(object, ".bss"), 0);
 	if (monitor == MAP_FAILED)
 		ff_die("cannot map the monitor's memory");

@@ -43,8 +43,7 @@ int ff_count(const char *text, const char *needle)
 
 void ff_mount_debug(void)
 {
-	if (access("/sys/kernel/debug/tracing", F_OK) &&
-	    mount("none", "/sys/kernel/debug", "debugfs", 0, NULL))
+	if (mount("none", "/sys/kernel/debug", "debugfs", 0, NULL) && errno != EBUSY)
 		ff_die("cannot mount debugfs");
 	if (access("/sys/kernel/tracing/events", F_OK) &&
 	    mount("none", "/sys/kernel/tracing", "tracefs", 0, NULL))

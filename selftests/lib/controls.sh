@@ -11,7 +11,7 @@ export PATH=$controls:$PATH
 readonly knobs=/sys/kernel/firstfetch
 
 mount_debug() {
-	[ -d /sys/kernel/debug/tracing ] || mount -t debugfs none /sys/kernel/debug
+	mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 	[ -d /sys/kernel/tracing/events ] || mount -t tracefs none /sys/kernel/tracing
 }
 
