@@ -14,6 +14,9 @@ endif
 
 firstfetch-y := module/main.o $(patsubst $(src)/%.c,%.o,$(c-sources))
 
+# For what differs between kernels, all of which is in module/sys.
+rustflags-y += --cfg linux_$(VERSION)
+
 ccflags-y := -I$(src)/module/sys
 
 # Our paths depend on what earlier calls left, which is noise to a fuzzer.

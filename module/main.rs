@@ -39,7 +39,6 @@ use sys::provider::Provider;
 module! {
     type: Firstfetch,
     name: "firstfetch",
-    author: "The firstfetch authors",
     description: "Replays the first fetch of user memory within a system call",
     license: "GPL",
 }

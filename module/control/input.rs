@@ -9,7 +9,7 @@ use kernel::prelude::*;
 use super::syntax::error::{Expected, Invalid};
 use super::syntax::kind::Value;
 use super::syntax::table::Knob;
-use crate::sys::log::Escaped;
+use crate::sys::log::{pr_err, Escaped};
 use crate::sys::parameters::{self, Given};
 use crate::sys::sysfs;
 

@@ -13,6 +13,7 @@ use super::syntax::pairs::NamePairs;
 use super::syntax::words;
 use crate::detector::provoke::{self, Choice, MAX_NAME};
 use crate::scope::provoked;
+use crate::sys::log::pr_err;
 use crate::sys::provoke::Process;
 use crate::sys::sysfs;
 

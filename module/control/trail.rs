@@ -6,10 +6,8 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use kernel::pr_notice;
-
 use super::syntax::table::Knob;
-use crate::sys::log::Escaped;
+use crate::sys::log::{pr_notice, Escaped};
 use crate::sys::{audit, current};
 
 const RECORDED: [Knob; 4] = [

@@ -9,10 +9,8 @@ use core::cell::Cell;
 use core::fmt::Write;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use kernel::pr_notice;
-
 use crate::sys::cgroup::{self, Cgroup};
-use crate::sys::log::Escaped;
+use crate::sys::log::{pr_notice, Escaped};
 use crate::sys::rcu::{self, Swapped};
 use crate::sys::sysfs::MAX_TEXT;
 use crate::sys::text::Text;

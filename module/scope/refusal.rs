@@ -4,12 +4,11 @@
 
 use core::ffi::CStr;
 
-use kernel::pr_notice;
-
 use super::ticket::Ticket;
 use crate::detector::{self, Refused, Second};
 use crate::engine::Refusal;
 use crate::sys::counters::Counter;
+use crate::sys::log::pr_notice;
 use crate::sys::task::Task;
 use crate::sys::{current, log};
 

@@ -8,6 +8,18 @@ use core::ptr;
 
 use super::c;
 
+/// `pr_err!` for any type with `core`'s `Display`. Linux 7.3 wants a trait of its own.
+macro_rules! error {
+    ($($text:tt)+) => { kernel::pr_err!("{}", core::format_args!($($text)+)) };
+}
+
+/// The same for `pr_notice!`.
+macro_rules! notice {
+    ($($text:tt)+) => { kernel::pr_notice!("{}", core::format_args!($($text)+)) };
+}
+
+pub(crate) use {error as pr_err, notice as pr_notice};
+
 /// Lets 10 messages through in 5 seconds.
 pub(crate) struct RateLimit(unsafe extern "C" fn() -> bool);
 

@@ -8,8 +8,11 @@ use core::ptr;
 use core::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use kernel::error::{code::ENOMEM, Result};
+#[cfg(linux_6)]
 use kernel::init::Zeroable;
 use kernel::page::PAGE_SIZE;
+#[cfg(not(linux_6))]
+use kernel::prelude::Zeroable;
 
 use super::{c, rcu};
 

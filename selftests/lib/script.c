@@ -35,6 +35,7 @@ static const char *const op_names[FFX_NR_OPS] = {
 	[FFX_NMI]		= "copy_from_user_nmi",
 	[FFX_IRQ]		= "copy in an interrupt",
 	[FFX_BPF_STRING]	= "bpf_copy_from_user_str",
+	[FFX_BPF_DYNPTR]	= "a dynptr kfunc",
 	[FFX_WAIT]		= "pause",
 	[FFX_POKE]		= "a change",
 	[FFX_OUTPUT]		= "an output",
