@@ -5,6 +5,12 @@
 CACHE := $(abspath $(or $(FIRSTFETCH_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch))
 VENV := $(CACHE)/venv
 KERNEL ?= default
+LINUX ?= $(or $(FIRSTFETCH_LINUX),6.12)
+export FIRSTFETCH_LINUX := $(strip $(LINUX))
+# As in tools/harness/paths.py.
+PORT := $(addprefix /linux-,$(filter-out 6.12,$(LINUX)))
+BUILD := build$(PORT)
+PORT_CACHE := $(CACHE)$(PORT)
 KERNEL_SETUP = $(if $(filter own debian btf,$(KERNEL)),setup-distribution,setup)
 
 # Set-up puts bindgen here, and a Rust toolchain if the user's will not do.
@@ -19,7 +25,7 @@ SELFTEST_DEPS :=
 .PHONY: all setup kernel module kdir test test-cargo clean help
 MAKEFLAGS += --no-print-directory
 
-all: module ## build the hooked kernel and the module; with KDIR=DIR, only the module
+all: module ## build the hooked kernel and the module; with LINUX=7.3, that port; with KDIR=DIR, only the module
 
 setup: ## install what the build needs
 	@tools/setup

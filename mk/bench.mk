@@ -4,7 +4,7 @@
 
 .PHONY: bench bench-docs lint-bench
 
-RESULTS ?= build/bench/results.json
+RESULTS ?= $(BUILD)/bench/results.json
 
 bench: setup-bench module lockstep ## measure the overhead; ROWS="null io" and KERNELS=stock choose part
 	@tools/bench/run $(if $(ROWS),--rows '$(ROWS)') $(if $(KERNELS),--kernels '$(KERNELS)') \

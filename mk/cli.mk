@@ -7,4 +7,4 @@ SELFTEST_DEPS += selftest-cli
 # The unoptimised build shares its dependencies with `cargo test`.
 selftest-cli: setup
 	@cargo build --quiet --locked --package firstfetch
-	@install -D --strip $(or $(CARGO_TARGET_DIR),target)/debug/firstfetch build/cli/firstfetch
+	@install -D --strip $(or $(CARGO_TARGET_DIR),target)/debug/firstfetch $(BUILD)/cli/firstfetch

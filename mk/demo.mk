@@ -3,5 +3,5 @@
 .PHONY: demo
 
 demo: module ## race a double fetch in the VM, without the module and with it
-	@$(MAKE) -s -C selftests KSRC='$(CACHE)/source/hooked' '$(CURDIR)/build/selftests/demo'
-	@tools/vm --kernel $(KERNEL) -- build/selftests/demo
+	@$(MAKE) -s -C selftests $(SELFTEST_PLACES) '$(CURDIR)/$(BUILD)/selftests/demo'
+	@tools/vm --kernel $(KERNEL) -- $(BUILD)/selftests/demo

@@ -5,18 +5,19 @@ TEST_STEPS += test-boot-off test-boot-hardened
 
 test-boot-off: build-selftests ## test a boot with firstfetch=off
 	@tools/vm --kernel $(KERNEL) --append firstfetch=off -- \
-		build/selftests/kselftest/firstfetch/boot_off.sh
+		$(BUILD)/selftests/kselftest/firstfetch/boot_off.sh
 
 test-boot-hardened: build-selftests ## test a boot with auditing, and without debugfs
 	@tools/vm --kernel $(KERNEL) --append 'audit=1 debugfs=off' -- \
-		build/selftests/kselftest/firstfetch/boot_hardened.sh
+		$(BUILD)/selftests/kselftest/firstfetch/boot_hardened.sh
 
 survey: setup-test setup-distribution setup-survey selftest-cli ## list the double fetches of stock kernel code; fail on new ones
 	@suites=$$(tools/upstream/build) && \
-		tools/detector/ioctl-numbers '$(CACHE)/upstream/uapi/usr/include' >build/ioctls.json && \
+		tools/detector/ioctl-numbers '$(PORT_CACHE)/upstream/uapi/usr/include' >$(BUILD)/ioctls.json && \
 		tools/vm --kernel btf --timeout 2400 --load=mode=detect \
 			--qemu="$$(cat tools/detector/machine.txt)" -- \
-			tools/detector/survey "$$suites" '$(CURDIR)/build/ioctls.json'
+			tools/detector/survey "$$suites" '$(CURDIR)/$(BUILD)/ioctls.json' \
+				'$(CURDIR)/$(BUILD)/cli/firstfetch' '$(PORT_CACHE)/kernel/btf/vmlinux'
 
 .PHONY: test-no-provoking
 TEST_STEPS += test-no-provoking

@@ -9,7 +9,7 @@ TEST_STEPS += test-no-panics
 
 # The stack protector's __stack_chk_fail is the kernel's own, and no Rust panic.
 test-no-panics: module ## check that the module refers to no panic function
-	@symbols=$$(nm --undefined-only --demangle build/default/firstfetch.ko) && \
+	@symbols=$$(nm --undefined-only --demangle $(BUILD)/default/firstfetch.ko) && \
 	if echo "$$symbols" | grep -E 'panic|core::.*_fail'; then \
 		echo 'firstfetch.ko can panic, through the symbols above' >&2; exit 1; \
 	fi

@@ -9,14 +9,14 @@ TEST_STEPS += test-uapi
 supervisor: setup setup-test-inspect ## build the example supervisor, build/supervise
 	cargo build --quiet --locked --release --target-dir target \
 		--package firstfetch-inspect --example supervise
-	@install -CD target/release/examples/supervise build/supervise
+	@install -CD target/release/examples/supervise $(BUILD)/supervise
 
 demo-inspect: module supervisor ## show monitors being misled without firstfetch, and not with it
-	@$(MAKE) -s -C selftests inspect-demo
-	@tools/vm --kernel $(KERNEL) --timeout 1200 -- selftests/inspect/demo.sh build/selftests
+	@$(MAKE) -s -C selftests $(SELFTEST_PLACES) inspect-demo
+	@tools/vm --kernel $(KERNEL) --timeout 1200 -- selftests/inspect/demo.sh $(BUILD)/selftests
 
 test-monitors: setup-distribution setup-monitors build-selftests ## run real monitors with the module off and on (TESTS)
 	@tools/monitors/run $(TESTS)
 
 test-uapi: kernel ## check that the UAPI header agrees with inspect-hooks.patch
-	@inspect/check-uapi $(CACHE)/source/stock $(CACHE)/source/hooked
+	@inspect/check-uapi $(PORT_CACHE)/source/stock $(PORT_CACHE)/source/hooked

@@ -7,8 +7,8 @@ SELFTEST_DEPS += lockstep
 
 lockstep: setup ## build the multi-variant monitor, build/lockstep
 	cargo build --quiet --locked --release --target-dir target --package lockstep
-	@install -CD target/release/lockstep build/lockstep
+	@install -CD target/release/lockstep $(BUILD)/lockstep
 
 test-lockstep: setup-lockstep build-selftests ## run real programs and servers under lockstep
 	@tools/vm --kernel $(KERNEL) --timeout 3600 -- \
-		selftests/lockstep/programs.sh build/selftests/kselftest/firstfetch
+		selftests/lockstep/programs.sh $(BUILD)/selftests/kselftest/firstfetch

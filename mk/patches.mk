@@ -14,7 +14,7 @@ patches: ## write that tree back; its edits go into core-hooks.patch (or PATCH=i
 test-series: setup-patches ## check that git am and patch -p1 apply the patches alike
 	@tools/patches check
 
-test-releases: setup-patches ## the same, on every 6.12 release that Debian offers
+test-releases: setup-patches ## the same, on every release of this Linux that Debian offers
 	@tools/patches releases
 
 test-variants: setup ## compile each commit, and other configurations; VARIANTS="gcc um ..." picks some

@@ -6,14 +6,14 @@ TEST_STEPS += test-small-guest test-init-on-free
 STRESS_MINUTES ?= 30
 
 test-small-guest: build-selftests ## write more than the guest's RAM in one call, and to 9p; block 200 threads in large calls
-	@mkdir -p build/9p
-	@FIRSTFETCH_9P_DIR='$(CURDIR)/build/9p' tools/vm --kernel $(KERNEL) --memory 256M \
-		--timeout 1800 --rw build/9p -- build/selftests/small_guest; \
-		status=$$?; rm -rf build/9p; exit $$status
+	@mkdir -p $(BUILD)/9p
+	@FIRSTFETCH_9P_DIR='$(CURDIR)/$(BUILD)/9p' tools/vm --kernel $(KERNEL) --memory 256M \
+		--timeout 1800 --rw $(BUILD)/9p -- $(BUILD)/selftests/small_guest; \
+		status=$$?; rm -rf $(BUILD)/9p; exit $$status
 
 test-init-on-free: build-selftests ## test a boot with init_on_free=1
 	@tools/vm --kernel $(KERNEL) --append init_on_free=1 -- \
-		build/selftests/kselftest/firstfetch/init_on_free
+		$(BUILD)/selftests/kselftest/firstfetch/init_on_free
 
 test-full-size: ## run the differential test for minutes, and the size tests at the default max_bytes
 	@FIRSTFETCH_FULL_SIZE=1 FIRSTFETCH_FUZZ_SECONDS=$${FIRSTFETCH_FUZZ_SECONDS:-120} \

@@ -2,4 +2,4 @@
 
 TEST_GEN_FILES += race_once reread_payload
 TEST_FILES += lib/controls.sh controls/boot_off.sh controls/boot_hardened.sh
-TEST_FILES += $(wildcard ../docs/ABI/* ../build/cli/firstfetch)
+TEST_FILES += $(wildcard ../docs/ABI/* $(OUTPUT)/../cli/firstfetch)

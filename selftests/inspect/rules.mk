@@ -2,7 +2,7 @@
 
 BPF_CLANG ?= $(or $(FIRSTFETCH_LLVM),/usr/lib/llvm-19)/bin/clang
 # Built by `make supervisor` at the top of the checkout.
-SUPERVISOR ?= ../build/supervise
+SUPERVISOR ?= $(OUTPUT)/../supervise
 
 INSPECT_HDRS := $(wildcard ../inspect/include/firstfetch/*.h)
 TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,detach_test fetch_test pinned_test \

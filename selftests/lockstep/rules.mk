@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 # Built by `make lockstep` at the top of the checkout.
-LOCKSTEP ?= ../build/lockstep
+LOCKSTEP ?= $(OUTPUT)/../lockstep
 
 TEST_GEN_FILES += lockstep lockstep_flawed lockstep_flawed_fixed lockstep_sound
 TEST_FILES += lockstep/variants.sh

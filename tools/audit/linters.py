@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import series, toolchain
 
-_BUILD = paths.BUILD.relative_to(paths.ROOT)
+_BUILD = Path("build")
 _CHECKPATCH = paths.STOCK_SOURCE / "scripts/checkpatch.pl"
 # Both are about unsafe_get_user(), a macro that the kernel gave a label.
 _PATCH_OPTIONS = ("--showfile", "--ignore", "MACRO_ARG_UNUSED,MACRO_WITH_FLOW_CONTROL")
+# A later checkpatch asks for kzalloc_obj(), which Linux 6.12 lacks.
+_FILE_OPTIONS = ("--file", *([] if port.IS_DEFAULT else ["--ignore", "ALLOC_WITH_SIZEOF"]))
 
 
 def _all_files() -> Iterator[Path]:
@@ -70,7 +72,7 @@ def _checkpatch() -> bool:
             for number, commit in enumerate(series.commits(patch), 1)
         ]
         for start in range(0, len(files), 8):
-            jobs.append(pool.submit(_checkpatch_one, "", ["--file", *files[start : start + 8]]))
+            jobs.append(pool.submit(_checkpatch_one, "", [*_FILE_OPTIONS, *files[start:][:8]]))
     return all(job.result() for job in jobs)
 
 

@@ -91,7 +91,7 @@ def _measure(args: argparse.Namespace, method: Method, chosen: list[Row]) -> res
         host.say("counting instructions under emulation" if counted else "measuring wall time")
         for name in sorted({config.kernel for config in configs}):
             kernel.ensure(name)
-        host.run(["make", "-s", "-C", paths.WORKLOADS])
+        host.run(["make", "-s", "-C", paths.WORKLOADS, f"O={paths.OUTPUT}"])
         # Guests that run together would disturb each other's wall time, but not a count.
         run.measure(configs, (args.jobs or host.cpu_count()) if counted else 1, fresh=args.fresh)
     run.results.setting = dict(sorted((run.results.setting | setting).items()))

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from . import paths
+from . import paths, port
 
 Command = Sequence[str | Path]
 Environment = Mapping[str, str]
@@ -41,6 +41,8 @@ def main(tool: Callable[[], int]) -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
+        if port.LINUX not in port.KNOWN:
+            raise Error(f"no port to Linux {port.LINUX!r}; choose from {', '.join(port.KNOWN)}")
         sys.exit(tool())
     except Error as error:
         say(f"error: {error}")

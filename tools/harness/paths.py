@@ -4,26 +4,33 @@
 import os
 from pathlib import Path
 
+from . import port
+
+# Each port has its own patches, and its own place for all that is built.
+_PORT = Path() if port.IS_DEFAULT else Path(f"linux-{port.LINUX}")
+
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+BUILD = ROOT / "build" / _PORT
 CONFIGS = ROOT / "tools/config"
 PACKAGE_LISTS = ROOT / "tools/packages"
 PACKAGING = ROOT / "packaging"
-CORE_PATCH = ROOT / "core-hooks.patch"
-INSPECT_PATCH = ROOT / "inspect-hooks.patch"
+PATCHES = ROOT if port.IS_DEFAULT else ROOT / "patches" / port.LINUX
+CORE_PATCH = PATCHES / "core-hooks.patch"
+INSPECT_PATCH = PATCHES / "inspect-hooks.patch"
 
 CACHE = Path(
     os.environ.get("FIRSTFETCH_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "firstfetch"
 ).resolve()
-STOCK_SOURCE = CACHE / "source/stock"
-HOOKED_SOURCE = CACHE / "source/hooked"
+PORT_CACHE = CACHE / _PORT
+STOCK_SOURCE = PORT_CACHE / "source/stock"
+HOOKED_SOURCE = PORT_CACHE / "source/hooked"
 TOOLS = CACHE / "tools"
 VENV = CACHE / "venv"
 
 
 def kernel_dir(kernel: str) -> Path:
-    return CACHE / "kernel" / kernel
+    return PORT_CACHE / "kernel" / kernel
 
 
 def kernel_image(kernel: str) -> Path:

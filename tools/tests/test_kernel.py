@@ -3,7 +3,9 @@
 
 import gzip
 import lzma
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +160,27 @@ def test_a_revision_is_a_number(project):
     project.ok("kernel", FIRSTFETCH_REVISION=" 02\n")
     assert project.build() == ["make"]
     assert "whole number" in project.error("kernel", FIRSTFETCH_REVISION="2; true")
+
+
+def test_a_port_has_its_own_patches_and_kernels(project):
+    assert project.build() != []
+    newer = project.linux.with_name("newer")
+    shutil.copytree(project.linux, newer)
+    makefile = newer / "Makefile"
+    makefile.write_text(
+        makefile.read_text().replace("VERSION = 6", "VERSION = 7").replace("= 12", "= 3")
+    )
+    project.set_patch("a.c", "a", "ported", "patches/7.3/core-hooks.patch")
+    project.write("tools/config/linux-7.3.config", "")
+
+    built = project.ok("kernel", FIRSTFETCH_LINUX=" 7.3\n", FIRSTFETCH_SOURCE=str(newer))
+    assert built == f"{project.cache}/linux-7.3/kernel/default\n"
+    assert "ported" in Path(built.strip(), "arch/x86/boot/bzImage").read_text()
+    assert project.build() == []
+
+
+def test_a_port_must_exist_and_fit_the_source(project):
+    assert "choose from 6.12, 7.3" in project.error("kernel", FIRSTFETCH_LINUX="7.4")
+    project.set_patch("a.c", "a", "ported", "patches/7.3/core-hooks.patch")
+    project.write("tools/config/linux-7.3.config", "")
+    assert "the patches need 7.3" in project.error("kernel", FIRSTFETCH_LINUX="7.3")

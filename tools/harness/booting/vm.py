@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import kernel, module
 from harness.setup import groups, qemu
 
@@ -70,6 +70,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--kernel", default="default", choices=kernel.NAMES)
+    add("--linux", default=port.LINUX, choices=port.KNOWN, help=f"default: {port.DEFAULT}")
     add("--load", nargs="?", const=[], type=_words, metavar="PARAMS", help="insert the module")
     add("--cpus", type=host.positive, metavar="N", help="default: 2")
     add("--memory", type=_size, default="2G", metavar="SIZE", help="default: 2G")
@@ -222,6 +223,7 @@ def _verdict(args: argparse.Namespace, session: Path, finished: bool) -> int:
 
 def main() -> int:
     args = parse(sys.argv[1:])
+    port.switch(args.linux)
     try:
         _prepare(args)
     except host.Error as error:

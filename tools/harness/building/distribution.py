@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import host
+from harness import host, port
 
 from . import kconfig, toolchain
 
@@ -59,12 +59,16 @@ def _instead(config: kconfig.Config, choices: tuple[str, ...], none: str) -> kco
 
 def steps(config: kconfig.Config, required: kconfig.Config) -> Iterator[Step]:
     yield Step("the kernel needs a release of its own", _named(config | required))
-    yield Step("Linux 6.12 has no Rust with versioned symbols", {"CONFIG_MODVERSIONS": "n"})
+    no_rust = f"Linux {port.LINUX} has no Rust with"
+    if port.IS_DEFAULT:
+        yield Step(f"{no_rust} versioned symbols", {"CONFIG_MODVERSIONS": "n"})
+    elif config.get("CONFIG_GENDWARFKSYMS") != "y":
+        yield Step(f"{no_rust} symbols versioned by genksyms", {"CONFIG_MODVERSIONS": "n"})
     layouts = _instead(config, ("RANDSTRUCT_FULL", "RANDSTRUCT_PERFORMANCE"), "RANDSTRUCT_NONE")
-    yield Step("Linux 6.12 has no Rust with randomised structures", layouts)
+    yield Step(f"{no_rust} randomised structures", layouts)
     if config.get("CONFIG_DEBUG_INFO_BTF") == "y":
         linking = _instead(config, ("LTO_CLANG_FULL", "LTO_CLANG_THIN"), "LTO_NONE")
-        yield Step("Linux 6.12 has no Rust with both BTF and link-time optimisation", linking)
+        yield Step(f"{no_rust} both BTF and link-time optimisation", linking)
     lists = [f"CONFIG_{name}" for name in _CERTIFICATES if _is_missing(config, f"CONFIG_{name}")]
     yield Step("it names a file that is not here", dict.fromkeys(lists, '""'))
     if _is_missing(config, "CONFIG_MODULE_SIG_KEY"):

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 
 from . import distribution, kbuild, kconfig, source, toolchain
 
@@ -32,12 +32,17 @@ def is_hooked(name: str) -> bool:
 
 
 def _required(name: str) -> kconfig.Config:
-    return kconfig.fragments(FRAGMENTS[name]) | _MODULE_NEEDS
+    fragments = list(FRAGMENTS[name])
+    if name not in DISTRIBUTED and not port.IS_DEFAULT:
+        fragments.append(f"linux-{port.LINUX}")
+    return kconfig.fragments(fragments) | _MODULE_NEEDS
 
 
 def _given(name: str) -> kconfig.Config | None:
     """The complete configuration that a kernel starts from, unless it is one of the project's."""
     if name == "debian":
+        if not port.IS_DEFAULT:
+            raise host.Error(f"the kernel `debian` is Linux {port.DEFAULT}; use `own` for another")
         if not distribution.DEBIAN_CLOUD.exists():
             raise host.Error("Debian's configuration is missing; run `tools/setup distribution`")
         return distribution.read(distribution.DEBIAN_CLOUD)

@@ -13,11 +13,13 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 
 from . import series
 
-DEBIAN_PACKAGE = "linux-source-6.12"
+DEBIAN_PACKAGE = f"linux-source-{port.LINUX}"
+# The host's own suite has only the default, so set-up puts any other into the cache.
+TARBALL = (Path("/usr/src") if port.IS_DEFAULT else paths.PORT_CACHE) / f"{DEBIAN_PACKAGE}.tar.xz"
 
 _STOCK_STAMP = paths.STOCK_SOURCE.with_suffix(".stamp")
 _HOOKED_STAMP = paths.HOOKED_SOURCE.with_suffix(".stamp")
@@ -26,8 +28,8 @@ _HOOKED_FILES = paths.HOOKED_SOURCE.with_suffix(".files")
 
 
 def lock() -> AbstractContextManager[None]:
-    """One lock covers all kernels, since they share their source."""
-    return host.locked(paths.CACHE / "kernel.lock", "another kernel build")
+    """One lock covers all kernels of a port, since they share their source."""
+    return host.locked(paths.PORT_CACHE / "kernel.lock", "another kernel build")
 
 
 def origin() -> Path:
@@ -36,10 +38,9 @@ def origin() -> Path:
         if not Path(own).exists():
             raise host.Error(f"FIRSTFETCH_SOURCE={own} does not exist")
         return Path(own).resolve()
-    tarball = Path(f"/usr/src/{DEBIAN_PACKAGE}.tar.xz")
-    if not tarball.exists():
+    if not TARBALL.exists():
         raise host.Error("no kernel source: run tools/setup, or set FIRSTFETCH_SOURCE")
-    return tarball
+    return TARBALL
 
 
 def stock_key() -> str:
@@ -78,8 +79,8 @@ def version(tree: Path) -> str | None:
 def _check_tree(tree: Path) -> None:
     if not (release := version(tree)):
         raise host.Error(f"{origin()} is not a Linux source tree")
-    if release.split(".")[:2] != ["6", "12"]:
-        raise host.Error(f"{origin()} is Linux {release}; the patches need 6.12")
+    if release.split(".")[:2] != port.LINUX.split("."):
+        raise host.Error(f"{origin()} is Linux {release}; the patches need {port.LINUX}")
     if (tree / ".config").exists():
         raise host.Error(f"{origin()} has been built in; run `make mrproper` there first")
 

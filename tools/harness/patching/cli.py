@@ -10,6 +10,7 @@ from harness.building import series, source
 from . import applies, edit, releases
 
 PATCHES = {"core": paths.CORE_PATCH, "inspect": paths.INSPECT_PATCH}
+_TREE = paths.PORT_CACHE / "source/edit"
 
 
 def _tree(args: argparse.Namespace) -> None:
@@ -62,9 +63,9 @@ def main() -> int:
         help="the commit that takes them; default: for each file, the last that touches it",
     )
     for command in (new, update):
-        command.add_argument("tree", nargs="?", type=Path, default=paths.CACHE / "source/edit")
+        command.add_argument("tree", nargs="?", type=Path, default=_TREE)
     commands.add_parser("check", help="apply the patches with `git am` and with `patch -p1`")
-    commands.add_parser("releases", help="the same, on each 6.12 release that Debian offers")
+    commands.add_parser("releases", help="the same, on each release that Debian offers")
     args = parser.parse_args()
     {"tree": _tree, "refresh": _refresh, "check": _check, "releases": _releases}[args.command](args)
     return 0

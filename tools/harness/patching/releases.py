@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The other 6.12 releases that Debian offers, and the files of each that the patches touch."""
+"""The other releases that Debian offers, and the files of each that the patches touch."""
 
 import re
 import shutil
 import tempfile
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import series, source
 from harness.setup import apt
 
-DIRECTORY = paths.CACHE / "releases"
+DIRECTORY = paths.PORT_CACHE / "releases"
 
 # Where Debian has linux-source-6.12, besides the suites that the host uses, and on which mirror.
 _SUITES = {"bookworm-backports": "Debian", "trixie": "Debian", "trixie-security": "Debian-Security"}
+if not port.IS_DEFAULT:
+    _SUITES = {port.SUITES[port.LINUX]: "Debian"}
 _UNPACK = """
 set -o pipefail
 dpkg-deb --fsys-tarfile "$1" | tar -xO --wildcards '*/usr/src/linux-source-*.tar.xz' |

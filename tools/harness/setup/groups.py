@@ -7,10 +7,10 @@ import re
 import sys
 from collections.abc import Sequence
 
-from harness import host, paths
-from harness.building import source, toolchain
+from harness import host, paths, port
+from harness.building import toolchain
 
-from . import apt, qemu, rust
+from . import apt, linux, qemu, rust
 
 
 def known_groups() -> list[str]:
@@ -29,15 +29,15 @@ def listed(groups: Sequence[str], suffix: str) -> list[str]:
     return sorted(entries - {""})
 
 
-def _user_supplies(package: str) -> bool:
-    if package == source.DEBIAN_PACKAGE:
-        return bool(os.environ.get("FIRSTFETCH_SOURCE"))
+def _comes_otherwise(package: str) -> bool:
+    if package == f"linux-source-{port.DEFAULT}":
+        return not port.IS_DEFAULT or bool(os.environ.get("FIRSTFETCH_SOURCE"))
     is_llvm = re.fullmatch(rf"(lib)?(clang|lld|llvm)-{toolchain.LLVM_MAJOR}(-dev)?", package)
     return bool(is_llvm and os.environ.get("FIRSTFETCH_LLVM"))
 
 
 def _missing_debian(groups: Sequence[str]) -> list[str]:
-    packages = [package for package in listed(groups, ".txt") if not _user_supplies(package)]
+    packages = [package for package in listed(groups, ".txt") if not _comes_otherwise(package)]
     if apt.available():
         return apt.missing(packages)
     host.say(f"no apt here; you need the equivalents of: {' '.join(packages)}")
@@ -72,6 +72,7 @@ def ensure(groups: Sequence[str] = ()) -> None:
             apt.install(packages)
         if packages := _missing_python(groups):
             _install_python(packages)
+        linux.ensure()
         rust.ensure()
         qemu.ensure()
 

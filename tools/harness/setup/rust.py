@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import source, toolchain
 
 from . import apt
@@ -15,10 +15,10 @@ from . import apt
 BINDGEN = "0.72.1"
 
 _OLDEST_RUSTC = (1, 85)
-_OLDEST_BINDGEN = (0, 69)
+_OLDEST_BINDGEN = (0, 69) if port.IS_DEFAULT else (0, 72)
 _DEBIAN_PACKAGES = ("rustc-web", "rust-web-src", "rust-web-clippy", "rustfmt-web", "cargo-web")
 _PROGRAMS = ("rustc", "rustdoc", "rustfmt", "clippy-driver", "cargo", "cargo-clippy", "cargo-fmt")
-_STAMP = paths.TOOLS / "rust.stamp"
+_STAMP = paths.PORT_CACHE / "tools/rust.stamp"
 
 
 def _at_least(tool: str, oldest: tuple[int, int]) -> bool:

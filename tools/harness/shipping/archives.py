@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import host, paths
 from harness.building import toolchain
 
-from . import staging
+from . import package, staging
 
 #: The commit of the first release, whose stored settings must survive an upgrade.
 _RELEASED = "ec8a6f5"
@@ -40,7 +40,7 @@ def current(clone: Path, kernel: str, revision: str, archive: Path) -> None:
     """The clone's packages, and their kernel's release in the file `release`."""
     env = toolchain.environment() | {"FIRSTFETCH_REVISION": revision}
     host.run(["make", "-C", clone, "package", f"KERNEL={kernel}"], env)
-    shutil.move(clone / "build/packages", archive)
+    shutil.move(clone / package.OUTPUT.relative_to(paths.ROOT), archive)
     archive.chmod(0o755)
     shutil.copy(paths.kernel_dir(kernel) / "include/config/kernel.release", archive / "release")
     _index(archive)
