@@ -5,7 +5,7 @@ the module keeps its shape."""
 import argparse
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import kernel, module
 
 from . import exceptions, marks, modules, reads, shape
@@ -34,7 +34,7 @@ def _check_marks(_args: argparse.Namespace) -> list[str]:
         f"{paths.CORE_PATCH.name} adds {len(marks.code_lines(patch))} lines of code, "
         f"and marks sites in {len(marks.marked_files(patch))} files"
     )
-    return marks.problems(patch, (paths.ROOT / "docs/guarantee.md").read_text())
+    return marks.problems(patch, (paths.ROOT / "docs/guarantee.md").read_text(), port.LINUX)
 
 
 def _check_shape(_args: argparse.Namespace) -> list[str]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import host
+from harness import host, port
 
 from .reads import Read
 
@@ -34,9 +34,10 @@ def load(file: Path = FILE) -> Allowed:
 
 
 def for_kernel(name: str) -> Allowed:
-    """The test kernel's list, as amended by unhooked-NAME.txt if there is one."""
-    amendments = FILE.with_stem(f"{FILE.stem}-{name}")
-    return load() | (load(amendments) if amendments.exists() else {})
+    """The test kernel's list, as amended by unhooked-LINUX.txt and then unhooked-NAME.txt."""
+    amendments = (FILE.with_name(f"{FILE.stem}-{part}.txt") for part in (port.LINUX, name))
+    files = (FILE, *filter(Path.exists, amendments))
+    return {entry: count for file in files for entry, count in load(file).items()}
 
 
 def problems(reads: Iterable[Read], allowed: Allowed) -> list[str]:

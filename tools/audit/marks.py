@@ -4,6 +4,8 @@
 import re
 from collections.abc import Iterator
 
+from harness import port
+
 MAX_CODE_LINES = 900
 
 _MARK = re.compile(
@@ -13,6 +15,7 @@ _MARK = re.compile(
 # A line that is blank, or that opens, continues or closes a comment. `*p = 0;` is code.
 _NOT_CODE = re.compile(r"[ \t]*(//|/\*|\*/|\*? *$|\* )")
 _DOCUMENTATION = ("Documentation/", "MAINTAINERS")
+_FILE = re.compile(r"`((?:[\w.-]+/)+[\w.-]+\.[chS])`")
 # These implement the marks.
 _OWN_FILE = re.compile(r"(.*/)?firstfetch\w*\.[ch]")
 
@@ -50,14 +53,23 @@ def marked_files(patch: str) -> set[str]:
     }
 
 
-def documented_files(page: str) -> set[str]:
-    """The kernel files that a page's tables name in backticks."""
-    rows = "\n".join(line for line in page.splitlines() if line.startswith("|"))
-    return set(re.findall(r"`((?:[\w.-]+/)+[\w.-]+\.[chS])`", rows))
+def _files_in_tables(text: str) -> set[str]:
+    return {name for line in text.splitlines() if line[:1] == "|" for name in _FILE.findall(line)}
 
 
-def problems(patch: str, page: str) -> list[str]:
-    marked, documented = marked_files(patch), documented_files(page)
+def documented_files(page: str, linux: str) -> set[str]:
+    """The kernel files that a page's tables name in backticks.
+
+    A section "On Linux N" counts only for that port. It adds the files in its tables, and takes
+    away those in its text.
+    """
+    common, *ports = re.split(r"^## On Linux ", page, flags=re.MULTILINE)
+    own = next((section for section in ports if section.split()[0] == linux), "")
+    return (_files_in_tables(common) - set(_FILE.findall(own))) | _files_in_tables(own)
+
+
+def problems(patch: str, page: str, linux: str = port.DEFAULT) -> list[str]:
+    marked, documented = marked_files(patch), documented_files(page, linux)
     found = [f"marked, but not documented: {file}" for file in sorted(marked - documented)]
     found += [f"documented, but not marked: {file}" for file in sorted(documented - marked)]
     if (added := len(code_lines(patch))) > MAX_CODE_LINES:

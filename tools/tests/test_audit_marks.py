@@ -59,3 +59,13 @@ def test_documentation_is_neither_code_nor_a_mark():
 
 def test_every_commit_of_a_series_counts():
     assert len(marks.code_lines(patch("a();", "b();") + patch("c();"))) == 3
+
+
+def test_a_port_adds_and_takes_away_files():
+    marked, unmarked = patch("firstfetch_secret();"), patch("++i;")
+    added = f"## On Linux 7.3\n\n{PAGE}"
+    assert marks.problems(marked, added, "7.3") == []
+    assert marks.problems(marked, added) == ["marked, but not documented: fs/a.c"]
+    gone = f"{PAGE}\n## On Linux 7.3\n\nIt has no `fs/a.c`.\n"
+    assert marks.problems(unmarked, gone, "7.3") == []
+    assert marks.problems(unmarked, gone) == ["documented, but not marked: fs/a.c"]
