@@ -5,6 +5,7 @@
 #   AREA/*_test.{c,sh}        collection firstfetch: one boot of any hooked kernel
 #   AREA/debug/*_test.{c,sh}  collection firstfetch/debug: need the debug kernel
 #   AREA/last/*_test.{c,sh}   collection firstfetch/last: need a boot each
+#   AREA/7.3/*_test.{c,sh}    collection firstfetch/7.3: need that Linux, as with 6.12
 #   AREA/rules.mk             further rules; they may add to TEST_GEN_FILES and TEST_FILES
 #   lib/*.c                   helpers, which every program can call
 #
@@ -18,7 +19,7 @@ OUTPUT ?= $(abspath ../build/selftests)
 KSELFTEST := $(KSRC)/tools/testing/selftests
 TREE ?= $(OUTPUT)/kselftest
 AREAS := protection transparency scopes memory controls detector inspect lockstep
-SUBDIRS := debug last
+SUBDIRS := debug last 6.12 7.3
 
 ifeq ($(wildcard $(KSELFTEST)/lib.mk),)
 $(error no kernel source in $(KSRC): run make at the top of the checkout, or set KSRC)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A probe on a program's function is no part of a system call, although the
- * kernel runs a uretprobe within one. TLS tracers read whole records there.
+ * kernel may run it within one. TLS tracers read whole records there.
  */
+#include <sys/utsname.h>
+
 #include "inspect/monitor.h"
 #include "lib/harness.h"
 
@@ -20,15 +22,29 @@ FIXTURE_VARIANT(uprobe) {
 FIXTURE_VARIANT_ADD(uprobe, entry) { .on_return = false };
 FIXTURE_VARIANT_ADD(uprobe, exit) { .on_return = true };
 
-static __attribute__((noipa)) void probed_function(void)
+static __attribute__((noipa)) void plain(void)
 {
+}
+
+/* Linux 7.3 turns a probe on this NOP into a system call, after its first hit. 6.12 refuses it. */
+static __attribute__((naked, noipa)) void long_nop(void)
+{
+	asm(".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; ret");
+}
+
+static bool has_uprobe_call(void)
+{
+	struct utsname system;
+
+	return !uname(&system) && atoi(system.release) >= 7;
 }
 
 FIXTURE_SETUP(uprobe)
 {
 	ASSERT_EQ(0, ff_reload("tracers=on"));
 	self->monitor = monitor_load();
-	monitor_attach_to_function(PROGRAM, "probed_function", variant->on_return);
+	monitor_attach_to_function(PROGRAM, has_uprobe_call() ? "long_nop" : "plain",
+				   variant->on_return);
 }
 
 FF_UNLOADING_TEARDOWN(uprobe);
@@ -36,6 +52,7 @@ FF_UNLOADING_TEARDOWN(uprobe);
 TEST_F(uprobe, reads_any_size_afresh)
 {
 	static const size_t sizes[] = { 1024, FF_PAGE, MONITOR_READ_MAX };
+	void (*probed)(void) = has_uprobe_call() ? long_nop : plain;
 	struct monitor *monitor = self->monitor;
 	int runs = 0;
 
@@ -46,7 +63,7 @@ TEST_F(uprobe, reads_any_size_afresh)
 			monitor->path[sizes[i] - 1] = '\0';
 			monitor->helper = helper;
 			monitor->len = sizes[i];
-			probed_function();
+			probed();
 			runs++;
 
 			/* The monitor reads, flips a byte, and keeps what it reads next. */

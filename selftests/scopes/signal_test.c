@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What happens around a system call is outside its scope: signals, rseq, ptrace stops. */
+/* What happens around a system call is outside its scope: signals and ptrace stops. */
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -76,50 +74,6 @@ TEST_F(around, restarted_call_is_a_new_call)
 	ASSERT_EQ(0, ff_wait(child));
 	EXPECT_EQ(0, self->buf[0]);
 	EXPECT_EQ('x', self->buf[1]);
-}
-
-/* Runs the script from within an rseq critical section; returns whether that aborted. */
-static bool run_in_critical_section(struct ffx *fx, struct rseq_cs *cs)
-{
-	long ret = SYS_ioctl;
-	int aborted;
-
-	asm volatile("	lea 1f(%%rip), %%rcx\n"
-		     "	mov %%rcx, %[start]\n"
-		     "	movq $2f - 1f, %[length]\n"
-		     "	lea 3f(%%rip), %%rcx\n"
-		     "	mov %%rcx, %[abort]\n"
-		     "1:	syscall\n"
-		     "	mov $0, %[aborted]\n"
-		     "2:	jmp 4f\n"
-		     "	.long %c[signature]\n"
-		     "3:	mov $1, %[aborted]\n"
-		     "4:\n"
-		     : "+a"(ret), [aborted] "=&r"(aborted), [start] "=m"(cs->start_ip),
-		       [length] "=m"(cs->post_commit_offset), [abort] "=m"(cs->abort_ip)
-		     : "D"(fx->fd), "S"(FFX_IOC_RUN), [signature] "i"(RSEQ_SIG)
-		     : "rcx", "r11", "memory");
-	return !ret && aborted;
-}
-
-/* The call fetches a null rseq_cs, sets it and sleeps. The return to user mode must see it. */
-TEST_F(around, rseq_reads_the_present_descriptor)
-{
-	static char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-	struct rseq *area = __builtin_thread_pointer() + __rseq_offset;
-	struct ffx *fx = &self->fx;
-	struct rseq_cs cs = {};
-	uint64_t pointer = (uintptr_t)&cs;
-
-	ASSERT_NE(0, __rseq_size);
-	ffx_add(fx, FFX_COPY, &area->rseq_cs, sizeof(pointer));
-	ffx_poke(fx, &area->rseq_cs, &pointer, sizeof(pointer));
-	ffx_sleep(fx, 50000);
-	EXPECT_TRUE(run_in_critical_section(fx, &cs));
-
-	/* Again, by the way out that calls take under audit or a tracer. */
-	ASSERT_EQ(0, prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector));
-	EXPECT_TRUE(run_in_critical_section(fx, &cs));
 }
 
 /* A debugger's poke at the entry stop reaches the call; one during the call does not. */

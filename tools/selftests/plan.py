@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Choose among the COLLECTION:NAME entries of kselftest-list.txt, and share them out to boots."""
 
-from harness import host
+from harness import host, port
 
 DEBUG = "firstfetch/debug:"
 LAST = "firstfetch/last:"
@@ -15,7 +15,9 @@ def short_name(entry: str) -> str:
 
 def select(entries: list[str], names: list[str], kernel: str) -> list[str]:
     """The entries named, or else all that can run on the kernel."""
-    usable = [entry for entry in entries if kernel == "debug" or not entry.startswith(DEBUG)]
+    unfit = [f"firstfetch/{linux}:" for linux in port.KNOWN if linux != port.LINUX]
+    unfit += [] if kernel == "debug" else [DEBUG]
+    usable = [entry for entry in entries if not entry.startswith(tuple(unfit))]
     if not usable:
         raise host.Error("there are no tests")
     known = {short_name(entry) for entry in usable}

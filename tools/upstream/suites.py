@@ -3,15 +3,16 @@
 print the directory that holds them."""
 
 import argparse
-import re
 import shutil
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import source, toolchain
 
+from . import edits
+
 HERE = Path(__file__).parent
-OUTPUT = paths.CACHE / "upstream"
+OUTPUT = paths.PORT_CACHE / "upstream"
 
 _SELFTESTS = "tools/testing/selftests"
 # Some suites' makefiles write beside their sources, so they are built in a copy of these.
@@ -21,62 +22,39 @@ _INCLUDED = (
     *(f"{_SELFTESTS}/{name}" for name in ("futex/include", "kselftest.h", "kselftest_harness.h")),
     f"{_SELFTESTS}/lib.mk",
 )
-
-_SLEEP = r"\tusleep\(WAKE_WAIT_US\);"
-_WAIT = r"\twait_until_others_sleep();"
-#: Changes to the copy: a file, a pattern for whole lines, and their replacement.
-_EDITS = (
-    # Two sizes that no argument sets, and that take minutes under emulation.
-    ("openat2/rename_attack_test.c", r"(#define ROUNDS) .*", r"\1 20000"),
-    ("mm/uffd-unit-tests.c", r"(#define *UFFD_TEST_MEM_SIZE) .*", r"\1 (4UL << 20)"),
-    # These sleep for a few milliseconds and assume that another thread has blocked by then.
-    # On a busy host it may not have run at all, so they wait until it has.
-    ("futex/include/futextest.h", r"#include <linux/futex.h>", r'\g<0>\n#include "asleep.h"'),
-    ("futex/functional/futex_requeue.c", _SLEEP, _WAIT),
-    ("futex/functional/futex_wait.c", _SLEEP, _WAIT),
-    ("futex/functional/futex_waitv.c", _SLEEP, _WAIT),
-    ("futex/functional/futex_requeue_pi.c", r"\tusleep\(1000\);", _WAIT),
-    ("futex/functional/futex_requeue_pi_mismatched_ops.c", r"\tsleep\(1\);", _WAIT),
-    # Limits that only end a test whose wake-up is lost, and that a busy host can exceed.
-    ("futex/functional/futex_requeue.c", r"\tto.tv_sec = 0;", r"\tto.tv_sec = 60;"),
-    ("futex/functional/futex_wait.c", r"\tto.tv_sec = 0;", r"\tto.tv_sec = 60;"),
-    (
-        "futex/functional/futex_waitv.c",
-        r"\tto.tv_sec\+\+;(\n\n\tres = .*\n\tif \(res < 0\) \{)",
-        r"\tto.tv_sec += 60;\1",
-    ),
-    ("kselftest_harness.h", r"(#define TEST_TIMEOUT_DEFAULT) 30", r"\1 120"),
-    # Under QEMU's emulation, with no module, the flags now and then come back with the
-    # processor's resume flag (bit 16) set. Every other bit and register is still compared.
-    (
-        "x86/sigreturn.c",
-        r"\t\tgreg_t req = requested_regs\[i\], res = resulting_regs\[i\];",
-        r"\g<0>\n\t\tif (i == REG_EFL) res &= req | ~0x10000;",
-    ),
+_INCLUDED_LATER = (
+    *("samples/check-exec", "scripts/Makefile.compiler", "scripts/subarch.include"),
+    *(f"{_SELFTESTS}/{name}" for name in ("filesystems", "net/bpf.mk", "pidfd")),
 )
+
+
+def _read(file: Path) -> list[list[str]]:
+    lines = map(str.split, file.read_text().splitlines())
+    return [words for words in lines if words and not words[0].startswith("#")]
+
+
+def listing() -> list[list[str]]:
+    """The lines of programs.txt, as amended for this Linux."""
+    amendments = [] if port.IS_DEFAULT else _read(HERE / f"programs-{port.LINUX}.txt")
+    amended = {words[1] for words in amendments}
+    kept = [words for words in _read(HERE / "programs.txt") if words[1] not in amended]
+    return [words for words in amendments if words[0] != "gone"] + kept
 
 
 def programs() -> set[tuple[str, str]]:
     """The suite and the file of each program."""
-    lines = map(str.split, (HERE / "programs.txt").read_text().splitlines())
-    return {(words[1], words[2]) for words in lines if words and not words[0].startswith("#")}
-
-
-def _edit(selftests: Path) -> None:
-    shutil.copy(HERE / "asleep.h", selftests / "futex/include")
-    for name, pattern, replacement in _EDITS:
-        file = selftests / name
-        text, count = re.subn(f"^{pattern}$", replacement, file.read_text(), flags=re.MULTILINE)
-        if not count:
-            raise host.Error(f"{name} has no line that matches {pattern}; update {__file__}")
-        file.write_text(text)
+    return {(words[1], words[2]) for words in listing()}
 
 
 def _make_arguments(suite: str, directory: Path) -> list[str]:
-    if suite == "mm":
-        return [f"{directory}/uffd-stress", f"{directory}/uffd-unit-tests"]
+    if suite in ("mm", "net/af_unix"):
+        # Their other programs take long to build, or need more tools.
+        return [f"{directory}/{name}" for each, name in sorted(programs()) if each == suite]
     # The sanitizers check the test, not the kernel, and crawl under emulation.
-    return ["CFLAGS=-O2 -D_GNU_SOURCE="] if suite == "openat2" else []
+    if suite.endswith("openat2"):
+        later = f"-I{OUTPUT / _SELFTESTS} -isystem {OUTPUT}/uapi/usr/include"
+        return [f"CFLAGS=-O2 -D_GNU_SOURCE= {'' if port.IS_DEFAULT else later}"]
+    return []
 
 
 def _build(stock: Path, suites: list[str], inputs: list[str]) -> None:
@@ -88,7 +66,7 @@ def _build(stock: Path, suites: list[str], inputs: list[str]) -> None:
     make = ["make", f"-j{host.cpu_count()}"]
     host.output([*make, "-C", stock, f"O={OUTPUT}/uapi", "ARCH=x86", "headers"], env)
     host.output(["cp", "--archive", "--parents", *inputs, OUTPUT], cwd=stock)
-    _edit(OUTPUT / _SELFTESTS)
+    edits.apply(OUTPUT / _SELFTESTS)
     headers = f"KHDR_INCLUDES=-isystem {OUTPUT}/uapi/usr/include"
     for suite in suites:
         directory = OUTPUT / _SELFTESTS / suite
@@ -100,7 +78,8 @@ def ensure() -> Path:
     stock = source.stock()
     suites = sorted({suite for suite, _ in programs()})
     inputs = [*_INCLUDED, *(f"{_SELFTESTS}/{suite}" for suite in suites)]
-    recipe = (Path(__file__), HERE / "asleep.h", stock / "Makefile")
+    inputs += () if port.IS_DEFAULT else _INCLUDED_LATER
+    recipe = (Path(__file__), Path(edits.__file__), edits.HEADER, stock / "Makefile")
     key = host.digest_files([*recipe, *(stock / name for name in inputs)])
     with host.locked(OUTPUT.with_suffix(".lock"), "another build of the upstream selftests"):
         if host.read_stamp(OUTPUT / "key") != key:
@@ -109,6 +88,8 @@ def ensure() -> Path:
         for suite, program in sorted(programs()):
             if not (OUTPUT / _SELFTESTS / suite / program).exists():
                 raise host.Error(f"{suite}/{program} was not built; run tools/setup test")
+        lines = "\n".join(map(" ".join, listing()))
+        host.write_stamp(OUTPUT / _SELFTESTS / "programs.txt", lines)
         host.write_stamp(OUTPUT / "key", key)
     return OUTPUT / _SELFTESTS
 
