@@ -135,9 +135,10 @@ pub(crate) fn repeated<F: Fills>(sessions: &mut Sessions<'_>, fetch: F) -> Resul
 /// Whether payload of `size` bytes is better streamed than copied.
 #[inline(always)]
 pub(crate) fn is_bulk(sessions: &mut Sessions<'_>, size: u64) -> bool {
-    sessions
-        .front()
-        .map_or(true, |session| session.is_bulk(size))
+    let Some(session) = sessions.front() else {
+        return true;
+    };
+    session.is_bulk(size)
 }
 
 fn count(stream: &Stream) {

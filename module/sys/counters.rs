@@ -42,7 +42,7 @@ impl Counter {
 
     pub(crate) fn sum(self) -> u64 {
         // SAFETY: By the assertion, the array has a word for this counter.
-        let ours = unsafe { c::ff_counter_sum(self as _) };
+        let ours = unsafe { c::ff_counter_sum(self as u32) };
         match self {
             // SAFETY: It only reads a counter.
             Self::MonitorFailures => ours.wrapping_add(unsafe { c::ff_missed_reads() }),

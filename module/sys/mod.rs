@@ -2,6 +2,9 @@
 
 //! The kernel, behind safe wrappers. All FFI is here, and every C type comes from bindgen.
 
+// Linux 7.3 wants its `CStrExt` in place of `CStr::as_ptr().cast()`, and 6.12 has none.
+#![cfg_attr(not(linux_6), allow(clippy::disallowed_methods))]
+
 mod c;
 mod pressure;
 

@@ -281,7 +281,7 @@ pub(crate) struct Verdict(pub(super) c::ff_word);
 impl Verdict {
     pub(crate) const REFUSED: Self = Self(c::ff_word {
         val: 0,
-        err: REFUSAL as _,
+        err: REFUSAL as i64,
     });
 
     #[inline(always)]

@@ -66,7 +66,7 @@ pub(crate) fn create(kind: RegionKind, size: usize) -> Result {
     let slab = Slab::of(kind, size).ok_or(EINVAL)?;
     if slab.cache.load(Ordering::Acquire).is_null() {
         // SAFETY: The name is static, and the cache is destroyed before the module goes.
-        let cache = unsafe { c::ff_slab_create(slab.name.as_char_ptr(), size as _) };
+        let cache = unsafe { c::ff_slab_create(slab.name.as_char_ptr(), size as u32) };
         let cache = NonNull::new(cache).ok_or(ENOMEM)?;
         slab.cache.store(cache.as_ptr(), Ordering::Release);
     }
