@@ -112,6 +112,9 @@ TEST_F(datagram, sent_twice_is_silent)
 	char *log;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		/* Linux 7.3 has no UDP-Lite. */
+		if (kinds[i].protocol == IPPROTO_UDPLITE && ff_linux_major() >= 7)
+			continue;
 		for (size_t j = 0; j < ARRAY_SIZE(sizes); j++) {
 			long long before = ff_stat("double_fetches"), after;
 

@@ -136,7 +136,7 @@ TEST_F(stock, long_path)
 
 	memset(path, '/', sizeof(path) - 1);
 	ASSERT_EQ(0, syscall(SYS_access, path, F_OK));
-	EXPECT_PAIR("x86_64:21", "getname_flags.*", "getname_flags.*");
+	EXPECT_PAIR("x86_64:21", "getname_flags.*|do_getname", "getname_(flags.*|long)");
 }
 
 TEST_F(stock, ethtool)

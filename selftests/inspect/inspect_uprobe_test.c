@@ -3,8 +3,6 @@
  * A probe on a program's function is no part of a system call, although the
  * kernel may run it within one. TLS tracers read whole records there.
  */
-#include <sys/utsname.h>
-
 #include "inspect/monitor.h"
 #include "lib/harness.h"
 
@@ -34,9 +32,7 @@ static __attribute__((naked, noipa)) void long_nop(void)
 
 static bool has_uprobe_call(void)
 {
-	struct utsname system;
-
-	return !uname(&system) && atoi(system.release) >= 7;
+	return ff_linux_major() >= 7;
 }
 
 FIXTURE_SETUP(uprobe)

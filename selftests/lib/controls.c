@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <grp.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <regex.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "controls.h"
@@ -43,7 +45,11 @@ int ff_count(const char *text, const char *needle)
 
 void ff_mount_debug(void)
 {
-	if (mount("none", "/sys/kernel/debug", "debugfs", 0, NULL) && errno != EBUSY)
+	struct statfs found;
+
+	/* Asks first, because mount() makes double fetches of its own. */
+	if ((statfs("/sys/kernel/debug", &found) || found.f_type != DEBUGFS_MAGIC) &&
+	    mount("none", "/sys/kernel/debug", "debugfs", 0, NULL))
 		ff_die("cannot mount debugfs");
 	if (access("/sys/kernel/tracing/events", F_OK) &&
 	    mount("none", "/sys/kernel/tracing", "tracefs", 0, NULL))

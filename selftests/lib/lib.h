@@ -46,6 +46,8 @@ int ff_wait_blocked(pid_t tid, long nr);
 unsigned long ff_env(const char *name, unsigned long fallback);
 /* Whether x32 calls work. Distributions often leave them out; entry_test then says so. */
 bool ff_has_x32(void);
+/* The first number of the running kernel's release. */
+int ff_linux_major(void);
 
 /* bystanders.c */
 

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -144,4 +145,13 @@ bool ff_has_x32(void)
 	const long x32_getpid = __X32_SYSCALL_BIT | 39;
 
 	return sizeof(long) == 8 && syscall(x32_getpid) > 0;
+}
+
+int ff_linux_major(void)
+{
+	struct utsname system;
+
+	if (uname(&system))
+		ff_die("uname");
+	return atoi(system.release);
 }
