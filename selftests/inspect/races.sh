@@ -29,7 +29,7 @@ race_supervisor() {
 # Counts calls by the path seen on entry, and by whether the kernel found the file.
 # It uses kprobes because bpftrace needs BTF to decode a tracepoint's arguments.
 ONE_LINER='kprobe:do_sys_openat2 /pid == cpid/ { @path = str(uptr(arg1)) }
-	kretprobe:do_sys_openat2 /pid == cpid/ { @found[@path, (int64)retval >= 0] = count() }'
+	kretprobe:do_sys_openat2 /pid == cpid/ { @found[@path, (int32)retval >= 0] = count() }'
 
 race_bpftrace() {
 	# Without the function tracer, it warns that no function can be probed.
