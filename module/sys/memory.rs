@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 
 use super::counters::Counter;
 use super::{c, pressure, slabs};
-use crate::engine::{Buffer, Dest, Memory, Need, PAGE_SIZE};
+use crate::engine::{Buffer, Dest, Memory, Need};
 
 /// The kernel's memory, as far as the current context can have it.
 ///
@@ -35,6 +35,8 @@ impl KernelMemory {
 // SAFETY: Slab objects have the size of their cache and are aligned to a cache line. A page with
 // a reference is not freed.
 unsafe impl Memory for KernelMemory {
+    const PAGE_SIZE: usize = kernel::page::PAGE_SIZE;
+
     fn alloc(&mut self, buffer: Buffer, need: Need) -> Option<NonNull<u8>> {
         let (slab, how) = (slabs::find(buffer)?, pressure::grant(buffer, need)?);
         // SAFETY: By the invariant the cache is live. The call sleeps only where a fault could.
@@ -58,14 +60,14 @@ unsafe impl Memory for KernelMemory {
         // SAFETY: A stable destination is in a refcounted page, which its call site holds.
         unsafe { c::ff_get_page(start.as_ptr().cast()) };
         Counter::Pins.add(1);
-        Counter::BytesHeld.add(PAGE_SIZE);
+        Counter::BytesHeld.add(Self::PAGE_SIZE);
         true
     }
 
     unsafe fn unpin(&mut self, byte: *const u8) {
         // SAFETY: `pin` took this reference.
         unsafe { c::ff_put_page(byte.cast()) };
-        Counter::BytesHeld.subtract(PAGE_SIZE);
+        Counter::BytesHeld.subtract(Self::PAGE_SIZE);
     }
 
     fn is_atomic(&self) -> bool {

@@ -2,7 +2,7 @@
 
 //! User addresses.
 
-/// The unit in which memory faults, and in which it is pinned and digested.
+/// The unit in which memory is digested. No machine has smaller pages, so none faults within one.
 pub const PAGE_SIZE: usize = 4096;
 
 /// An untagged user address. The engine never dereferences one.

@@ -155,6 +155,9 @@ pub enum Event {
 /// `alloc` returns `buffer.size` bytes, aligned for a `u64`, that nothing else uses until they
 /// are freed. A page stays allocated from a `pin` that succeeds to its `unpin`.
 pub unsafe trait Memory {
+    /// The size of the pages that are pinned and unstaged, a power of two.
+    const PAGE_SIZE: usize = super::addr::PAGE_SIZE;
+
     /// Supplies a buffer, or says that none can be had for this `need`.
     fn alloc(&mut self, buffer: Buffer, need: Need) -> Option<NonNull<u8>>;
 

@@ -2,14 +2,13 @@
 
 //! The pages that an operation has pinned, and replays payload from.
 
-use super::addr::PAGE_SIZE;
 use super::dest::Dest;
 use super::host::Memory;
 use super::index::Index;
 use super::range::{Hold, Range};
 
-fn page_of(byte: *const u8) -> usize {
-    byte as usize / PAGE_SIZE
+fn page_of<M: Memory>(byte: *const u8) -> usize {
+    byte as usize & M::PAGE_SIZE.wrapping_neg()
 }
 
 /// The tally of pinned pages. The references themselves belong to ranges.
@@ -30,18 +29,18 @@ impl Pins {
 
     /// Where `dest` starts, if it is stable and pinning it would stay within `limit`.
     #[inline(always)]
-    pub(super) fn can_hold(&self, dest: &Dest<'_>, limit: usize) -> Option<*mut u8> {
+    pub(super) fn can_hold<M: Memory>(&self, dest: &Dest<'_>, limit: usize) -> Option<*mut u8> {
         let start = dest.stable_start()?.as_ptr();
-        let page = page_of(start);
-        let allowed = self.bytes.wrapping_add(PAGE_SIZE) <= limit || self.newest == Some(page);
-        (allowed && page == page_of(start.wrapping_add(dest.room().saturating_sub(1))))
+        let page = page_of::<M>(start);
+        let allowed = self.bytes.wrapping_add(M::PAGE_SIZE) <= limit || self.newest == Some(page);
+        (allowed && page == page_of::<M>(start.wrapping_add(dest.room().saturating_sub(1))))
             .then_some(start)
     }
 
     /// Keeps the page of `dest` for `range`, which is still empty, or makes an extent of that.
     #[inline(always)]
-    pub(super) fn hold(&mut self, memory: &mut impl Memory, dest: &Dest<'_>, range: &Range) {
-        let page = Some(page_of(range.bytes));
+    pub(super) fn hold<M: Memory>(&mut self, memory: &mut M, dest: &Dest<'_>, range: &Range) {
+        let page = Some(page_of::<M>(range.bytes));
         if self.newest == page {
             return;
         }
@@ -50,13 +49,13 @@ impl Pins {
         }
         range.owns_pin.set(true);
         self.newest = page;
-        self.bytes = self.bytes.wrapping_add(PAGE_SIZE);
+        self.bytes = self.bytes.wrapping_add(M::PAGE_SIZE);
     }
 
     /// Keeps only the extent of every range in the page around `byte`.
-    pub(super) fn distrust(ranges: &Index<Range>, byte: *const u8) {
+    pub(super) fn distrust<M: Memory>(ranges: &Index<Range>, byte: *const u8) {
         for range in ranges.iter() {
-            if range.hold() == Hold::Pin && page_of(range.value.bytes) == page_of(byte) {
+            if range.hold() == Hold::Pin && page_of::<M>(range.value.bytes) == page_of::<M>(byte) {
                 range.value.hold.set(Hold::Extent);
             }
         }

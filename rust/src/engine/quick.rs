@@ -146,7 +146,7 @@ impl<M: Memory> Cache<M> {
             .quick_gap(addr)
             .filter(|after| fits(after.next().start))?;
         let reader = unnamed(Purpose::Payload);
-        if let Some(bytes) = self.pins.can_hold(&dest, self.rules.pin_limit) {
+        if let Some(bytes) = self.pins.can_hold::<M>(&dest, self.rules.pin_limit) {
             let new = NewRange::held(addr, reader, Hold::Pin, bytes);
             let range = self.ranges.open(&mut self.store, after, new)?;
             self.pins.hold(&mut self.store.memory, &dest, &range.value);

@@ -164,7 +164,7 @@ impl<M: Memory> Cache<M> {
         what: Use,
     ) -> Step {
         let (start, dest) = (cursor.addr, cursor.dest.first(len));
-        let new = match self.pins.can_hold(&dest, self.rules.pin_limit) {
+        let new = match self.pins.can_hold::<M>(&dest, self.rules.pin_limit) {
             Some(bytes) => NewRange::held(start, cursor.reader, Hold::Pin, bytes),
             None => NewRange::extent(start, cursor.reader),
         };

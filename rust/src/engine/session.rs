@@ -255,7 +255,7 @@ impl<M: Memory, T> Session<M, T> {
 
     /// Stops replaying from the pinned page around `byte`, which may now change.
     pub fn unstage(&mut self, byte: *const u8) {
-        Pins::distrust(&self.cache().ranges, byte);
+        Pins::distrust::<M>(&self.cache().ranges, byte);
     }
 
     /// Whether it holds buffers or pins that [`end`](Self::end) would give back.
