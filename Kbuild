@@ -23,4 +23,4 @@ ccflags-y := -I$(src)/module/sys
 KCOV_INSTRUMENT := n
 
 include $(src)/module/sys/bindings.mk
-include $(src)/module/arch/$(SRCARCH)/syscall_tables.mk
+include $(src)/module/arch/syscall_tables.mk

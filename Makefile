@@ -7,14 +7,26 @@ VENV := $(CACHE)/venv
 KERNEL ?= default
 LINUX ?= $(or $(FIRSTFETCH_LINUX),6.12)
 export FIRSTFETCH_LINUX := $(strip $(LINUX))
-# As in tools/harness/paths.py.
-PORT := $(addprefix /linux-,$(filter-out 6.12,$(LINUX)))
+# ARCH counts only on the command line, since many shells export it for other purposes.
+ARCH_ASKED := $(strip $(if $(filter command,$(origin ARCH)),$(ARCH),$(FIRSTFETCH_ARCH)))
+# As in tools/harness/port.py and paths.py.
+ARM64 := $(filter arm64 aarch64,$(shell echo '$(ARCH_ASKED)' | tr A-Z a-z))
+PORT := $(if $(ARM64),/arm64,$(addprefix /linux-,$(filter-out 6.12,$(LINUX))))
+export FIRSTFETCH_ARCH := $(if $(ARM64),arm64,$(ARCH_ASKED))
+ifdef MTE
+export FIRSTFETCH_MTE := $(strip $(MTE))
+endif
 BUILD := build$(PORT)
 PORT_CACHE := $(CACHE)$(PORT)
 KERNEL_SETUP = $(if $(filter own debian btf,$(KERNEL)),setup-distribution,setup)
 
 # Set-up puts bindgen here, and a Rust toolchain if the user's will not do.
 export PATH := $(CACHE)/tools/bin:$(PATH)
+
+# For the programs that run in the guest.
+GUEST_TARGET := $(if $(ARM64),aarch64-unknown-linux-gnu)
+GUEST_CARGO := cargo build --quiet --locked $(addprefix --target=,$(GUEST_TARGET))
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := $(CURDIR)/tools/arm64-cc
 
 # The steps of `make test`, in order. The files in mk/ add theirs.
 TEST_STEPS := lint test-cargo
@@ -25,7 +37,7 @@ SELFTEST_DEPS :=
 .PHONY: all setup kernel module kdir test test-cargo clean help
 MAKEFLAGS += --no-print-directory
 
-all: module ## build the hooked kernel and the module; with LINUX=7.3, that port; with KDIR=DIR, only the module
+all: module ## build the hooked kernel and the module; with LINUX=7.3 or ARCH=arm64, that port; with KDIR=DIR, only the module
 
 setup: ## install what the build needs
 	@tools/setup
@@ -33,7 +45,7 @@ setup: ## install what the build needs
 setup-%:
 	@tools/setup $*
 
-kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, stock, own or debian
+kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, 64k, stock, own or debian
 	@tools/kernel $(KERNEL) >/dev/null
 
 ifdef KDIR
@@ -48,6 +60,11 @@ kdir: $(KERNEL_SETUP) ## print the test kernel's build directory
 	@tools/kernel $(KERNEL)
 
 include $(sort $(wildcard mk/*.mk))
+
+# These test programs that run on the host, with the host's kernel build.
+ifdef ARM64
+TEST_STEPS := $(filter-out test-cargo lint-bench test-tools,$(TEST_STEPS))
+endif
 
 test: setup-test module ## run the linters and the tests
 	@MAKE='$(MAKE)' tools/run-steps $(TEST_STEPS)

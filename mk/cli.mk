@@ -6,5 +6,6 @@ SELFTEST_DEPS += selftest-cli
 
 # The unoptimised build shares its dependencies with `cargo test`.
 selftest-cli: setup
-	@cargo build --quiet --locked --package firstfetch
-	@install -D --strip $(or $(CARGO_TARGET_DIR),target)/debug/firstfetch $(BUILD)/cli/firstfetch
+	@$(GUEST_CARGO) --package firstfetch
+	@install -D --strip --strip-program=$(or $(FIRSTFETCH_LLVM),/usr/lib/llvm-19)/bin/llvm-strip \
+		$(or $(CARGO_TARGET_DIR),target)/$(GUEST_TARGET)/debug/firstfetch $(BUILD)/cli/firstfetch

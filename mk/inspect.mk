@@ -7,9 +7,9 @@ SELFTEST_DEPS += supervisor
 TEST_STEPS += test-uapi
 
 supervisor: setup setup-test-inspect ## build the example supervisor, build/supervise
-	cargo build --quiet --locked --release --target-dir target \
+	$(GUEST_CARGO) --release --target-dir target \
 		--package firstfetch-inspect --example supervise
-	@install -CD target/release/examples/supervise $(BUILD)/supervise
+	@install -CD target/$(GUEST_TARGET)/release/examples/supervise $(BUILD)/supervise
 
 demo-inspect: module supervisor ## show monitors being misled without firstfetch, and not with it
 	@$(MAKE) -s -C selftests $(SELFTEST_PLACES) inspect-demo

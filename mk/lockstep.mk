@@ -3,7 +3,8 @@
 # The multi-variant monitor.
 
 .PHONY: lockstep test-lockstep
-SELFTEST_DEPS += lockstep
+# It knows only the registers and the system calls of x86-64.
+SELFTEST_DEPS += $(if $(ARM64),,lockstep)
 
 lockstep: setup ## build the multi-variant monitor, build/lockstep
 	cargo build --quiet --locked --release --target-dir target --package lockstep

@@ -10,7 +10,10 @@ use libc::{sock_filter, BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
 use crate::Listener;
 
 /// A number that is reserved and does nothing, so that nobody has reason to exempt it.
+#[cfg(target_arch = "x86_64")]
 const SYSCALL: libc::c_long = libc::SYS_tuxcall;
+#[cfg(not(target_arch = "x86_64"))]
+const SYSCALL: libc::c_long = libc::SYS_nfsservctl;
 
 const fn instruction(code: u32, k: u32, skip_if_false: u8) -> sock_filter {
     sock_filter {

@@ -2,8 +2,13 @@
 
 //! All that is particular to a processor: raw reads, per-CPU arithmetic and system call numbers.
 
+#[cfg(CONFIG_ARM64)]
+mod arm64;
+pub(crate) mod syscalls;
 #[cfg(CONFIG_X86_64)]
 mod x86;
 
+#[cfg(CONFIG_ARM64)]
+pub(crate) use arm64::{abi, percpu};
 #[cfg(CONFIG_X86_64)]
-pub(crate) use x86::{percpu, syscalls};
+pub(crate) use x86::{abi, percpu};

@@ -9,7 +9,7 @@ targets += module/sys/helpers_generated.rs
 # change what the headers say.
 bindgen-cflags = -Wp,-MMD,$(depfile) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
 	-include $(srctree)/include/linux/compiler_types.h \
-	$(filter -D% -std=% -f%-char -fshort-wchar,$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)) \
+	$(filter --target=% -D% -std=% -f%-char -fshort-wchar,$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)) \
 	$(basename_flags) $(modname_flags) -DMODULE -D__BINDGEN__ -fno-builtin -w
 
 quiet_cmd_bindgen = BINDGEN $@

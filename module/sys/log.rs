@@ -7,6 +7,7 @@ use core::fmt::{self, Arguments, Display, Formatter, Write};
 use core::ptr;
 
 use super::c;
+use crate::arch::abi::Abi;
 
 /// `pr_err!` for any type with `core`'s `Display`. Linux 7.3 wants a trait of its own.
 macro_rules! error {
@@ -58,12 +59,19 @@ pub(crate) struct Escaped<'a>(pub(crate) &'a [u8]);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (mut previous, mut text) = (b' ', self.0);
+        let mut text = self.0;
         while let [byte, rest @ ..] = text {
+            let before = self
+                .0
+                .get(..self.0.len().wrapping_sub(text.len()))
+                .unwrap_or_default();
+            let follows = |abi: &Abi| before.ends_with(abi.name().as_bytes());
             let plain = match byte {
                 b'"' | b'\\' => false,
-                // The title of a report is a word and a colon. `i386:4` is none.
-                b':' => previous.is_ascii_digit(),
+                // The title of a report is a word and a colon. `i386:4` and `arm:4` are none.
+                b':' => {
+                    before.last().is_some_and(u8::is_ascii_digit) || Abi::ALL.iter().any(follows)
+                }
                 b' '..=b'~' => !ALARMS.iter().any(|alarm| text.starts_with(alarm)),
                 _ => false,
             };
@@ -72,7 +80,7 @@ impl Display for Escaped<'_> {
             } else {
                 write!(f, "\\x{byte:02x}")?;
             }
-            (previous, text) = (*byte, rest);
+            text = rest;
         }
         Ok(())
     }

@@ -41,8 +41,8 @@ def main(tool: Callable[[], int]) -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
-        if port.LINUX not in port.KNOWN:
-            raise Error(f"no port to Linux {port.LINUX!r}; choose from {', '.join(port.KNOWN)}")
+        if problem := port.problem():
+            raise Error(problem)
         sys.exit(tool())
     except Error as error:
         say(f"error: {error}")

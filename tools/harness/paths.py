@@ -7,7 +7,7 @@ from pathlib import Path
 from . import port
 
 # Each port has its own patches, and its own place for all that is built.
-_PORT = Path() if port.IS_DEFAULT else Path(f"linux-{port.LINUX}")
+_PORT = Path(port.ARCH if port.IS_ARM64 else "" if port.IS_DEFAULT else f"linux-{port.LINUX}")
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / _PORT
@@ -17,6 +17,7 @@ PACKAGING = ROOT / "packaging"
 PATCHES = ROOT if port.IS_DEFAULT else ROOT / "patches" / port.LINUX
 CORE_PATCH = PATCHES / "core-hooks.patch"
 INSPECT_PATCH = PATCHES / "inspect-hooks.patch"
+ARM64_PATCH = ROOT / "patches/arm64/arm64-hooks.patch"
 
 CACHE = Path(
     os.environ.get("FIRSTFETCH_CACHE")
@@ -27,6 +28,11 @@ STOCK_SOURCE = PORT_CACHE / "source/stock"
 HOOKED_SOURCE = PORT_CACHE / "source/hooked"
 TOOLS = CACHE / "tools"
 VENV = CACHE / "venv"
+#: The files of a guest of another architecture, which its programs are also built against.
+GUEST_ROOT = PORT_CACHE / "root"
+
+#: In a kernel's build directory. The last part is its make target.
+IMAGE = Path("arch/arm64/boot/Image" if port.IS_ARM64 else "arch/x86/boot/bzImage")
 
 
 def kernel_dir(kernel: str) -> Path:
@@ -34,7 +40,7 @@ def kernel_dir(kernel: str) -> Path:
 
 
 def kernel_image(kernel: str) -> Path:
-    return kernel_dir(kernel) / "arch/x86/boot/bzImage"
+    return kernel_dir(kernel) / IMAGE
 
 
 def module_file(kernel: str) -> Path:

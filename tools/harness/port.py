@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Which Linux the tools work on.
+"""Which Linux, and which architecture, the tools work on.
 
 The environment holds the choice, so that every tool that another one starts makes the same.
 """
@@ -8,17 +8,43 @@ import os
 import sys
 
 _VARIABLE = "FIRSTFETCH_LINUX"
+_ARCH_VARIABLE = "FIRSTFETCH_ARCH"
 
 DEFAULT = "6.12"
 #: The Debian suite that has the source of each other Linux.
 SUITES = {"7.3": "trixie-backports"}
 KNOWN = (DEFAULT, *SUITES)
 
+HOST_ARCH = "x86_64"
+ARCHES = (HOST_ARCH, "arm64")
+# As in the Makefile.
+_ALIASES = {"x86": HOST_ARCH, "x86-64": HOST_ARCH, "amd64": HOST_ARCH, "aarch64": "arm64"}
+
+
+def arch_named(text: str) -> str:
+    name = text.strip().lower() or HOST_ARCH
+    return _ALIASES.get(name, name)
+
+
 LINUX = os.environ.get(_VARIABLE, "").strip() or DEFAULT
 IS_DEFAULT = LINUX == DEFAULT
+ARCH = arch_named(os.environ.get(_ARCH_VARIABLE, ""))
+IS_ARM64 = ARCH == "arm64"
 
 
-def switch(linux: str) -> None:
-    """Start this tool again for another Linux, since its paths are settled as it starts."""
-    if linux != LINUX:
-        os.execve(sys.executable, sys.orig_argv, os.environ | {_VARIABLE: linux})
+def problem() -> str | None:
+    """Why there is no such port, if there is none."""
+    if LINUX not in KNOWN:
+        return f"no port to Linux {LINUX!r}; choose from {', '.join(KNOWN)}"
+    if ARCH not in ARCHES:
+        return f"no port to {ARCH!r}; choose from {', '.join(ARCHES)}"
+    if IS_ARM64 and not IS_DEFAULT:
+        return f"the port to arm64 is of Linux {DEFAULT}, not {LINUX}"
+    return None
+
+
+def switch(linux: str, arch: str) -> None:
+    """Start this tool again for another port, since its paths are settled as it starts."""
+    if (linux, arch) != (LINUX, ARCH):
+        choice = {_VARIABLE: linux, _ARCH_VARIABLE: arch}
+        os.execve(sys.executable, sys.orig_argv, os.environ | choice)

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import TextIO
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.booting.guest import Guest
 from harness.building import kconfig, kernel
 
@@ -26,9 +26,10 @@ LONG_SECONDS = 2400
 BOOT_FACTOR = 6
 
 
-def build(tree: Path) -> list[str]:
+def build(tree: Path, name: str) -> list[str]:
     """Lay the tests out for run_kselftest.sh, and return their COLLECTION:NAME entries."""
     variables = [f"KSRC={paths.HOOKED_SOURCE}", f"OUTPUT={OUTPUT}", f"TREE={tree}"]
+    variables += [f"KERNEL={name}", f"FIRSTFETCH_ARCH={port.ARCH}"]
     env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
     with host.locked(OUTPUT / ".lock", "another build of the selftests"):
         jobs = f"-j{host.cpu_count()}"
@@ -105,13 +106,16 @@ def main() -> int:
         tree = Path(name) / "kselftest"
         # Tests that drop privileges must still reach their files.
         Path(name).chmod(0o755)
-        boots = plan.boots(plan.select(build(tree), args.tests, args.kernel))
+        boots = plan.boots(plan.select(build(tree, args.kernel), args.tests, args.kernel))
         with log_name.open("w") as log:
             for entries in boots:
                 boot_passed, boot_failures = boot(args, tree, entries, log)
                 passed += boot_passed
                 failures += boot_failures
 
+    if port.IS_ARM64 and not args.tests:
+        skipped = (paths.ROOT / "selftests/not-on-arm64.txt").read_text().splitlines()
+        print(*(f"skip   {line}" for line in skipped if not line.startswith("#")), sep="\n")
     if failures:
         print("\nFailed:", *failures, sep="\n  ")
         print(f"The whole output is in {log_name}")

@@ -50,6 +50,8 @@ _EDITS_OF_6_12 = (
 def apply(selftests: Path) -> None:
     shutil.copy(HEADER, selftests / "futex/include")
     for name, pattern, replacement in _EDITS + (_EDITS_OF_6_12 if port.IS_DEFAULT else ()):
+        if port.IS_ARM64 and name.startswith("x86/"):
+            continue
         file = selftests / name
         text, count = re.subn(f"^{pattern}$", replacement, file.read_text(), flags=re.MULTILINE)
         if not count:

@@ -34,8 +34,9 @@ def _read(file: Path) -> list[list[str]]:
 
 
 def listing() -> list[list[str]]:
-    """The lines of programs.txt, as amended for this Linux."""
-    amendments = [] if port.IS_DEFAULT else _read(HERE / f"programs-{port.LINUX}.txt")
+    """The lines of programs.txt, as amended for this port."""
+    file = HERE / f"programs-{port.ARCH if port.IS_ARM64 else port.LINUX}.txt"
+    amendments = _read(file) if file.exists() else []
     amended = {words[1] for words in amendments}
     kept = [words for words in _read(HERE / "programs.txt") if words[1] not in amended]
     return [words for words in amendments if words[0] != "gone"] + kept
@@ -64,7 +65,9 @@ def _build(stock: Path, suites: list[str], inputs: list[str]) -> None:
     env = toolchain.environment()
     env.pop("LLVM", None)
     make = ["make", f"-j{host.cpu_count()}"]
-    host.output([*make, "-C", stock, f"O={OUTPUT}/uapi", "ARCH=x86", "headers"], env)
+    arch = "ARCH=arm64" if port.IS_ARM64 else "ARCH=x86"
+    host.output([*make, "-C", stock, f"O={OUTPUT}/uapi", arch, "headers"], env)
+    make += [arch, f"CC={toolchain.ARM64_CC}"] if port.IS_ARM64 else []
     host.output(["cp", "--archive", "--parents", *inputs, OUTPUT], cwd=stock)
     edits.apply(OUTPUT / _SELFTESTS)
     headers = f"KHDR_INCLUDES=-isystem {OUTPUT}/uapi/usr/include"

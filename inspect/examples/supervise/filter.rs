@@ -12,7 +12,13 @@ use libseccomp::{ScmpAction, ScmpArgCompare, ScmpCompareOp, ScmpFilterContext};
 use crate::clone_flags::CloneFlag;
 use crate::rules::Rules;
 
-const OPEN: &[c_long] = &[libc::SYS_open, libc::SYS_creat, libc::SYS_openat];
+const OPEN: &[c_long] = &[
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_open,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_creat,
+    libc::SYS_openat,
+];
 const EXEC: &[c_long] = &[libc::SYS_execve, libc::SYS_execveat];
 const CONNECT: &[c_long] = &[libc::SYS_connect, libc::SYS_sendmsg, libc::SYS_sendmmsg];
 const CLONE: &[c_long] = &[libc::SYS_clone3];
@@ -33,6 +39,7 @@ const FORBIDDEN: &[c_long] = &[
     // Other ways to open a file.
     libc::SYS_open_by_handle_at,
     libc::SYS_fanotify_init,
+    #[cfg(target_arch = "x86_64")]
     libc::SYS_uselib,
     // Ways to give every path a new meaning.
     libc::SYS_chroot,
@@ -90,7 +97,7 @@ fn unusual_sockets() -> Vec<Vec<ScmpArgCompare>> {
 
 pub fn build(rules: &Rules) -> Result<Vec<sock_filter>, Box<dyn Error>> {
     let mut filter = ScmpFilterContext::new(ScmpAction::Allow)?;
-    // i386 and x32 have their own numbers and structures.
+    // The 32-bit ABIs have their own numbers and structures.
     filter.set_act_badarch(ScmpAction::KillProcess)?;
 
     let mut add = |action, calls: &[c_long], conditions: &[ScmpArgCompare]| {

@@ -60,10 +60,11 @@ impl fmt::Display for Denial {
 
 type Verdict = Result<(), Denial>;
 
-/// The filter lets only x86-64 calls get here. Casts drop the bits that the kernel drops.
+/// The filter lets only native calls get here. Casts drop the bits that the kernel drops.
 pub fn check(rules: &Rules, syscall: c_long, args: [u64; 6], memory: &dyn Memory) -> Verdict {
     match syscall {
         // Rules hold absolute paths, for which the directory descriptor plays no part.
+        #[cfg(target_arch = "x86_64")]
         libc::SYS_open | libc::SYS_creat => path("open", &rules.open, memory.path(args[0])?),
         libc::SYS_openat => path("open", &rules.open, memory.path(args[1])?),
         libc::SYS_execve => path("exec", &rules.exec, memory.path(args[0])?),
@@ -178,7 +179,9 @@ mod tests {
     #[test]
     fn a_failed_fetch_denies() {
         for syscall in [
+            #[cfg(target_arch = "x86_64")]
             libc::SYS_open,
+            #[cfg(target_arch = "x86_64")]
             libc::SYS_creat,
             libc::SYS_openat,
             libc::SYS_execve,

@@ -2,7 +2,9 @@
 
 //! The module's system calls, with a few names in place of a kernel's tables.
 
-#[path = "../../../module/arch/x86/syscalls.rs"]
+#[path = "../../../module/arch/x86/abi.rs"]
+mod abi;
+#[path = "../../../module/arch/syscalls.rs"]
 pub mod syscalls;
 
 mod syscall_tables {

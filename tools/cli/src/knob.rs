@@ -105,7 +105,7 @@ pub fn help() -> String {
     }
     format!(
         "Knobs:\n{table}\n\
-         A system call is a name or number, such as write, i386:write or x32:514.\n\
+         A system call is a name or number, such as write, i386:write, x32:514 or arm:4.\n\
          all:write is write in every ABI. A cgroup is a path as in /proc/PID/cgroup,\n\
          such as /system.slice/legacy.service. An empty value clears a list.\n\
          A knob that is on or off takes any boolean, and its name alone means on."

@@ -7,7 +7,7 @@ set -eu
 
 session=${0%/*}
 declare -a command drivers environment insmod late_cpus visible workarounds writable
-declare directory mount_options settle
+declare directory foreign mount_options settle
 # shellcheck source=/dev/null
 . "$session/job"
 
@@ -35,8 +35,14 @@ kill_all_but() {
 # udev has named the I/O ports. From here on it would only disturb counts and timings.
 kill_all_but
 
+if ((foreign)); then
+	mkdir /run/host
+	mount -t 9p -o "ro,$mount_options,cache=loose" host /run/host
+fi
 for path in "${visible[@]}"; do
-	[ -e "$path" ] || reveal "$path"
+	if ((foreign)) || [ ! -e "$path" ]; then
+		reveal "$path"
+	fi
 done
 for path in "${workarounds[@]}"; do
 	insmod "$path"

@@ -4,6 +4,9 @@
 The host's files are visible and read-only. What is written to /tmp, /etc and /var stays in
 the guest. The only network is loopback. Exit status 124 means a timeout, and 125 that the
 guest did not start, or that its kernel warned or crashed.
+
+An arm64 guest has a Debian of its own. Of the host it sees the checkout, the cache and the
+current directory.
 """
 
 import argparse
@@ -27,14 +30,17 @@ FAILED = 125
 _SESSION = "/run/firstfetch"
 _9P = "version=9p2000.L,trans=virtio,access=any,msize=524288"
 _KERNEL_ARGUMENTS = (
-    "syscall.x32=y",
     # Warnings must reach the console, and chatter would slow the boot.
     "loglevel=5",
-    # A busy host can delay the first timer interrupts.
-    "no_timer_check",
     # The host's files are read-only, so the guest may cache them.
     f"rootflags={_9P},cache=loose",
+    # The second, because a busy host can delay the first timer interrupts.
+    *(() if port.IS_ARM64 else ("syscall.x32=y", "no_timer_check")),
 )
+# Short vectors and no pointer authentication, since both are slow to emulate.
+_ARM64_MACHINE = ("-M", "mte=on,gic-version=3", "-cpu", "max,pauth=off,sve-max-vq=1,sme=off")
+# glibc's malloc tags what it hands out, and asks for synchronous checks.
+_TAGGED_HEAP = "glibc.mem.tagging=3"
 
 
 def _size(text: str) -> str:
@@ -71,6 +77,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("--kernel", default="default", choices=kernel.NAMES)
     add("--linux", default=port.LINUX, choices=port.KNOWN, help=f"default: {port.DEFAULT}")
+    add("--arch", default=port.ARCH, type=port.arch_named, choices=port.ARCHES)
+    add("--mte", action="store_true", help="on arm64, tag and check every program's heap")
     add("--load", nargs="?", const=[], type=_words, metavar="PARAMS", help="insert the module")
     add("--cpus", type=host.positive, metavar="N", help="default: 2")
     add("--memory", type=_size, default="2G", metavar="SIZE", help="default: 2G")
@@ -91,6 +99,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
         parser.error("--icount needs exactly one CPU")
     if args.load is not None and not kernel.is_hooked(args.kernel):
         parser.error("the stock kernel has no hooks, so it cannot load the module")
+    args.mte |= os.environ.get("FIRSTFETCH_MTE") == "1"
+    if args.mte and args.arch != "arm64":
+        parser.error("only arm64 has MTE")
     args.cpus = args.cpus or (1 if args.icount else 2)
     return args
 
@@ -105,18 +116,26 @@ def _prepare(args: argparse.Namespace) -> None:
         raise host.Error(f"the module is not built; run tools/module --kernel {args.kernel}")
     if not (paths.VENV / "bin/virtme-run").exists():
         raise host.Error("virtme-ng is not installed; run tools/setup")
+    if port.IS_ARM64:
+        # The guest cannot make mount points, as its root is read-only.
+        for path in (*_visible(), *args.rw):
+            (paths.GUEST_ROOT / path.relative_to("/")).mkdir(parents=True, exist_ok=True)
 
 
 def _late_cpus(args: argparse.Namespace) -> range:
     """The CPUs that guest.sh starts. Emulated ones must sit still while devices are probed."""
     limited = re.search(r"\b(maxcpus|nr_cpus|nosmp)\b", " ".join(args.append))
-    return range(0) if qemu.kvm_works() or limited else range(1, args.cpus)
+    return range(0) if qemu.kvm_works() or limited or port.IS_ARM64 else range(1, args.cpus)
 
 
 def _workarounds(args: argparse.Namespace) -> list[Path]:
     """The modules that a guest needs if emulated CPUs patch code under one another."""
     module_file = paths.stale_int3_file(args.kernel)
     return [module_file] if args.cpus > 1 and not qemu.kvm_works() and module_file.exists() else []
+
+
+def _visible() -> list[Path]:
+    return sorted({paths.ROOT, paths.CACHE, Path.cwd()})
 
 
 def _job(args: argparse.Namespace) -> str:
@@ -127,6 +146,8 @@ def _job(args: argparse.Namespace) -> str:
     env["FIRSTFETCH_CACHE"] = str(paths.CACHE)
     env["FIRSTFETCH_SHARED_DIR"] = _SESSION
     env["FIRSTFETCH_KERNEL"] = args.kernel
+    if args.mte:
+        env |= {"FIRSTFETCH_MTE": "1", "GLIBC_TUNABLES": _TAGGED_HEAP}
     if kernel.is_hooked(args.kernel):
         env["FIRSTFETCH_KO"] = str(paths.module_file(args.kernel))
         env["FIRSTFETCH_FIXTURE_KO"] = str(paths.fixture_file(args.kernel))
@@ -136,11 +157,12 @@ def _job(args: argparse.Namespace) -> str:
         "environment": [f"{name}={value}" for name, value in env.items()],
         "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
         "late_cpus": _late_cpus(args),
-        "visible": sorted({paths.ROOT, paths.CACHE, Path.cwd()}),
+        "visible": _visible(),
         "workarounds": _workarounds(args),
         "writable": args.rw,
     }
     scalars = {"directory": Path.cwd(), "mount_options": _9P, "settle": 20 if args.icount else 0}
+    scalars["foreign"] = int(port.IS_ARM64)
     lines = [f"{name}=({shlex.join(map(str, values))})" for name, values in arrays.items()]
     lines += [f"{name}={shlex.quote(str(value))}" for name, value in scalars.items()]
     return "\n".join(lines) + "\n"
@@ -151,15 +173,22 @@ def _qemu_options(args: argparse.Namespace, session: Path, kvm: bool) -> list[st
     for device in ("console", "stdout", "stderr"):
         options += ["-set", f"chardev.{device}.path={session / device}"]
     exports = {"session": session} | {f"rw{index}": path for index, path in enumerate(args.rw)}
+    if port.IS_ARM64:
+        exports["host"] = Path("/")
     for tag, path in exports.items():
         share = f"path={machine.option_value(path)},security_model=none,multidevs=remap"
+        share += ",readonly=on" if tag == "host" else ""
         options += ["-fsdev", f"local,id={tag},{share}"]
         options += ["-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"]
     for disk in args.disk:
         options += ["-drive", f"if=virtio,format=raw,file={machine.option_value(disk)}"]
     if args.icount:
+        options += ["-icount", "shift=0,sleep=off"]
+    if port.IS_ARM64:
+        options += _ARM64_MACHINE
+    elif args.icount:
         # With ERMS, `rep movsb` would count once for each byte.
-        options += ["-icount", "shift=0,sleep=off", "-cpu", "max,-erms"]
+        options += ["-cpu", "max,-erms"]
     elif args.kernel == "rt" and not kvm:
         # KVM on PREEMPT_RT needs a constant TSC, which the emulator has but does not announce.
         options += ["-cpu", "max,+invtsc,x-force-features=on"]
@@ -179,6 +208,7 @@ def _virtme(args: argparse.Namespace, session: Path) -> host.Command:
         f"--qemu-bin={program}",
         f"--kimg={modular.image(args.kernel) if distributed else paths.kernel_image(args.kernel)}",
         f"--mods={'use' if distributed else 'none'}",
+        *([f"--arch={qemu.MACHINE}", f"--root={paths.GUEST_ROOT}"] if port.IS_ARM64 else []),
         "--name=firstfetch",
         f"--cpus={args.cpus}",
         f"--memory={args.memory}",
@@ -223,7 +253,7 @@ def _verdict(args: argparse.Namespace, session: Path, finished: bool) -> int:
 
 def main() -> int:
     args = parse(sys.argv[1:])
-    port.switch(args.linux)
+    port.switch(args.linux, args.arch)
     try:
         _prepare(args)
     except host.Error as error:

@@ -16,6 +16,8 @@ _CHANGES = "firstfetch.changes"
 _SUFFIX = "-firstfetch"
 _OWN_KEY = '"certs/signing_key.pem"'
 _CERTIFICATES = ("SYSTEM_TRUSTED_KEYS", "SYSTEM_REVOCATION_KEYS", "SYSTEM_BLACKLIST_HASH_LIST")
+# Hardening, which is not ours to turn off.
+_NOT_ON_ARM64 = ("CONFIG_CFI_CLANG", "CONFIG_ARM64_SW_TTBR0_PAN")
 # Facts about the compilers, which nobody chose.
 _PROBED = re.compile(
     r"CONFIG_(CC|GCC|CLANG|AS|LD|LLD|RUSTC|RUST_IS|BINDGEN|PAHOLE|TOOLS|HAS|HAVE|ARCH)_(?!OPT|PLUG)"
@@ -34,8 +36,11 @@ def read(file: Path) -> kconfig.Config:
     config = kconfig.read([file])
     if not config:
         raise host.Error(f"{file} sets no CONFIG_ option; is it a .config, in ASCII or UTF-8?")
-    if "y" in (config.get("CONFIG_X86_32"), config.get("CONFIG_ARM64")):
-        raise host.Error(f"{file} is for another architecture than x86-64")
+    others = ("CONFIG_X86_32", "CONFIG_X86_64" if port.IS_ARM64 else "CONFIG_ARM64")
+    if "y" in map(config.get, others):
+        raise host.Error(
+            f"{file} is for another architecture than {port.ARCH.replace('_', '-')}; see ARCH="
+        )
     return config
 
 
@@ -69,6 +74,8 @@ def steps(config: kconfig.Config, required: kconfig.Config) -> Iterator[Step]:
     if config.get("CONFIG_DEBUG_INFO_BTF") == "y":
         linking = _instead(config, ("LTO_CLANG_FULL", "LTO_CLANG_THIN"), "LTO_NONE")
         yield Step(f"{no_rust} both BTF and link-time optimisation", linking)
+    if port.IS_ARM64 and (chosen := [name for name in _NOT_ON_ARM64 if config.get(name) == "y"]):
+        raise host.Error(f"the hooks on arm64 cannot work with {' or '.join(chosen)}")
     lists = [f"CONFIG_{name}" for name in _CERTIFICATES if _is_missing(config, f"CONFIG_{name}")]
     yield Step("it names a file that is not here", dict.fromkeys(lists, '""'))
     if _is_missing(config, "CONFIG_MODULE_SIG_KEY"):

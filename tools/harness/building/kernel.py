@@ -16,6 +16,7 @@ FRAGMENTS = {
     "debug": ("default", "debug", "hooks", "provoke"),
     "rt": ("default", "rt", "hooks"),
     "btf": ("default", "btf", "survey", "hooks", "provoke"),
+    "64k": ("default", "64k", "hooks"),
     "stock": ("default",),
     "own": ("hooks",),
     "debian": ("debian", "hooks"),
@@ -24,6 +25,7 @@ NAMES = tuple(FRAGMENTS)
 HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
 DISTRIBUTED = ("own", "debian")
 
+_ON_ARM64 = ("default", "64k", "stock", "own")
 _MODULE_NEEDS = {"CONFIG_MODULES": "y", "CONFIG_RUST": "y"}
 
 
@@ -32,7 +34,11 @@ def is_hooked(name: str) -> bool:
 
 
 def _required(name: str) -> kconfig.Config:
+    if name not in _ON_ARM64 if port.IS_ARM64 else name == "64k":
+        raise host.Error(f"there is no kernel `{name}` for {port.ARCH}")
     fragments = list(FRAGMENTS[name])
+    if name not in DISTRIBUTED and port.IS_ARM64:
+        fragments.insert(1, port.ARCH)
     if name not in DISTRIBUTED and not port.IS_DEFAULT:
         fragments.append(f"linux-{port.LINUX}")
     return kconfig.fragments(fragments) | _MODULE_NEEDS
@@ -119,7 +125,7 @@ def _build(name: str) -> None:
     try:
         kbuild.make(
             f"the {name} kernel",
-            [*arguments, *_revision(), "bzImage", "modules"],
+            [*arguments, *_revision(), paths.IMAGE.name, "modules"],
             toolchain.environment(),
             directory / "firstfetch.log",
         )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 
 from . import kbuild, kconfig, kernel, toolchain
 
@@ -25,8 +25,9 @@ MODULES = {
     "fixture": Module("firstfetch_fixture.ko", "selftests/fixture", ("selftests/fixture",)),
     "example": Module("twice.ko", "examples/driver", ("examples/driver",)),
     "rebuilt": Module("twice.ko", "selftests/rebuilt", ("selftests/rebuilt", "examples/driver")),
-    "stale-int3": Module("stale_int3.ko", "tools/stale-int3", ("tools/stale-int3",)),
 }
+if not port.IS_ARM64:
+    MODULES["stale-int3"] = Module("stale_int3.ko", "tools/stale-int3", ("tools/stale-int3",))
 
 # Kbuild writes these next to the copied sources.
 _OUTPUTS = (
@@ -73,9 +74,13 @@ def inspect_kernel(kdir: Path) -> Target:
     if not all((kdir / name).exists() for name in ("Module.symvers", "rust/libkernel.rmeta")):
         raise host.Error(
             f"{kdir} is not a complete kernel build: a Rust module needs the tree in which "
-            "`make bzImage modules` ran, and headers are not enough"
+            f"`make {paths.IMAGE.name} modules` ran, and headers are not enough"
         )
+    if (config.get("CONFIG_ARM64") == "y") != port.IS_ARM64:
+        raise host.Error(f"the kernel in {kdir} is not for {port.ARCH}; name its own with ARCH=")
     variables, env = _compiler(config)
+    if port.IS_ARM64:
+        variables = [*variables, "ARCH=arm64"]
     wanted = config.get("CONFIG_RUSTC_VERSION_TEXT", "").strip('"')
     found = toolchain.version("rustc", env)
     if wanted and found != wanted:

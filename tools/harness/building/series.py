@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 
 _MAIL_START = re.compile(r"^(?=From [0-9a-f]{40} Mon Sep 17 00:00:00 2001$)", re.MULTILINE)
 _FILE_NAME = re.compile(r"^(?:--- a|\+\+\+ b)/(\S+)", re.MULTILINE)
@@ -32,9 +32,11 @@ class Commit:
 
 
 def patches() -> list[Path]:
-    """The patches in the order they apply. Inspection is optional."""
+    """The patches in the order they apply. On x86-64, inspection is optional."""
     if not paths.CORE_PATCH.exists():
         raise host.Error(f"{paths.CORE_PATCH} is missing")
+    if port.IS_ARM64:
+        return [paths.CORE_PATCH, paths.INSPECT_PATCH, paths.ARM64_PATCH]
     return [patch for patch in (paths.CORE_PATCH, paths.INSPECT_PATCH) if patch.exists()]
 
 
@@ -44,7 +46,7 @@ def commits(patch: Path) -> list[Commit]:
 
 
 def touched_files() -> set[str]:
-    """Every file that a commit of either patch creates, changes or deletes."""
+    """Every file that a commit of any patch creates, changes or deletes."""
     return {name for patch in patches() for commit in commits(patch) for name in commit.files}
 
 

@@ -4,12 +4,15 @@
 import os
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 
 LLVM_MAJOR = 19
+ARM64_TARGET = "aarch64-unknown-linux-gnu"
+ARM64_CC = paths.ROOT / "tools/arm64-cc"
 
 # x32's vDSO needs GNU objcopy, and lld rejects the property note that objcopy converts.
-MAKE_VARIABLES = ("LLVM=1", "OBJCOPY=objcopy -R .note.gnu.property")
+_X86_OBJCOPY = "OBJCOPY=objcopy -R .note.gnu.property"
+MAKE_VARIABLES = ("LLVM=1", "ARCH=arm64" if port.IS_ARM64 else _X86_OBJCOPY)
 
 
 def llvm_prefix(major: int = LLVM_MAJOR) -> Path:
@@ -18,7 +21,7 @@ def llvm_prefix(major: int = LLVM_MAJOR) -> Path:
 
 def environment(llvm_major: int = LLVM_MAJOR) -> dict[str, str]:
     """The environment for Kbuild, free of what an outer make would pass down."""
-    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "DESTDIR", "KDIR")
+    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "DESTDIR", "KDIR", "ARCH")
     env = {name: value for name, value in os.environ.items() if name not in inherited}
     llvm = llvm_prefix(llvm_major)
     search = [llvm / "bin", paths.TOOLS / "bin", env.get("PATH", os.defpath), "/usr/sbin", "/sbin"]

@@ -9,7 +9,7 @@ from harness.building import series, source
 
 from . import applies, edit, releases
 
-PATCHES = {"core": paths.CORE_PATCH, "inspect": paths.INSPECT_PATCH}
+PATCHES = {"core": paths.CORE_PATCH, "inspect": paths.INSPECT_PATCH, "arm64": paths.ARM64_PATCH}
 _TREE = paths.PORT_CACHE / "source/edit"
 
 

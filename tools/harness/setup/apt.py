@@ -48,8 +48,13 @@ def mirror(label: str = "Debian") -> str:
 class Archive:
     """Debian sources (URI SUITE COMPONENT) that the host's apt need not know."""
 
-    def __init__(self, sources: Sequence[str], directory: Path) -> None:
-        """Fetch their indexes into `directory`, which is empty."""
+    def __init__(
+        self, sources: Sequence[str], directory: Path, foreign: Sequence[str] = ()
+    ) -> None:
+        """Fetch their indexes into `directory`, which is empty.
+
+        `foreign` names architectures to take the host's place. The first is the main one.
+        """
         keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
         (directory / "sources.list").write_text(
             "".join(f"deb [signed-by={keyring}] {source}\n" for source in sources)
@@ -64,6 +69,8 @@ class Archive:
             # Otherwise apt prefers a newer version that is installed, and finds no source for it.
             "-oDir::State::status=/dev/null",
             f"-oDir::Cache={directory}",
+            *(f"-oAPT::Architecture={name}" for name in foreign[:1]),
+            *([f"-oAPT::Architectures={','.join(foreign)}"] if foreign else []),
         ]
         host.output(["apt-get", "-qq", *self._options, "--error-on=any", "update"])
 
@@ -74,6 +81,12 @@ class Archive:
     def download(self, packages: Sequence[str]) -> list[Path]:
         host.output(["apt-get", "-qq", *self._options, "download", *packages], cwd=self._directory)
         return sorted(self._directory.glob("*.deb"))
+
+    def download_with_dependencies(self, packages: Sequence[str]) -> list[Path]:
+        (self._directory / "archives/partial").mkdir(parents=True)
+        only = ["--download-only", "--no-install-recommends", "-oDebug::NoLocking=1"]
+        host.output(["apt-get", "-qq", *self._options, *only, "install", *packages])
+        return sorted(self._directory.glob("archives/*.deb"))
 
 
 def install(packages: Sequence[str]) -> None:

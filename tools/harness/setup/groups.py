@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from harness import host, paths, port
 from harness.building import toolchain
 
-from . import apt, linux, qemu, rust
+from . import apt, linux, qemu, root, rust
 
 
 def known_groups() -> list[str]:
@@ -21,7 +21,7 @@ def listed(groups: Sequence[str], suffix: str) -> list[str]:
     """A group takes in its subgroups: `test` has `test-inspect`. All of them need `build`."""
     entries = {
         line.partition("#")[0].strip()
-        for group in ("build", *groups)
+        for group in ("build", port.ARCH, *groups)
         for pattern in (f"{group}{suffix}", f"{group}-*{suffix}")
         for file in paths.PACKAGE_LISTS.glob(pattern)
         for line in file.read_text().splitlines()
@@ -75,6 +75,9 @@ def ensure(groups: Sequence[str] = ()) -> None:
         linux.ensure()
         rust.ensure()
         qemu.ensure()
+        if port.IS_ARM64:
+            root.ensure()
+            rust.ensure_target()
 
 
 def main() -> int:

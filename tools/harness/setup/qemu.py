@@ -12,15 +12,17 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 
 from . import apt
 
-PROGRAM = "qemu-system-x86_64"
+MACHINE = "aarch64" if port.IS_ARM64 else "x86_64"
+PROGRAM = f"qemu-system-{MACHINE}"
 
 _OLDEST_SAFE = (8, 1)
-_PACKAGES = ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")
-_BACKPORT = paths.TOOLS / "qemu"
+_OWN = ("qemu-system-arm",) if port.IS_ARM64 else ("qemu-system-x86", "seabios")
+_PACKAGES = (*_OWN, "qemu-system-common", "qemu-system-data")
+_BACKPORT = paths.TOOLS / ("qemu-arm64" if port.IS_ARM64 else "qemu")
 _LAUNCHER = f"""#!/bin/sh
 root=${{0%/*}}
 export QEMU_MODULE_DIR="$root/usr/lib/x86_64-linux-gnu/qemu"
@@ -30,7 +32,8 @@ exec "$root/usr/bin/{PROGRAM}" -L "$root/usr/share/qemu" -L "$root/usr/share/sea
 
 def kvm_works() -> bool:
     """/dev/kvm can open in a container whose CPU cannot run guests; they then hang."""
-    if os.environ.get("FIRSTFETCH_KVM") == "0" or not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    wanted = not port.IS_ARM64 and os.environ.get("FIRSTFETCH_KVM") != "0"
+    if not wanted or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     return bool(re.search(r"^flags\b.*\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text(), re.M))
 

@@ -84,6 +84,16 @@ def _ask_kernel() -> None:
         host.output([*make, *toolchain.MAKE_VARIABLES, "rustavailable"], toolchain.environment())
 
 
+def ensure_target() -> None:
+    """The standard library for the guest's programs. The kernel builds its own."""
+    query = ["rustc", "--print", "target-libdir", "--target", toolchain.ARM64_TARGET]
+    if Path(host.output(query, toolchain.environment()).strip()).is_dir():
+        return
+    if not shutil.which("rustup"):
+        raise host.Error(f"install Rust's standard library for {toolchain.ARM64_TARGET}")
+    host.run(["rustup", "target", "add", toolchain.ARM64_TARGET])
+
+
 def ensure() -> None:
     if host.read_stamp(_STAMP) == toolchain.key() and not _missing_components():
         return

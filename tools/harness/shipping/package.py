@@ -13,11 +13,13 @@ import time
 import tomllib
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
+from harness.setup import root as guest_root
 
 from . import staging
 
 OUTPUT = paths.BUILD / "packages"
+_ARCHITECTURE = "arm64" if port.IS_ARM64 else "amd64"
 
 
 class _Template(string.Template):
@@ -33,6 +35,8 @@ def _libraries(root: Path) -> str:
         for file in root.rglob("*")
         if file.is_file() and os.access(file, os.X_OK) and file.read_bytes()[:4] == b"\x7fELF"
     ]
+    if port.IS_ARM64:
+        return guest_root.packages_needed_by(programs)
     with tempfile.TemporaryDirectory() as scratch:
         staging.put(Path(scratch, "debian/control"), "")
         found = host.output(["dpkg-shlibdeps", "-O", *programs], cwd=Path(scratch))
@@ -48,7 +52,7 @@ def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
     release = product.release.lower().replace("_", "-")
     base, plus, revision = re.split(r"(\+|$)(?=\d*$)", release, maxsplit=1)
     linux = re.split(r"[^\d.]", release)[0]
-    built = (product.target.kdir / "arch/x86/boot/bzImage").stat().st_mtime
+    built = (product.target.kdir / paths.IMAGE).stat().st_mtime
     name = os.environ.get("DEBFULLNAME") or getpass.getuser()
     address = os.environ.get("DEBEMAIL") or f"{getpass.getuser()}@localhost"
     return {
@@ -57,6 +61,7 @@ def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
         # A module fits one build of its kernel. `apt autoremove` keeps the kernels whose packages
         # have the highest versions, so these must rank among Debian's own.
         "kernel_version": version(linux, built),
+        "architecture": _ARCHITECTURE,
         "release": product.release,
         "flavour": base.removesuffix("-firstfetch") + plus + revision,
         "kernel": f"{base.removesuffix('-firstfetch')}-firstfetch{plus}{revision}",
@@ -93,13 +98,13 @@ def main() -> int:
     product = staging.build(parser.parse_args(), may_provoke=False)
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as name:
         scratch = Path(name)
-        parts = ["kernel", "module", "command", "lockstep", "headers"]
-        parts += ["kernel-meta", "headers-meta"]
+        parts = ["kernel", "module", "command", "headers", "kernel-meta", "headers-meta"]
         staging.stage_kernel(product, scratch / "kernel")
         staging.stage_module(product, scratch / "module")
         staging.stage_command(product, scratch / "command/usr")
         staging.stage_boot_files(scratch / "command")
         staging.stage_lockstep(product, scratch / "lockstep/usr")
+        parts += ["lockstep"] if product.lockstep else []
         staging.stage_headers(product, scratch / "headers")
         if product.config.get("CONFIG_DEBUG_INFO") == "y":
             staging.stage_debug(product, scratch / "debug")

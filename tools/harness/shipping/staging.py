@@ -10,7 +10,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import distribution, kconfig, kernel, module, toolchain
 
 SETTINGS = "etc/modprobe.d/firstfetch.conf"
@@ -30,7 +30,10 @@ class Product:
     release: str
     module_tree: Path
     command: Path
-    lockstep: Path
+    #: The same command for the host, which writes the manual.
+    own_command: Path
+    #: There is none for arm64.
+    lockstep: Path | None
 
     @property
     def config(self) -> kconfig.Config:
@@ -43,13 +46,15 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--kdir", type=Path, help="the build directory of your own hooked kernel")
 
 
-def _build_program(name: str) -> Path:
+def _build_program(name: str, triple: str = "") -> Path:
     env = toolchain.environment()
+    env["CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER"] = str(toolchain.ARM64_CC)
     cargo = ["cargo", "build", "--release", "--locked", "--package", name]
+    cargo += [f"--target={triple}"] if triple else []
     host.run(cargo, env, paths.ROOT)
     metadata = ["cargo", "metadata", "--no-deps", "--format-version=1"]
     target = json.loads(host.output(metadata, env, paths.ROOT))["target_directory"]
-    return Path(target, "release", name)
+    return Path(target, triple, "release", name)
 
 
 def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
@@ -61,8 +66,11 @@ def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
     else:
         name = module.build_for_package(kdir, name)
     release = (kdir / "include/config/kernel.release").read_text().strip()
-    programs = _build_program("firstfetch"), _build_program("lockstep")
-    product = Product(module.inspect_kernel(kdir), release, paths.BUILD / name, *programs)
+    own = _build_program("firstfetch")
+    command = _build_program("firstfetch", toolchain.ARM64_TARGET) if port.IS_ARM64 else own
+    lockstep = None if port.IS_ARM64 else _build_program("lockstep")
+    target = module.inspect_kernel(kdir)
+    product = Product(target, release, paths.BUILD / name, command, own, lockstep)
     os.umask(0o022)
     return product
 
@@ -90,7 +98,7 @@ def _modules_install(product: Product, root: Path, *variables: str) -> None:
 
 
 def stage_kernel(product: Product, root: Path) -> None:
-    files = {"vmlinuz": "arch/x86/boot/bzImage", "config": ".config", "System.map": "System.map"}
+    files = {"vmlinuz": str(paths.IMAGE), "config": ".config", "System.map": "System.map"}
     for name, file in files.items():
         put(root / f"boot/{name}-{product.release}", product.target.kdir / file)
     _modules_install(product, root)
@@ -102,7 +110,8 @@ def stage_headers(product: Product, root: Path) -> None:
     place = Path("usr/src", f"linux-headers-{product.release}")
     script = f"$(srctree)/scripts/package/install-extmod-build {shlex.quote(str(root / place))}"
     # Given another CC than HOSTCC, the script takes this for a cross build.
-    _kbuild(product, "run-command", f"KBUILD_RUN_COMMAND=CC='$(HOSTCC)' {script}")
+    compiler = toolchain.ARM64_CC if port.IS_ARM64 else "$(HOSTCC)"
+    _kbuild(product, "run-command", f"KBUILD_RUN_COMMAND=CC='{compiler}' {script}")
     put(root / place / ".config", product.target.kdir / ".config")
     makefile = root / place / "Makefile"
     makefile.write_text(_compiler_choice(product.config) + makefile.read_text())
@@ -139,7 +148,8 @@ def stage_debug(product: Product, root: Path) -> None:
     files |= {file: modules / "kernel" / file.relative_to(kdir) for file in module.in_tree(kdir)}
     for file, copy in files.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
-        host.output(["objcopy", "--only-keep-debug", file, copy])
+        objcopy = "llvm-objcopy" if port.IS_ARM64 else "objcopy"
+        host.output([objcopy, "--only-keep-debug", file, copy], product.target.env)
         copy.chmod(0o644)
 
 
@@ -149,10 +159,10 @@ def stage_module(product: Product, root: Path) -> None:
 
 def stage_command(product: Product, prefix: Path) -> None:
     put(prefix / "bin/firstfetch", product.command, 0o755)
-    page = host.output([product.command, "man"]).encode()
+    page = host.output([product.own_command, "man"]).encode()
     put(prefix / "share/man/man8/firstfetch.8.gz", gzip.compress(page, mtime=0))
     for shell, name in _COMPLETIONS.items():
-        put(prefix / "share" / name, host.output([product.command, "completions", shell]))
+        put(prefix / "share" / name, host.output([product.own_command, "completions", shell]))
     metrics = paths.PACKAGING / "metrics"
     for unit in metrics.glob("firstfetch-metrics.*"):
         put(prefix / "lib/systemd/system" / unit.name, unit)
@@ -160,6 +170,8 @@ def stage_command(product: Product, prefix: Path) -> None:
 
 
 def stage_lockstep(product: Product, prefix: Path) -> None:
+    if not product.lockstep:
+        return
     put(prefix / "bin/lockstep", product.lockstep, 0o755)
     put(prefix / "share/doc/firstfetch-lockstep/lockstep.md", paths.ROOT / "docs/lockstep.md")
 

@@ -1,59 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The system calls of the three ABIs that an x86-64 kernel serves.
+//! The system calls of all the ABIs that the kernel serves.
 //!
 //! The `firstfetch` command compiles this file too, with tables of its own, so it uses nothing
-//! but `core` and `syscall_tables`.
+//! but `core` and `abi`.
 
 use core::ffi::c_int;
 use core::fmt::{self, Display, Formatter};
 
-use super::syscall_tables::{tables, X32_BIT};
-
-/// A way of numbering system calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Abi {
-    X86_64,
-    I386,
-    X32,
-}
+pub(crate) use super::abi::Abi;
 
 impl Abi {
-    pub(crate) const ALL: [Self; 3] = [Self::X86_64, Self::I386, Self::X32];
-    /// The one that is meant where none is named.
-    pub(crate) const NATIVE: Self = Self::X86_64;
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::X86_64 => "x86_64",
-            Self::I386 => "i386",
-            Self::X32 => "x32",
-        }
-    }
-
-    /// What else people call it.
-    pub(crate) fn aliases(self) -> &'static [&'static str] {
-        match self {
-            Self::X86_64 => &["x86-64", "amd64"],
-            Self::I386 => &["i686", "ia32", "x86"],
-            Self::X32 => &[],
-        }
-    }
-
     /// The call that has this name here, in any letter case.
     pub(crate) fn find(self, name: &str) -> Option<Syscall> {
         let mut table = self.table().iter();
         let &(nr, _) = table.find(|(_, known)| known.eq_ignore_ascii_case(name))?;
         Syscall::new(self, nr)
-    }
-
-    fn table(self) -> &'static [(usize, &'static str)] {
-        let [x86_64, i386, x32] = tables();
-        match self {
-            Self::X86_64 => x86_64,
-            Self::I386 => i386,
-            Self::X32 => x32,
-        }
     }
 }
 
@@ -78,17 +40,11 @@ impl Syscall {
     }
 
     /// The call that the kernel dispatches for `nr`. `compat` says that it came in through a
-    /// 32-bit entry point, as `in_ia32_syscall()` does.
+    /// 32-bit entry point.
     #[inline]
     pub(crate) fn of(nr: c_int, compat: bool) -> Option<Self> {
-        let nr = u32::try_from(nr).ok()?;
-        if compat {
-            Self::new(Abi::I386, nr as usize)
-        } else if nr & X32_BIT != 0 {
-            Self::new(Abi::X32, (nr & !X32_BIT) as usize)
-        } else {
-            Self::new(Abi::X86_64, nr as usize)
-        }
+        let (abi, nr) = Abi::of(u32::try_from(nr).ok()?, compat);
+        Self::new(abi, nr as usize)
     }
 
     /// In the order of their indices.

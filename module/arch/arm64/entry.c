@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/compat.h>
+#include <linux/ptrace.h>
+
+#include "entry.h"
+
+bool ff_in_compat_entry(void)
+{
+	return is_compat_task();
+}
+
+int ff_requested_syscall(void)
+{
+	return current_pt_regs()->syscallno;
+}

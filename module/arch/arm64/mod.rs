@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! arm64. `uaccess.c` has the reads that `sys/user.h` declares.
+
+pub(crate) mod abi;
+pub(crate) mod percpu;
+mod syscall_tables;
