@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import host, port
 
-from .reads import Read
+from .flow import Read
 
 FILE = Path(__file__).with_name("unhooked.txt")
 
@@ -34,7 +34,12 @@ def load(file: Path = FILE) -> Allowed:
 
 
 def for_kernel(name: str) -> Allowed:
-    """The test kernel's list, as amended by unhooked-LINUX.txt and then unhooked-NAME.txt."""
+    """The test kernel's list, as amended by unhooked-LINUX.txt and then unhooked-NAME.txt.
+
+    arm64 has a list of its own.
+    """
+    if port.IS_ARM64:
+        return load(FILE.with_name(f"{FILE.stem}-{port.ARCH}.txt"))
     amendments = (FILE.with_name(f"{FILE.stem}-{part}.txt") for part in (port.LINUX, name))
     files = (FILE, *filter(Path.exists, amendments))
     return {entry: count for file in files for entry, count in load(file).items()}

@@ -4,7 +4,7 @@
 import tempfile
 from pathlib import Path
 
-from harness import host
+from harness import host, port
 from harness.building import toolchain
 
 from .vmlinux import Vmlinux
@@ -18,6 +18,7 @@ SECTIONS {
     .alt : { __alt_instructions = .; *(.altinstructions) __alt_instructions_end = .; }
 }
 """
+_TARGET = "aarch64-linux-gnu" if port.IS_ARM64 else "x86_64-linux-gnu"
 # Stands in for whatever the module imports, so that a call or a static key has a name.
 _IMPORT = '.balign 8; .globl "{0}"; "{0}": .fill 8, 1, 0xcc; .size "{0}", 8\n'
 
@@ -29,7 +30,7 @@ def load(module: Path) -> Vmlinux:
         scratch = Path(name)
         (scratch / "script").write_text(_SCRIPT)
         (scratch / "imports.s").write_text("".join(map(_IMPORT.format, imports)))
-        host.output(["clang", "-c", "imports.s"], env, scratch)
+        host.output(["clang", f"--target={_TARGET}", "-c", "imports.s"], env, scratch)
         link = ["ld.lld", "--strip-debug", "--entry=0", "--script=script", "--output=linked"]
         host.output([*link, module.resolve(), "imports.o"], env, scratch)
         return Vmlinux(scratch / "linked")

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The code of an x86-64 vmlinux, and the tables that say how it is patched at run time."""
+"""The code of a vmlinux, and the tables that say how it is patched at run time."""
 
 import bisect
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from harness import host
+
+_ARM64_BRANCH = re.compile(r"bl?|b\.\w+|[ct]bn?z")
 
 
 class Function(NamedTuple):
@@ -35,8 +37,18 @@ class Instruction(NamedTuple):
     @property
     def target(self) -> int | None:
         """Where a direct jump or call goes."""
+        if _ARM64_BRANCH.fullmatch(self.mnemonic):
+            return int(self.operands.rpartition("#")[2], 16)
         direct = self.mnemonic.startswith(("j", "call")) and self.operands.startswith("0x")
         return int(self.operands, 16) if direct else None
+
+    @property
+    def is_call(self) -> bool:
+        return self.mnemonic in ("call", "bl", "blr")
+
+    @property
+    def falls_through(self) -> bool:
+        return self.mnemonic not in ("jmp", "ret", "int3", "b", "br")
 
 
 class Alternative(NamedTuple):
@@ -61,13 +73,20 @@ class JumpLabel(NamedTuple):
 
 class Vmlinux:
     def __init__(self, path: Path) -> None:
-        self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
         self._sections: list[tuple[int, bytes, bool]] = []
         with path.open("rb") as file:
-            for section in ELFFile(file).iter_sections("SHT_PROGBITS"):
+            elf = ELFFile(file)
+            self.is_arm64: bool = elf["e_machine"] == "EM_AARCH64"
+            for section in elf.iter_sections("SHT_PROGBITS"):
                 if section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
                     is_code = bool(section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
                     self._sections.append((section["sh_addr"], section.data(), is_code))
+        if self.is_arm64:
+            self._disassembler = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
+            # Every instruction has four bytes, so an unknown one hides no other.
+            self._disassembler.skipdata = True
+        else:
+            self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
 
         self.symbols: dict[str, int] = {}
         functions: dict[int, Function] = {}
@@ -88,7 +107,8 @@ class Vmlinux:
             for entry, (code, target, key) in self._table("__jump_table", "<iiq")
         }
         self.alternatives: dict[int, list[Alternative]] = defaultdict(list)
-        for entry, (code, new, _, size, new_size) in self._table("__alt_instructions", "<iiIBB"):
+        layout = "<iiHBB" if self.is_arm64 else "<iiIBB"
+        for entry, (code, new, _, size, new_size) in self._table("__alt_instructions", layout):
             replacement = self.disassemble(entry + 4 + new, new_size)
             self.alternatives[entry + code].append(Alternative(size, replacement))
 
@@ -120,10 +140,5 @@ class Vmlinux:
         function = self.function_at(address)
         return function.name if function else hex(address)
 
-    def branches_to(self, targets: Collection[int]) -> Iterator[int]:
-        """Every direct call or jump to a target, and perhaps other bytes that look like one."""
-        for start, data, is_code in self._sections:
-            for match in re.finditer(rb"[\xe8\xe9](?=(....))", data if is_code else b"", re.DOTALL):
-                address = start + match.start()
-                if address + 5 + int.from_bytes(match[1], "little", signed=True) in targets:
-                    yield address
+    def code(self) -> Iterator[tuple[int, bytes]]:
+        return ((start, data) for start, data, is_code in self._sections if is_code)
