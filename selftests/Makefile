@@ -6,6 +6,7 @@
 #   AREA/debug/*_test.{c,sh}  collection firstfetch/debug: need the debug kernel
 #   AREA/last/*_test.{c,sh}   collection firstfetch/last: need a boot each
 #   AREA/7.3/*_test.{c,sh}    collection firstfetch/7.3: need that Linux, as with 6.12
+#   AREA/arm64/*_test.c       collection firstfetch/arm64: need that architecture
 #   AREA/rules.mk             further rules; they may add to TEST_GEN_FILES and TEST_FILES
 #   lib/*.c                   helpers, which every program can call
 #
@@ -21,14 +22,24 @@ TREE ?= $(OUTPUT)/kselftest
 AREAS := protection transparency scopes memory controls detector inspect lockstep
 SUBDIRS := debug last 6.12 7.3
 
+ARM64 := $(filter arm64,$(FIRSTFETCH_ARCH))
+ifdef ARM64
+override CC := $(abspath ../tools/arm64-cc)
+SKIPPED := $(shell sed -n 's/^\([a-z_]*\) .*/\1/p' not-on-arm64.txt)
+AREAS := $(filter-out $(SKIPPED),$(AREAS))
+SUBDIRS += arm64
+endif
+PAGE := $(if $(filter 64k,$(KERNEL)),65536,4096)
+
 ifeq ($(wildcard $(KSELFTEST)/lib.mk),)
 $(error no kernel source in $(KSRC): run make at the top of the checkout, or set KSRC)
 endif
 
-CFLAGS += -O2 -g -Wall -Werror -pthread -I$(CURDIR) -isystem $(KSELFTEST)
+CFLAGS += -O2 -g -Wall -Werror -pthread -I$(CURDIR) -isystem $(KSELFTEST) -DFF_PAGE=$(PAGE)UL
 LIB := $(OUTPUT)/lib/libselftests.a
 LIB_OBJS := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard lib/*.c))
 LOCAL_HDRS := $(filter-out fixture/internal.h,$(wildcard lib/*.h $(AREAS:=/*.h) fixture/*.h))
+LOCAL_HDRS += $(OUTPUT)/page-$(PAGE)
 
 vpath %.c $(AREAS)
 
@@ -36,7 +47,7 @@ programs = $(addprefix $(1),$(basename $(notdir $(wildcard $(AREAS:=/$(1)*_test.
 scripts = $(wildcard $(AREAS:=/$(1)*_test.sh))
 subdir_tests = $(addprefix $(OUTPUT)/,$(call programs,$(1)/)) $(call scripts,$(1)/)
 
-TEST_GEN_PROGS := $(call programs,)
+TEST_GEN_PROGS := $(filter-out $(SKIPPED:=_test),$(call programs,))
 TEST_PROGS := $(call scripts,)
 TEST_FILES := lib/expect.sh
 SUBDIR_PROGS := $(addprefix $(OUTPUT)/,$(foreach dir,$(SUBDIRS),$(call programs,$(dir)/)))
@@ -48,6 +59,7 @@ ifneq ($(SHARED_NAMES),)
 $(error more than one test is called $(SHARED_NAMES))
 endif
 
+LIB_32 := lib/module.c lib/script.c lib/util.c
 # Static, because the runner preloads a 64-bit library.
 define LINK_32
 	$(call msg,CC,,$@)
@@ -71,8 +83,12 @@ $(OUTPUT)/%: %.c $(LOCAL_HDRS) $(LIB)
 
 $(OUTPUT)/%_test: private LDLIBS += -Wl,--as-needed -luring
 
-$(OUTPUT)/%_32_test: %_test.c lib/module.c lib/script.c lib/util.c $(LOCAL_HDRS)
+$(OUTPUT)/%_32_test: %_test.c $(LIB_32) $(LOCAL_HDRS)
 	$(LINK_32)
+
+# Another page size rebuilds everything.
+$(OUTPUT)/page-$(PAGE):
+	$(Q)mkdir -p $(@D) && $(RM) $(OUTPUT)/page-* && touch $@
 
 $(LIB_OBJS): $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)

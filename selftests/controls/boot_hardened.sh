@@ -25,9 +25,9 @@ the_command_names_the_cause() {
 }
 
 changes_are_audited() {
-	firstfetch set mode=detect exempt_syscalls=write,i386:write >/dev/null
+	firstfetch set mode=detect exempt_syscalls="write,$compat:write" >/dev/null
 	audited 'op=set knob=mode old=enforce new=detect' firstfetch
-	audited 'op=set knob=exempt_syscalls old=\(none\) new=1,i386:4' firstfetch
+	audited "op=set knob=exempt_syscalls old=\\(none\\) new=$nr_write,$compat:4" firstfetch
 	rmmod firstfetch
 	audited 'op=unload old=detect' rmmod
 }

@@ -38,7 +38,7 @@ status_shows_every_file() {
 
 set_by_name() {
 	firstfetch set exempt_syscalls=all:ioctl buffer_size=8KiB >/dev/null
-	contains "$(<$knobs/exempt_syscalls)" '^16,i386:54,x32:514$'
+	contains "$(<$knobs/exempt_syscalls)" "^$every_ioctl\$"
 	contains "$(race_once)" changed
 	firstfetch set exempt_syscalls= >/dev/null
 	contains "$(race_once)" same
@@ -224,7 +224,7 @@ perf_decodes_the_event() {
 	perf record --quiet --no-buildid --no-bpf-event --synth=no -o "$work/perf.data" \
 		-e firstfetch:double_fetch --filter 'changed == 1' race_once >/dev/null
 	contains "$(perf script -i "$work/perf.data" -F trace)" \
-		'syscall=x86_64:16 addr=0x[0-9a-f]+ len=2 changed=1 first='
+		"syscall=$native:$nr_ioctl addr=0x[0-9a-f]+ len=2 changed=1 first="
 }
 
 mount_debug

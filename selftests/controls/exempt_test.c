@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* exempt_syscalls: decided by the call that really runs, in its own ABI. */
+#include <elf.h>
 #include <linux/aio_abi.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -7,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 
 #include "lib/controls.h"
@@ -16,6 +18,7 @@
 
 FF_FIXTURE(exempt);
 
+#ifdef __x86_64__
 /* Any write to the fixture runs its script. x86-64 and x32 give write one number. */
 TEST_F(exempt, each_abi_has_its_own_list)
 {
@@ -50,6 +53,7 @@ TEST_F(exempt, each_abi_has_its_own_list)
 		EXPECT_TRUE(ffx_replayed(&self->fx, second));
 	}
 }
+#endif
 
 TEST_F(exempt, a_request_is_never_exempt)
 {
@@ -80,8 +84,12 @@ FIXTURE_VARIANT(tracer) {
 	bool protected;
 };
 
-FIXTURE_VARIANT_ADD(tracer, decoy_exempt) { "39,i386:16,x32:16", true };
-FIXTURE_VARIANT_ADD(tracer, real_call_exempt) { "16", false };
+#ifdef __x86_64__
+FIXTURE_VARIANT_ADD(tracer, decoy_exempt) { "getpid,i386:16,x32:16", true };
+#else
+FIXTURE_VARIANT_ADD(tracer, decoy_exempt) { "getpid,arm:29", true };
+#endif
+FIXTURE_VARIANT_ADD(tracer, real_call_exempt) { FF_NR(ioctl), false };
 
 FIXTURE_SETUP(tracer)
 {
@@ -128,18 +136,38 @@ static pid_t start_tracee(struct ffx *fx, long nr, bool seccomp)
 	return child;
 }
 
+#ifdef __x86_64__
+static long get_number(pid_t child)
+{
+	return ptrace(PTRACE_PEEKUSER, child, offsetof(struct user, regs.orig_rax), 0);
+}
+
 static long set_number(pid_t child, long nr)
 {
 	return ptrace(PTRACE_POKEUSER, child, offsetof(struct user, regs.orig_rax), nr);
 }
+#else
+static long get_number(pid_t child)
+{
+	int nr;
+
+	return ptrace(PTRACE_GETREGSET, child, NT_ARM_SYSTEM_CALL,
+		      &(struct iovec){ &nr, sizeof(nr) }) ?: nr;
+}
+
+static long set_number(pid_t child, long nr)
+{
+	return ptrace(PTRACE_SETREGSET, child, NT_ARM_SYSTEM_CALL,
+		      &(struct iovec){ &nr, sizeof(nr) });
+}
+#endif
 
 /* Resumes with @request, and makes the getpid() that then stops into call @nr. */
 static void rewrite(struct __test_metadata *_metadata, pid_t child, int request, long nr)
 {
 	ASSERT_EQ(0, ptrace(request, child, 0, 0));
 	ASSERT_EQ(child, waitpid(child, NULL, 0));
-	ASSERT_EQ(SYS_getpid, ptrace(PTRACE_PEEKUSER, child,
-				     offsetof(struct user, regs.orig_rax), 0));
+	ASSERT_EQ(SYS_getpid, get_number(child));
 	ASSERT_EQ(0, set_number(child, nr));
 	ASSERT_EQ(0, ptrace(PTRACE_CONT, child, 0, 0));
 	ASSERT_EQ(0, ff_wait(child));

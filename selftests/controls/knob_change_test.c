@@ -21,8 +21,8 @@ FIXTURE_VARIANT_ADD(change, enforce_to_off) { "", "mode", "off", true };
 FIXTURE_VARIANT_ADD(change, enforce_to_detect) { "", "mode", "detect", true };
 FIXTURE_VARIANT_ADD(change, off_to_enforce) { "mode=off", "mode", "enforce", false };
 FIXTURE_VARIANT_ADD(change, detect_to_enforce) { "mode=detect", "mode", "enforce", false };
-FIXTURE_VARIANT_ADD(change, exempted) { "", "exempt_syscalls", "16", true };
-FIXTURE_VARIANT_ADD(change, unexempted) { "exempt_syscalls=16", "exempt_syscalls", "", false };
+FIXTURE_VARIANT_ADD(change, exempted) { "", "exempt_syscalls", FF_NR(ioctl), true };
+FIXTURE_VARIANT_ADD(change, unexempted) { "exempt_syscalls=" FF_NR(ioctl), "exempt_syscalls", "", false };
 
 FIXTURE_SETUP(change)
 {

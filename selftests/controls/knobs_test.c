@@ -96,9 +96,14 @@ FIXTURE_VARIANT_ADD(knob, max_bytes) {
 
 FIXTURE_VARIANT_ADD(knob, exempt_syscalls) {
 	"exempt_syscalls", "",
+#ifdef __x86_64__
 	{ { "x32:514,39,I386:20", "39,i386:20,x32:514" }, { "1023 24,\t24\r\n7", "7,24,1023" },
 	  { "", "" } },
 	{ "39,1024", "-1", "wrte", "arm:1", "i386:", "x32:1073741825", "7,8,9x" },
+#else
+	{ { "ARMHF:20,arm64:39", "39,arm:20" }, { "1023 24,\t24\r\n7", "7,24,1023" }, { "", "" } },
+	{ "39,1024", "-1", "wrte", "i386:1", "arm:", "open", "7,8,9x" },
+#endif
 };
 
 FIXTURE_VARIANT_ADD(knob, suppress) {

@@ -72,9 +72,9 @@ booleans_and_units() {
 }
 
 names_and_lists() {
-	agree exempt_syscalls=write,all:IOCTL,SYS_read, 0,1,16,i386:54,x32:514 \
+	agree exempt_syscalls=write,all:IOCTL,SYS_read, "$read_write_ioctl" \
 		'suppress="a / b, c.cold / D"' a/b,c.cold/D
-	agree 'exempt_syscalls=["write","i386:open"]' 1,i386:5 'suppress=(none)' ''
+	agree "exempt_syscalls=[\"write\",\"$compat:open\"]" "$nr_write,$compat:5" 'suppress=(none)' ''
 }
 
 quotes_commas_and_invisible_characters() {
@@ -111,7 +111,7 @@ both_know_the_same_system_calls() {
 	local abi range numbers printed
 
 	reload mode=off
-	for abi in '' i386: x32:; do
+	for abi in "${prefixes[@]}"; do
 		# In pieces whose names fit in one write.
 		for range in 0-230 231-335 337-462 512-547; do
 			numbers=$(seq -s, -f "$abi%g" "${range%-*}" "${range#*-}")
@@ -143,7 +143,8 @@ an_error_shows_the_value_and_what_was_expected() {
 	refused lock=2 'expected on or off'
 	refused max_bytes=1.5G 'expected a whole number .* 256K to 4G'
 	refused buffer_size=3K 'expected a power of two, 1K to 64K'
-	refused exempt_syscalls=read,i386:wrte 'unknown system call "i386:wrte": expected a name'
+	refused "exempt_syscalls=read,$compat:wrte" \
+		"unknown system call \"$compat:wrte\": expected a name"
 	refused suppress=a/b,c 'bad pair "c": expected two function names'
 
 	fails_with Invalid reload "${bad[@]}" report

@@ -12,10 +12,10 @@ logged() {
 
 mode_exemption_and_unload() {
 	insmod "$FIRSTFETCH_KO"
-	firstfetch set exempt_syscalls=write mode=off >/dev/null
+	firstfetch set "exempt_syscalls=write,$compat:write" mode=off >/dev/null
 	rmmod firstfetch
-	diff - <(logged | sed 's/pid [0-9]* /pid N /') <<-'END'
-		firstfetch: exempt_syscalls (none) -> 1, by uid 0, pid N "firstfetch"
+	diff - <(logged | sed 's/pid [0-9]* /pid N /') <<-END
+		firstfetch: exempt_syscalls (none) -> $nr_write,$compat:4, by uid 0, pid N "firstfetch"
 		firstfetch: mode enforce -> off, by uid 0, pid N "firstfetch"
 		firstfetch: unloaded in mode off, by uid 0, pid N "rmmod"
 	END

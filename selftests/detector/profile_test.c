@@ -16,7 +16,7 @@ FF_FIXTURE(profile);
 
 static bool has_ioctl(void)
 {
-	return ff_matches(ff_debug_file("profile"), "^x86_64:16 ");
+	return ff_matches(ff_debug_file("profile"), "^" FF_CALL(ioctl) " ");
 }
 
 TEST_F(profile, is_empty_until_switched_on)
@@ -45,12 +45,13 @@ TEST_F(profile, counts_ranges_sizes_and_double_fetches)
 	ffx_add(&self->fx, FFX_GET, self->buf + 16, 4);
 	ASSERT_EQ(0, ffx_run(&self->fx));
 
-	EXPECT_PROFILE("^x86_64:16 calls=2 ranges=4 bytes=110 double_fetches=1 ");
-	EXPECT_PROFILE("^x86_64:16 .* ranges_hist=0,1,1 size_hist=0,2,0,0,1,0,0,1 ");
-	EXPECT_PROFILE("^x86_64:16 .* memory=[1-9][0-9]{2,} peak_memory=[1-9][0-9]{2,} ");
-	EXPECT_PROFILE("^x86_64:16 .* memory_hist=(0,)*1,(0,)*1$");
+	EXPECT_PROFILE("^" FF_CALL(ioctl) " calls=2 ranges=4 bytes=110 double_fetches=1 ");
+	EXPECT_PROFILE("^" FF_CALL(ioctl) " .* ranges_hist=0,1,1 size_hist=0,2,0,0,1,0,0,1 ");
+	EXPECT_PROFILE("^" FF_CALL(ioctl) " .* memory=[1-9][0-9]{2,} peak_memory=[1-9][0-9]{2,} ");
+	EXPECT_PROFILE("^" FF_CALL(ioctl) " .* memory_hist=(0,)*1,(0,)*1$");
 }
 
+#ifdef __x86_64__
 TEST_F(profile, keeps_the_abis_apart)
 {
 	ff_freeze_bystanders();
@@ -64,6 +65,7 @@ TEST_F(profile, keeps_the_abis_apart)
 	}
 	EXPECT_FALSE(has_ioctl());
 }
+#endif
 
 TEST_F(profile, off_keeps_it_and_on_clears_it)
 {
@@ -73,7 +75,7 @@ TEST_F(profile, off_keeps_it_and_on_clears_it)
 	ASSERT_EQ(0, ffx_run(&self->fx));
 	ASSERT_EQ(0, ff_set("profile", "off"));
 	ASSERT_EQ(0, ffx_run(&self->fx));
-	EXPECT_PROFILE("^x86_64:16 calls=1 ");
+	EXPECT_PROFILE("^" FF_CALL(ioctl) " calls=1 ");
 
 	ASSERT_EQ(0, ff_set("profile", "on"));
 	EXPECT_FALSE(has_ioctl());

@@ -152,8 +152,8 @@ TEST_F(told, in_the_log_and_the_table)
 	/* The two have the same sites, and the first does not hide the second. */
 	EXPECT_EQ(1, ff_count(log, "\nThis is a read-back: "));
 	EXPECT_EQ(1, ff_count(log, "\nThis is a race: "));
-	EXPECT_TRUE(ff_matches(ff_debug_file("pairs"), "^2\t2\t0\tx86_64:16\tffx_"));
-	EXPECT_TRUE(ff_matches(ff_debug_file("read_backs"), "^1\t1\t0\tx86_64:16\tffx_"));
+	EXPECT_TRUE(ff_matches(ff_debug_file("pairs"), "^2\t2\t0\t" FF_CALL(ioctl) "\tffx_"));
+	EXPECT_TRUE(ff_matches(ff_debug_file("read_backs"), "^1\t1\t0\t" FF_CALL(ioctl) "\tffx_"));
 }
 
 TEST_F(told, plain_enforcement_counts_both_alike)

@@ -79,7 +79,7 @@ static void check_shapes(struct __test_metadata *_metadata, struct _test_data_re
 
 		EXPECT_EQ(result, ffx_shape_race(&self->fx, shape));
 		EXPECT_LOG("^" RULE "\n" FF_TITLE "%s / %s\n\n"
-			   "System call x86_64:16 read %s twice, at offset %zu of the second fetch; they changed \\(%s\\)\\.\n"
+			   "System call " FF_CALL(ioctl) " read %s twice, at offset %zu of the second fetch; they changed \\(%s\\)\\.\n"
 			   "(This is a race: .*\n)?\n"
 			   "First fetch:\n" FRAME("%s") FRAMES "\n"
 			   "Second fetch:\n" FRAME("%s") FRAMES "\n"
@@ -197,7 +197,7 @@ TEST_F(report, once_for_each_pair)
 	}
 	EXPECT_EQ(1, reports_since(self->mark));
 
-	ASSERT_TRUE(ff_find_pair(&pair, "x86_64:16", "ffx_fib_check", "ffx_fib_use"));
+	ASSERT_TRUE(ff_find_pair(&pair, FF_CALL(ioctl), "ffx_fib_check", "ffx_fib_use"));
 	EXPECT_EQ(6, pair.count);
 	EXPECT_EQ(3, pair.changed);
 	EXPECT_EQ(0, pair.suppressed);
@@ -273,8 +273,8 @@ TEST_F(report, names_the_caller_of_every_accessor)
 			TH_LOG("missed %s", ffx_op_name(ops[i]));
 	}
 
-	EXPECT_TRUE(ff_find_pair(&pair, "x86_64:16", "ffx_.*", "ffx_.*"));
-	EXPECT_EQ(ff_count(ff_debug_file("pairs"), "\tx86_64:16\t") * 2,
+	EXPECT_TRUE(ff_find_pair(&pair, FF_CALL(ioctl), "ffx_.*", "ffx_.*"));
+	EXPECT_EQ(ff_count(ff_debug_file("pairs"), "\t" FF_CALL(ioctl) "\t") * 2,
 		  ff_count(ff_debug_file("pairs"), "\tffx_"))
 		TH_LOG("a site is not the fixture's:\n%s", ff_debug_file("pairs"));
 }
@@ -333,6 +333,7 @@ TEST_F(report, a_task_name_is_no_crash)
 	EXPECT_LOG("^Task: \"\\\\x4bernel panic\"");
 }
 
+#ifdef __x86_64__
 TEST_F(report, names_the_abi)
 {
 	void *request = ff_map_low(FFX_REQUEST_SIZE);
@@ -349,6 +350,7 @@ TEST_F(report, names_the_abi)
 				    FFX_IOC_SHAPE(FFX_SHAPE_EC), request));
 	EXPECT_LOG("^System call x32:514 read");
 }
+#endif
 
 TEST_F(report, disjoint_reads_are_silent)
 {

@@ -64,9 +64,9 @@ TEST_F(stock, execve)
 	if (!child)
 		_exit(execl("/bin/true", "true", "argument", NULL));
 	ASSERT_EQ(0, ff_wait(child));
-	EXPECT_PAIR("x86_64:59", "count.*|get_user_arg_ptr.*|do_execveat_common.*",
+	EXPECT_PAIR(FF_CALL(execve), "count.*|get_user_arg_ptr.*|do_execveat_common.*",
 		    "copy_strings.*|get_user_arg_ptr.*");
-	EXPECT_PAIR("x86_64:59", "copy_strings.*", "copy_strings.*");
+	EXPECT_PAIR(FF_CALL(execve), "copy_strings.*", "copy_strings.*");
 }
 
 TEST_F(stock, getsockopt)
@@ -75,7 +75,7 @@ TEST_F(stock, getsockopt)
 	int type;
 
 	ASSERT_EQ(0, getsockopt(self->sockets[0], SOL_SOCKET, SO_TYPE, &type, &len));
-	EXPECT_PAIR("x86_64:55", "do_sock_getsockopt", "sk_getsockopt");
+	EXPECT_PAIR(FF_CALL(getsockopt), "do_sock_getsockopt", "sk_getsockopt");
 }
 
 TEST_F(stock, recvmsg_with_a_name)
@@ -85,7 +85,7 @@ TEST_F(stock, recvmsg_with_a_name)
 
 	ASSERT_EQ(0, send(self->sockets[0], "", 0, 0));
 	ASSERT_EQ(0, recvmsg(self->sockets[1], &msg, 0));
-	EXPECT_PAIR("x86_64:47", ".*copy_msghdr.*|.*sys_recvmsg", "move_addr_to_user|.*sys_recvmsg");
+	EXPECT_PAIR(FF_CALL(recvmsg), ".*copy_msghdr.*|.*sys_recvmsg", "move_addr_to_user|.*sys_recvmsg");
 }
 
 TEST_F(stock, sched_setattr)
@@ -93,7 +93,7 @@ TEST_F(stock, sched_setattr)
 	uint32_t attr[12] = { sizeof(attr) };
 
 	ASSERT_EQ(0, syscall(SYS_sched_setattr, 0, attr, 0));
-	EXPECT_PAIR("x86_64:314", "sched_copy_attr|.*sched_setattr", "sched_copy_attr|.*sched_setattr");
+	EXPECT_PAIR(FF_CALL(sched_setattr), "sched_copy_attr|.*sched_setattr", "sched_copy_attr|.*sched_setattr");
 }
 
 TEST_F(stock, perf_event_open)
@@ -101,7 +101,7 @@ TEST_F(stock, perf_event_open)
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .size = sizeof(attr) };
 
 	ASSERT_LE(0, syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0));
-	EXPECT_PAIR("x86_64:298", "perf_copy_attr", "perf_copy_attr");
+	EXPECT_PAIR(FF_CALL(perf_event_open), "perf_copy_attr", "perf_copy_attr");
 }
 
 TEST_F(stock, statmount)
@@ -110,7 +110,7 @@ TEST_F(stock, statmount)
 
 	/* The mount ID is checked after both fetches. */
 	ASSERT_EQ(-1, syscall(SYS_statmount, request, NULL, 0, 0));
-	EXPECT_PAIR("x86_64:457", "copy_mnt_id_req|.*statmount", "copy_mnt_id_req|.*statmount");
+	EXPECT_PAIR(FF_CALL(statmount), "copy_mnt_id_req|.*statmount", "copy_mnt_id_req|.*statmount");
 }
 
 TEST_F(stock, dedupe_range)
@@ -119,7 +119,7 @@ TEST_F(stock, dedupe_range)
 
 	/* The file system has its say after both fetches. */
 	ioctl(memfd_create("dedupe", 0), FIDEDUPERANGE, &range);
-	EXPECT_PAIR("x86_64:16", "ioctl_file_dedupe_range|do_vfs_ioctl|.*sys_ioctl",
+	EXPECT_PAIR(FF_CALL(ioctl), "ioctl_file_dedupe_range|do_vfs_ioctl|.*sys_ioctl",
 		    "ioctl_file_dedupe_range|do_vfs_ioctl|.*sys_ioctl");
 }
 
@@ -127,7 +127,7 @@ TEST_F(stock, mount_type)
 {
 	ASSERT_EQ(-1, syscall(SYS_mount, NULL, "/", "no_such_type", 0, NULL));
 	ASSERT_EQ(ENODEV, errno);
-	EXPECT_PAIR("x86_64:165", "strndup_user|.*sys_mount", "strndup_user|.*sys_mount");
+	EXPECT_PAIR(FF_CALL(mount), "strndup_user|.*sys_mount", "strndup_user|.*sys_mount");
 }
 
 TEST_F(stock, long_path)
@@ -135,8 +135,8 @@ TEST_F(stock, long_path)
 	char path[PATH_MAX] = {};
 
 	memset(path, '/', sizeof(path) - 1);
-	ASSERT_EQ(0, syscall(SYS_access, path, F_OK));
-	EXPECT_PAIR("x86_64:21", "getname_flags.*|do_getname", "getname_(flags.*|long)");
+	ASSERT_EQ(0, syscall(SYS_faccessat, AT_FDCWD, path, F_OK));
+	EXPECT_PAIR(FF_CALL(faccessat), "getname_flags.*|do_getname", "getname_(flags.*|long)");
 }
 
 TEST_F(stock, ethtool)
@@ -145,9 +145,10 @@ TEST_F(stock, ethtool)
 	struct ifreq ifr = { .ifr_name = "lo", .ifr_data = (void *)&info };
 
 	ASSERT_EQ(0, ioctl(self->sockets[0], SIOCETHTOOL, &ifr));
-	EXPECT_PAIR("x86_64:16", "dev_ethtool", "ethtool_get_sset_info");
+	EXPECT_PAIR(FF_CALL(ioctl), "dev_ethtool", "ethtool_get_sset_info");
 }
 
+#ifdef __x86_64__
 TEST_F(stock, compat_sendmsg)
 {
 	struct {
@@ -165,6 +166,7 @@ TEST_F(stock, compat_sendmsg)
 	EXPECT_PAIR("i386:370", "cmsghdr_from_user_compat_to_kern",
 		    "cmsghdr_from_user_compat_to_kern");
 }
+#endif
 
 TEST_F(stock, file_handle_is_silent)
 {

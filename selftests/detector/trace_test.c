@@ -47,7 +47,7 @@ TEST_F(trace, one_event_for_each_double_fetch)
 
 	ASSERT_LT(0, ff_read_file(INSTANCE "/trace", self->text, sizeof(self->text)));
 	EXPECT_EQ(4, ff_count(self->text, "double_fetch: "));
-	EXPECT_TRUE(ff_matches(self->text, ": syscall=x86_64:16 addr=%p len=2 changed=0 first="
+	EXPECT_TRUE(ff_matches(self->text, ": syscall=" FF_CALL(ioctl) " addr=%p len=2 changed=0 first="
 			       SITE("ffx_dedupe_check") " second=" SITE("ffx_dedupe_use") "$",
 			       &request->count))
 		TH_LOG("%s", self->text);
@@ -99,7 +99,7 @@ TEST_F(trace, perf_counts_and_filters)
 	EXPECT_EQ(3, count);
 	ASSERT_EQ(sizeof(count), read(fds[1], &count, sizeof(count)));
 	EXPECT_EQ(1, count);
-	EXPECT_TRUE(ff_find_pair(&pair, "x86_64:16", "ffx_fib_check", "ffx_fib_use"));
+	EXPECT_TRUE(ff_find_pair(&pair, FF_CALL(ioctl), "ffx_fib_check", "ffx_fib_use"));
 }
 
 TEST_F(trace, sites_are_recorded_only_on_demand)
@@ -110,7 +110,7 @@ TEST_F(trace, sites_are_recorded_only_on_demand)
 	ASSERT_EQ(0, ff_write_file(EVENT "/enable", "0"));
 	ASSERT_EQ(FFX_SAME, ffx_shape_race(&self->fx, FFX_SHAPE_FIB));
 	EXPECT_EQ(1, ff_stat("changed"));
-	EXPECT_FALSE(ff_find_pair(&pair, "x86_64:16", ".*", ".*"));
+	EXPECT_FALSE(ff_find_pair(&pair, FF_CALL(ioctl), ".*", ".*"));
 }
 
 TEST_HARNESS_MAIN

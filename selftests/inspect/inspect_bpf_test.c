@@ -22,7 +22,15 @@
 	FF_UNLOADING_TEARDOWN(name);					\
 	struct ff_takes_a_semicolon
 
-#define OPTIMIZATION "/proc/sys/debug/kprobes-optimization"
+/* Only x86 turns a kprobe's breakpoint into a jump. */
+static int optimize_kprobes(const char *on)
+{
+#ifdef __x86_64__
+	return ff_write_file("/proc/sys/debug/kprobes-optimization", on);
+#else
+	return 0;
+#endif
+}
 
 /* Returns 0 if the kernel saw FLIP_PATH, and ENOENT if it saw the flip. */
 static int open_watched(struct monitor *monitor)
@@ -66,7 +74,7 @@ static bool kprobe_is_optimized(bool wait)
 
 static void monitor_attach_at_breakpoint(void)
 {
-	if (ff_write_file(OPTIMIZATION, "0"))
+	if (optimize_kprobes("0"))
 		ff_die("cannot keep kprobes as breakpoints");
 	monitor_attach("on_kprobe");
 }
@@ -80,14 +88,16 @@ FIXTURE_VARIANT(hook) {
 
 FIXTURE_VARIANT_ADD(hook, sys_enter) { "on_sys_enter" };
 FIXTURE_VARIANT_ADD(hook, kprobe_int3) { "on_kprobe", "0" };
+#ifdef __x86_64__
 FIXTURE_VARIANT_ADD(hook, kprobe_optimized) { "on_kprobe", "1" };
+#endif
 
 TEST_F(hook, kernel_sees_what_the_monitor_saw)
 {
 	struct monitor *monitor = self->monitor;
 
 	if (variant->optimize)
-		ASSERT_EQ(0, ff_write_file(OPTIMIZATION, variant->optimize));
+		ASSERT_EQ(0, optimize_kprobes(variant->optimize));
 	monitor_attach(variant->program);
 	if (variant->optimize) {
 		bool optimize = *variant->optimize == '1';
@@ -106,7 +116,7 @@ TEST_F(hook, kernel_sees_what_the_monitor_saw)
 		EXPECT_STREQ(FLIP_PATH, monitor->seen);
 		EXPECT_EQ(helper == PROBE_READ_USER ? 0 : sizeof(FLIP_PATH), monitor->result);
 	}
-	EXPECT_EQ(0, ff_write_file(OPTIMIZATION, "1"));
+	EXPECT_EQ(0, optimize_kprobes("1"));
 }
 
 MONITOR_FIXTURE(tracers, "tracers=on buffer_size=4096");
@@ -224,7 +234,7 @@ TEST_F(tracers, read_too_large_to_hold_fails_alone)
 	monitor->helper = PROBE_READ_USER;
 	EXPECT_EQ(0, open_watched(monitor));
 	EXPECT_READS(monitor, false);
-	EXPECT_EQ(0, ff_write_file(OPTIMIZATION, "1"));
+	EXPECT_EQ(0, optimize_kprobes("1"));
 }
 
 TEST_F(tracers, page_that_is_not_resident)

@@ -59,7 +59,7 @@ FIXTURE_VARIANT(knob) {
 
 FIXTURE_VARIANT_ADD(knob, off) { "mode", "off" };
 FIXTURE_VARIANT_ADD(knob, detect) { "mode", "detect" };
-FIXTURE_VARIANT_ADD(knob, exempt) { "exempt_syscalls", "18" /* pwrite64 */ };
+FIXTURE_VARIANT_ADD(knob, exempt) { "exempt_syscalls", "pwrite64" };
 
 TEST_F(knob, change_spares_a_call_in_flight)
 {

@@ -67,8 +67,8 @@ TEST_F(results, outputs_that_were_read_at_entry)
 	ASSERT_EQ(5, recvmsg(self->sockets[1], &msg, 0));
 	EXPECT_TRUE(saw(monitor, &msg) && !msg.msg_flags);
 
-	aim(monitor, SYS_poll, &ready, sizeof(ready));
-	ASSERT_EQ(1, syscall(SYS_poll, &ready, 1, 0));
+	aim(monitor, SYS_ppoll, &ready, sizeof(ready));
+	ASSERT_EQ(1, syscall(SYS_ppoll, &ready, 1, NULL, NULL, 0));
 	EXPECT_TRUE(saw(monitor, &ready) && ready.revents);
 
 	aim(monitor, SYS_getsockopt, &option, sizeof(option));
@@ -76,10 +76,10 @@ TEST_F(results, outputs_that_were_read_at_entry)
 	EXPECT_TRUE(saw(monitor, &option) && option.len == 4);
 
 	/* A fixed-size copy of the path takes in the buffer that follows it. */
-	aim(monitor, SYS_stat, &file.st, sizeof(file.st));
+	aim(monitor, SYS_newfstatat, &file.st, sizeof(file.st));
 	monitor->enter_addr = (uintptr_t)file.path;
 	monitor->enter_len = 256;
-	ASSERT_EQ(0, syscall(SYS_stat, file.path, &file.st));
+	ASSERT_EQ(0, syscall(SYS_newfstatat, AT_FDCWD, file.path, &file.st, 0));
 	EXPECT_TRUE(saw(monitor, &file.st) && S_ISCHR(file.st.st_mode));
 
 	EXPECT_EQ(changed, ff_stat("changed"));

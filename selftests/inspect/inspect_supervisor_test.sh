@@ -4,6 +4,7 @@
 # The example supervisor: its rules, the ways round them, its errors and its exit status.
 
 cd "$(dirname "$0")" || exit
+here=$PWD
 # shellcheck source=selftests/inspect/supervised.sh
 . ./supervised.sh
 
@@ -21,12 +22,17 @@ try() {
 }
 
 NEWUTS=0x04000000 NEWIPC=0x08000000
+if [[ $HOSTTYPE == x86_64 ]]; then
+	opens=(open creat openat) abis=(i386 x32) open_by_handle_at=304 ptrace=101 chroot=161
+else
+	opens=(openat) abis=() open_by_handle_at=265 ptrace=117 chroot=51
+fi
 ktap_print_header
 
 expect "no module" 125 "*module is not loaded*" ./supervise ./try nothing
 insmod "$FIRSTFETCH_KO" || ktap_exit_fail_msg "cannot load the module"
 
-for call in open creat openat; do
+for call in "${opens[@]}"; do
 	try ok "$call" "$work/allowed"
 	try EACCES "$call" "$work/forbidden"
 done
@@ -65,12 +71,12 @@ done
 
 try ENOSYS openat2 "$work/allowed"
 try ENOSYS number 425 # io_uring_setup
-try EPERM number 304 # open_by_handle_at
-try EPERM number 101 # ptrace
-try EPERM number 161 # chroot
+try EPERM number $open_by_handle_at
+try EPERM number $ptrace
+try EPERM number $chroot
 try EPERM listener
 try EPERM tiocsti
-for abi in i386 x32; do
+for abi in "${abis[@]}"; do
 	if [[ $abi == x32 && $(./try x32) == ENOSYS ]]; then
 		tests=$((tests + 1))
 		ktap_test_skip "x32 needs CONFIG_X86_X32_ABI"
@@ -79,6 +85,7 @@ for abi in i386 x32; do
 	fi
 	expect "$abi kills" 159 "*SIGSYS*" ./supervise ./try "$abi"
 done
+expect "a 32-bit program is killed" 159 "*SIGSYS*" ./supervise -a 'exec *' "$here/contend_32"
 
 expect "denials are reported, escaped" 0 \
 	'supervise: pid *: denied open "/a\\n\\u{1b}\[2J\\xFF\\""'$'\nEACCES' \

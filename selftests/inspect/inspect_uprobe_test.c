@@ -20,15 +20,24 @@ FIXTURE_VARIANT(uprobe) {
 FIXTURE_VARIANT_ADD(uprobe, entry) { .on_return = false };
 FIXTURE_VARIANT_ADD(uprobe, exit) { .on_return = true };
 
+#ifdef __clang__
+#define noipa optnone
+#endif
+
 static __attribute__((noipa)) void plain(void)
 {
+	asm volatile("nop");
 }
 
+#ifdef __x86_64__
 /* Linux 7.3 turns a probe on this NOP into a system call, after its first hit. 6.12 refuses it. */
 static __attribute__((naked, noipa)) void long_nop(void)
 {
 	asm(".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; ret");
 }
+#else
+#define long_nop plain
+#endif
 
 static bool has_uprobe_call(void)
 {

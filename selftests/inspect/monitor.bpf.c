@@ -10,6 +10,22 @@
 
 #include "monitor.h"
 
+#ifdef __x86_64__
+#define SYS_OPENAT	"__x64_sys_openat"
+#define REGS		struct pt_regs
+#define NR(regs)	((regs).orig_rax)
+#define FIRST(regs)	((regs).rdi)
+#define SECOND(regs)	((regs).rsi)
+#define IN_USER(regs)	((regs).cs & 3)
+#else
+#define SYS_OPENAT	"__arm64_sys_openat"
+#define REGS		struct user_pt_regs
+#define NR(r)		((r).regs[8])
+#define FIRST(r)	((r).regs[0])
+#define SECOND(r)	((r).regs[1])
+#define IN_USER(r)	(((r).pstate & PSR_MODE_MASK) == PSR_MODE_EL0t)
+#endif
+
 char LICENSE[] SEC("license") = "GPL";
 
 struct monitor monitor;
@@ -51,10 +67,10 @@ static __always_inline int inspect(bool sleepable)
 /* @user_regs is a kernel pointer to the registers of a system call. */
 static __always_inline int inspect_openat(__u64 user_regs)
 {
-	struct pt_regs regs;
+	REGS regs;
 
 	if (bpf_probe_read_kernel(&regs, sizeof(regs), (const void *)user_regs) ||
-	    regs.orig_rax != __NR_openat || regs.rsi != monitor.addr)
+	    NR(regs) != __NR_openat || SECOND(regs) != monitor.addr)
 		return 0;
 	return inspect(false);
 }
@@ -71,15 +87,15 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
 	return inspect_openat(ctx->args[0]);
 }
 
-SEC("kprobe/__x64_sys_openat")
-int on_kprobe(struct pt_regs *ctx)
+SEC("kprobe/" SYS_OPENAT)
+int on_kprobe(REGS *ctx)
 {
-	return inspect_openat(ctx->rdi);
+	return inspect_openat(FIRST(*ctx));
 }
 
 /* Runs inside an AIO request that writes to /dev/null. */
 SEC("kprobe/write_iter_null")
-int on_null_write(struct pt_regs *ctx)
+int on_null_write(REGS *ctx)
 {
 	return inspect(false);
 }
@@ -88,7 +104,7 @@ int on_null_write(struct pt_regs *ctx)
 SEC("perf_event")
 int on_timer(struct bpf_perf_event_data *ctx)
 {
-	return ctx->regs.cs & 3 ? 0 : inspect(false);
+	return IN_USER(ctx->regs) ? 0 : inspect(false);
 }
 
 /* Runs inside bpf(BPF_PROG_TEST_RUN), and may sleep. */
@@ -100,11 +116,11 @@ int on_request(void *ctx)
 
 static __always_inline bool is_watched(struct bpf_raw_tracepoint_args *ctx)
 {
-	struct pt_regs regs;
+	REGS regs;
 
 	return bpf_get_current_pid_tgid() >> 32 == monitor.pid &&
 	       !bpf_probe_read_kernel(&regs, sizeof(regs), (const void *)ctx->args[0]) &&
-	       regs.orig_rax == monitor.nr;
+	       NR(regs) == monitor.nr;
 }
 
 SEC("raw_tp/sys_enter")

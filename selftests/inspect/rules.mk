@@ -1,6 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 
 BPF_CLANG ?= $(or $(FIRSTFETCH_LLVM),/usr/lib/llvm-19)/bin/clang
+ifdef ARM64
+BPF_ARCH := -D__aarch64__ -I$(FIRSTFETCH_CACHE)/arm64/root/usr/include/aarch64-linux-gnu
+else
+BPF_ARCH := -D__x86_64__ -I/usr/include/x86_64-linux-gnu
+endif
 # Built by `make supervisor` at the top of the checkout.
 SUPERVISOR ?= $(OUTPUT)/../supervise
 
@@ -28,8 +33,7 @@ $(OUTPUT)/inspect_flip $(OUTPUT)/inspect_try: $(OUTPUT)/inspect_%: inspect/%.c \
 $(OUTPUT)/inspect_monitor.bpf.o: inspect/monitor.bpf.c inspect/monitor.h
 	$(call msg,BPF,,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(BPF_CLANG) --target=bpf -O2 -g -Wall -Werror -D__x86_64__ \
-		-I/usr/include/x86_64-linux-gnu -c $< -o $@
+	$(Q)$(BPF_CLANG) --target=bpf -O2 -g -Wall -Werror $(BPF_ARCH) -c $< -o $@
 
 $(OUTPUT)/inspect_supervise: $(SUPERVISOR)
 	$(Q)install -D $< $@

@@ -119,6 +119,7 @@ static long with_listener(void)
 	return fd < 0 ? fd : fcntl(fd, F_SETFD, 0);
 }
 
+#ifdef __x86_64__
 static long i386_getpid(void)
 {
 	long ret = 20;
@@ -126,6 +127,7 @@ static long i386_getpid(void)
 	asm volatile("int $0x80" : "+a"(ret) : : "memory");
 	return ret;
 }
+#endif
 
 static long try(const char *call, char *arg)
 {
@@ -136,10 +138,6 @@ static long try(const char *call, char *arg)
 
 	if (!strcmp(call, "nothing"))
 		return 0;
-	if (!strcmp(call, "open"))
-		return syscall(SYS_open, arg, O_RDONLY);
-	if (!strcmp(call, "creat"))
-		return syscall(SYS_creat, arg, 0600);
 	if (!strcmp(call, "openat"))
 		return syscall(SYS_openat, AT_FDCWD, arg, O_RDONLY);
 	if (!strcmp(call, "openat_null"))
@@ -174,10 +172,16 @@ static long try(const char *call, char *arg)
 			       SECCOMP_FILTER_FLAG_NEW_LISTENER, NULL);
 	if (!strcmp(call, "tiocsti"))
 		return syscall(SYS_ioctl, -1, TIOCSTI | 1UL << 32, NULL);
+#ifdef __x86_64__
+	if (!strcmp(call, "open"))
+		return syscall(SYS_open, arg, O_RDONLY);
+	if (!strcmp(call, "creat"))
+		return syscall(SYS_creat, arg, 0600);
 	if (!strcmp(call, "i386"))
 		return i386_getpid();
 	if (!strcmp(call, "x32"))
 		return syscall(__X32_SYSCALL_BIT | SYS_getpid);
+#endif
 	/* With these arguments, a call that the filter lets through fails harmlessly. */
 	if (!strcmp(call, "number"))
 		return syscall(number, -1L, -1L, -1L, -1L, -1L, -1L);

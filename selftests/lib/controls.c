@@ -116,21 +116,27 @@ bool ffx_replayed(struct ffx *fx, const struct ffx_step *second)
 	return replayed;
 }
 
+#ifdef __x86_64__
 long ff_syscall_i386(long nr, long a, long b, long c)
 {
 	asm volatile("int $0x80" : "+a"(nr) : "b"(a), "c"(b), "d"(c)
 		     : "memory", "r8", "r9", "r10", "r11");
 	return (int)nr;
 }
+#endif
 
 void *ff_map_low(size_t size)
 {
+#ifdef __x86_64__
 	void *addr = mmap(NULL, size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
 
 	if (addr == MAP_FAILED)
 		ff_die("cannot map low memory");
 	return addr;
+#else
+	return ff_map(size);
+#endif
 }
 
 void ff_become_nobody(void)

@@ -40,9 +40,12 @@ struct ffx_step *ffx_add_race(struct ffx *fx, char *buf);
 /* After that script has run: whether @second got the first value. Dies if it got neither. */
 bool ffx_replayed(struct ffx *fx, const struct ffx_step *second);
 
-/* A system call through int 0x80. Returns a negative errno on failure. */
+/*
+ * A system call through int 0x80. Returns a negative errno on failure. On arm64
+ * only a 32-bit program can make such calls: see compat_test.c.
+ */
 long ff_syscall_i386(long nr, long a, long b, long c);
-/* Zeroed memory that a 32-bit pointer can reach. */
+/* Zeroed memory that such a call can reach. */
 void *ff_map_low(size_t size);
 /* Gives up root for good. */
 void ff_become_nobody(void);

@@ -10,6 +10,18 @@ source "$controls/../kselftest/ktap_helpers.sh"
 export PATH=$controls:$PATH
 readonly knobs=/sys/kernel/firstfetch
 
+# The ABIs, and the numbers of some calls. i386 and 32-bit Arm agree on all that the tests use.
+# shellcheck disable=SC2034 # for the tests
+if [[ $HOSTTYPE == x86_64 ]]; then
+	native=x86_64 compat=i386 prefixes=('' i386: x32:)
+	nr_write=1 nr_ioctl=16 every_ioctl=16,i386:54,x32:514
+	read_write_ioctl=0,1,$every_ioctl
+else
+	native=aarch64 compat=arm prefixes=('' arm:)
+	nr_write=64 nr_ioctl=29 every_ioctl=29,arm:54
+	read_write_ioctl=29,63,64,arm:54
+fi
+
 mount_debug() {
 	mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 	[ -d /sys/kernel/tracing/events ] || mount -t tracefs none /sys/kernel/tracing

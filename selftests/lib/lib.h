@@ -17,8 +17,12 @@
 #include <sys/types.h>
 
 #include "../fixture/fixture.h"
+#include "arch.h"
 
+/* The kernel's page size, which the Makefile knows. */
+#ifndef FF_PAGE
 #define FF_PAGE		4096UL
+#endif
 #define FF_SYSFS	"/sys/kernel/firstfetch"
 /* Seconds after which a wait gives up. Only a failing test should ever use them all. */
 #define FF_PATIENCE	60
@@ -171,6 +175,10 @@ uint8_t *ffx_data(const struct ffx *fx, const struct ffx_step *step);
 /* Whether @step delivered all it was asked for, and every byte is @byte. */
 bool ffx_saw(const struct ffx *fx, const struct ffx_step *step, int byte);
 const char *ffx_op_name(enum ffx_op op);
+/* The fewest bytes that @step's primitive delivers, if a fault lies @room bytes into the read. */
+size_t ffx_least(const struct ffx_step *step, size_t room);
+/* Whether the primitive returns how far it got. */
+bool ffx_is_partial(enum ffx_op op);
 
 int ffx_run(struct ffx *fx);
 /* Runs the script in a new thread. ffx_finish() joins it and gives its result. */

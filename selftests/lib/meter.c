@@ -88,7 +88,7 @@ static long long profiled_peak(long nr)
 	const char *field;
 	char name[32];
 
-	snprintf(name, sizeof(name), "\nx86_64:%ld ", nr);
+	snprintf(name, sizeof(name), "\n" FF_NATIVE ":%ld ", nr);
 	if (ff_read_file(PROFILE, text, sizeof(text)) < 0)
 		ff_die("cannot read " PROFILE);
 	field = strstr(strstr(text, name) ?: "", key);

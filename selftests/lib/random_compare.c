@@ -40,17 +40,17 @@ static struct result result_of(const struct ffx *fx, const struct ffx_step *step
 	/* "Too long" is any value above the limit. */
 	if (step->op == FFX_STRNLEN)
 		result.ret = MIN(step->ret, step->len + 1);
-	/* These may give up on the last word before a fault. */
-	if (step->op == FFX_NONTEMPORAL || step->op == FFX_FLUSHCACHE) {
-		size_t limit = readable(step->addr - (uintptr_t)arena, step->len);
+	if (ffx_is_partial(step->op)) {
+		size_t room = readable(step->addr - (uintptr_t)arena, step->len);
 
-		if (limit < step->len && step->got <= limit && step->got + 8 > limit) {
-			result.got = limit - MIN(limit, 8);
-			result.ret = result.got;
-		}
+		/* It may give up short of a fault. What it returned says no more than @got. */
+		if (step->got <= room)
+			result.got = MIN(step->got, ffx_least(step, room));
+		result.ret = result.got;
 	}
-	result.hash = hash_bytes(ffx_data(fx, step),
-				 zeroes_the_rest(step->op) ? step->len : result.got);
+	result.hash = hash_bytes(ffx_data(fx, step), result.got);
+	if (zeroes_the_rest(step->op))
+		result.hash ^= ff_all(ffx_data(fx, step) + step->got, 0, step->len - step->got);
 	return result;
 }
 

@@ -250,3 +250,24 @@ int ffx_finish(struct ffx *fx)
 	pthread_join(fx->thread, NULL);
 	return fx->result;
 }
+
+size_t ffx_least(const struct ffx_step *step, size_t room)
+{
+	if (room >= step->len)
+		return step->len;
+#ifdef __aarch64__
+	/* The copy loads ahead of its stores. It always gets the first byte. */
+	return room > 128 ? room - 128 : !!room;
+#else
+	/* Those that bypass the cache give up on the word in which the fault lies. */
+	if (step->op == FFX_NONTEMPORAL || step->op == FFX_FLUSHCACHE)
+		return room > 7 ? room - 7 : 0;
+	return room;
+#endif
+}
+
+bool ffx_is_partial(enum ffx_op op)
+{
+	return op <= FFX_COPY_INATOMIC || op == FFX_ITER || op == FFX_NONTEMPORAL ||
+	       op == FFX_FLUSHCACHE || op == FFX_PAYLOAD || op == FFX_FRESH || op == FFX_IRQ;
+}

@@ -142,9 +142,11 @@ unsigned long ff_env(const char *name, unsigned long fallback)
 
 bool ff_has_x32(void)
 {
-	const long x32_getpid = __X32_SYSCALL_BIT | 39;
-
-	return sizeof(long) == 8 && syscall(x32_getpid) > 0;
+#ifdef __x86_64__
+	return syscall(__X32_SYSCALL_BIT | SYS_getpid) > 0;
+#else
+	return false;
+#endif
 }
 
 int ff_linux_major(void)

@@ -219,7 +219,7 @@ TEST_F(idle, task_keeps_nothing_until_it_fetches_and_little_after)
 
 	ASSERT_EQ(NR_TASKS, write(go[1], self->buf, NR_TASKS));
 	for (int i = 0; i < NR_TASKS; i++)
-		EXPECT_EQ(0, ff_wait_blocked(tasks[i], SYS_pause));
+		EXPECT_EQ(0, ff_wait_blocked(tasks[i], FF_SYS_PAUSE));
 	EXPECT_LE(NR_TASKS * UIO_MAXIOV, ff_stat("fetches"));
 	EXPECT_GE(floor + NR_TASKS * IDLE_BYTES, ff_stat("bytes_held"));
 
@@ -255,7 +255,7 @@ TEST_F(memcg, is_charged_for_a_call_until_it_ends)
 	EXPECT_GE(2 * charge + slack, cgroup_get(&cgroup, "memory.current", NULL));
 
 	ASSERT_EQ(0, ffx_go(&fx));
-	EXPECT_EQ(0, ff_wait_blocked(child, SYS_pause));
+	EXPECT_EQ(0, ff_wait_blocked(child, FF_SYS_PAUSE));
 	EXPECT_GE(slack, cgroup_await_kernel(&cgroup, 0, slack));
 	kill(child, SIGKILL);
 	ff_wait(child);

@@ -38,7 +38,7 @@ TEST_F(refusal, names_the_task_the_call_and_the_knob)
 
 	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*greedy-task"));
 	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\b%d\\b", getpid()));
-	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\b(ioctl|(call |x86_64:)%d)\\b", SYS_ioctl));
+	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\b(ioctl|(call |" FF_NATIVE ":)%d)\\b", SYS_ioctl));
 	EXPECT_TRUE(ff_matches(line, "^" PREFIX ".*\\bmax_bytes\\b"));
 }
 

@@ -28,7 +28,7 @@ static const struct {
 	{ "max_bytes",		{ "256K", "1M", "4G" } },
 	{ "profile",		{ "off", "on", "off" } },
 	{ "tracers",		{ "off", "on", "off" } },
-	{ "exempt_syscalls",	{ "", "39", "i386:16" } },
+	{ "exempt_syscalls",	{ "", FF_NR(getpid), FF_COMPAT ":16" } },
 	{ "suppress",		{ "", "a/b", "a/b,c/d" } },
 };
 

@@ -25,6 +25,23 @@ static bool run_in_critical_section(struct ffx *fx, struct rseq_cs *cs)
 	long ret = SYS_ioctl;
 	int aborted;
 
+#ifdef __aarch64__
+	asm volatile("	adr x9, 1f; str x9, %[start]\n"
+		     "	mov x9, 8; str x9, %[length]\n"
+		     "	adr x9, 3f; str x9, %[abort]\n"
+		     "	mov x8, %[ret]; mov x0, %[fd]; mov x1, %[request]\n"
+		     "1:	svc #0\n"
+		     "	mov %w[aborted], 0\n"
+		     "2:	b 4f\n"
+		     "	.inst %c[signature]\n"
+		     "3:	mov %w[aborted], 1\n"
+		     "4:	mov %[ret], x0\n"
+		     : [ret] "+&r"(ret), [aborted] "=&r"(aborted), [start] "=m"(cs->start_ip),
+		       [length] "=m"(cs->post_commit_offset), [abort] "=m"(cs->abort_ip)
+		     : [fd] "r"((long)fx->fd), [request] "r"((long)FFX_IOC_RUN),
+		       [signature] "i"((long)RSEQ_SIG)
+		     : "x0", "x1", "x8", "x9", "memory");
+#else
 	asm volatile("	lea 1f(%%rip), %%rcx\n"
 		     "	mov %%rcx, %[start]\n"
 		     "	movq $2f - 1f, %[length]\n"
@@ -40,6 +57,7 @@ static bool run_in_critical_section(struct ffx *fx, struct rseq_cs *cs)
 		       [length] "=m"(cs->post_commit_offset), [abort] "=m"(cs->abort_ip)
 		     : "D"(fx->fd), "S"(FFX_IOC_RUN), [signature] "i"(RSEQ_SIG)
 		     : "rcx", "r11", "memory");
+#endif
 	return !ret && aborted;
 }
 

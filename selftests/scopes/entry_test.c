@@ -11,6 +11,7 @@
 #define I386_IOCTL	54
 #define X32_IOCTL	(__X32_SYSCALL_BIT + 514)
 
+#if defined(__x86_64__) || defined(__i386__)
 static long run_int80(int fd)
 {
 	long ret = I386_IOCTL;
@@ -18,13 +19,14 @@ static long run_int80(int fd)
 	asm volatile("int $0x80" : "+a"(ret) : "b"(fd), "c"(FFX_IOC_RUN), "d"(0) : "memory");
 	return (int)ret;
 }
+#endif
 
-#ifdef __x86_64__
-static long run_64(int fd)
+static inline long run_own(int fd)
 {
 	return syscall(SYS_ioctl, fd, FFX_IOC_RUN, 0);
 }
 
+#ifdef __x86_64__
 static long run_x32(int fd)
 {
 	return syscall(X32_IOCTL, fd, FFX_IOC_RUN, 0);
@@ -37,7 +39,7 @@ TEST(x32_is_there)
 		SKIP(return, "needs CONFIG_X86_X32_ABI");
 	EXPECT_EQ(getpid(), syscall(__X32_SYSCALL_BIT | SYS_getpid));
 }
-#else
+#elif defined(__i386__)
 static long run_vdso(int fd)
 {
 	long ret = I386_IOCTL;
@@ -64,19 +66,26 @@ static const struct path {
 	long (*run)(int fd);
 	bool compat;
 } paths[] = {
-	{ "int $0x80", run_int80, true },
 #ifdef __x86_64__
-	{ "64-bit", run_64, false },
+	{ "int $0x80", run_int80, true },
+	{ "64-bit", run_own, false },
 	{ "x32", run_x32, true },
-#else
+#elif defined(__i386__)
+	{ "int $0x80", run_int80, true },
 	{ "fast 32-bit", run_vdso, true },
+#else
+	{ "svc", run_own, sizeof(long) == 4 },
 #endif
 };
 
 /* x32 comes last. */
 static size_t path_count(void)
 {
-	return ARRAY_SIZE(paths) - (sizeof(long) == 8 && !ff_has_x32());
+#ifdef __x86_64__
+	return ARRAY_SIZE(paths) - !ff_has_x32();
+#else
+	return ARRAY_SIZE(paths);
+#endif
 }
 
 FF_CONTROLLED_FIXTURE(entry);
@@ -115,6 +124,7 @@ TEST_F(entry, no_bytes_cross_calls)
 	}
 }
 
+#ifndef __aarch64__
 /* A 32-bit iovec has a routine of its own. import_iovec() returns the total length. */
 TEST_F(entry, compat_iovec_replays)
 {
@@ -135,5 +145,6 @@ TEST_F(entry, compat_iovec_replays)
 			TH_LOG("%s", paths[i].name);
 	}
 }
+#endif
 
 TEST_HARNESS_MAIN

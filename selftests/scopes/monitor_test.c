@@ -12,7 +12,11 @@
 #include "lib/controls.h"
 #include "lib/harness.h"
 
+#ifdef __x86_64__
 #define DISPATCHER	"x64_sys_call"
+#else
+#define DISPATCHER	"invoke_syscall"
+#endif
 #define SOCKET_WRITE	"sock_write_iter"
 #define LEN		8UL
 
@@ -39,6 +43,15 @@ FIXTURE_VARIANT_ADD(monitor, jump) { WRITING, { FFX_AT_KPROBE, SOCKET_WRITE } };
 FIXTURE_VARIANT_ADD(monitor, function_entry) { BEFORE, { FFX_AT_KRETPROBE_ENTRY, DISPATCHER } };
 FIXTURE_VARIANT_ADD(monitor, function_return) { AFTER, { FFX_AT_KRETPROBE, DISPATCHER } };
 
+static bool is_breakpoint(unsigned int place)
+{
+#ifndef __x86_64__
+	if (place == FFX_AT_KPROBE || place == FFX_AT_KRETPROBE_ENTRY)
+		return true;
+#endif
+	return place == FFX_AT_KPROBE_POST;
+}
+
 /* The kernel turns a breakpoint into a jump in the background. */
 static bool await_jump(void)
 {
@@ -63,7 +76,7 @@ FIXTURE_SETUP(monitor)
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, self->sockets));
 	self->buf = ff_map(FF_BUF_SIZE);
 	ASSERT_EQ(0, ioctl(self->monitor.fd, FFX_IOC_MONITOR, &variant->attach));
-	if (variant->attach.place == FFX_AT_KPROBE)
+	if (variant->attach.place == FFX_AT_KPROBE && !is_breakpoint(FFX_AT_KPROBE))
 		ASSERT_TRUE(await_jump());
 }
 
@@ -140,8 +153,8 @@ static void watch_traffic(struct __test_metadata *_metadata, FIXTURE_DATA(monito
 			EXPECT_TRUE(saw(monitor, after ? &msg : &before));
 	}
 
-	aim(monitor, SYS_poll, FFX_COPY_INATOMIC, &ready, sizeof(ready));
-	ASSERT_EQ(1, syscall(SYS_poll, &ready, 1, 0));
+	aim(monitor, SYS_ppoll, FFX_COPY_INATOMIC, &ready, sizeof(ready));
+	ASSERT_EQ(1, syscall(SYS_ppoll, &ready, 1, NULL, NULL, 0));
 	if (variant->moment != WRITING)
 		EXPECT_TRUE(saw(monitor, after ? &ready : &asked));
 }
@@ -156,7 +169,7 @@ TEST_F(monitor, sees_data_and_results)
 	/* At a breakpoint, nothing can be allocated. */
 	trace(_metadata);
 	watch_traffic(_metadata, self, variant,
-		      variant->attach.place == FFX_AT_KPROBE_POST ? FF_PAGE / 4 : FF_BUF_SIZE);
+		      is_breakpoint(variant->attach.place) ? 1024 : FF_BUF_SIZE);
 	EXPECT_EQ(0, ff_stat("monitor_failures"));
 	EXPECT_EQ(0, ff_stat("refused"));
 	EXPECT_EQ(0, ff_stat("changed"));

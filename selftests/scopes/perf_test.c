@@ -13,20 +13,16 @@
 #define OLD_CALLER	0x11111111UL
 #define NEW_CALLER	0x22222222UL
 
-struct frame {
-	struct frame *next;
-	unsigned long caller;
-};
-
-/* Samples this thread's user call chain. The ring stops recording once full. */
-static struct perf_event_mmap_page *start_sampling(uint64_t event, uint64_t period)
+/* Samples this thread's user call chain, or its stack. The ring stops recording once full. */
+static struct perf_event_mmap_page *start_sampling(uint64_t event, uint64_t period, uint64_t what)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = event,
 		.sample_period = period,
-		.sample_type = PERF_SAMPLE_CALLCHAIN,
+		.sample_type = what,
+		.sample_stack_user = 2048,
 		.exclude_callchain_kernel = 1,
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
@@ -35,6 +31,11 @@ static struct perf_event_mmap_page *start_sampling(uint64_t event, uint64_t peri
 	if (fd < 0 || ring == MAP_FAILED)
 		ff_die("cannot open a perf event");
 	return ring;
+}
+
+static struct perf_event_mmap_page *sample_switches(uint64_t what)
+{
+	return start_sampling(PERF_COUNT_SW_CONTEXT_SWITCHES, 1, what);
 }
 
 static unsigned int samples_with(struct perf_event_mmap_page *ring, uint64_t caller)
@@ -49,27 +50,16 @@ static unsigned int samples_with(struct perf_event_mmap_page *ring, uint64_t cal
 }
 
 /* Runs the script with the frame pointer at @frame. */
-static long run_in_frame(struct ffx *fx, struct frame *frame)
+static long run_in_frame(struct ffx *fx, struct ff_frame *frame)
 {
-	long ret = SYS_ioctl;
-
-#ifdef __x86_64__
-	asm volatile("xchg %%rbx, %%rbp; syscall; xchg %%rbx, %%rbp"
-		     : "+a"(ret) : "D"(fx->fd), "S"(FFX_IOC_RUN), "b"(frame)
-		     : "rcx", "r11", "memory");
-#else
-	asm volatile("xchg %%esi, %%ebp; int $0x80; xchg %%esi, %%ebp"
-		     : "+a"(ret) : "b"(fx->fd), "c"(FFX_IOC_RUN), "S"(frame)
-		     : "memory");
-#endif
-	return ret;
+	return ff_syscall_in_frame(SYS_ioctl, fx->fd, FFX_IOC_RUN, frame);
 }
 
-static const struct frame new_frame = { .caller = NEW_CALLER };
+static const struct ff_frame new_frame = { .caller = NEW_CALLER };
 
 static unsigned long caller_seen(const struct ffx *fx, const struct ffx_step *step)
 {
-	return step->got ? ((struct frame *)ffx_data(fx, step))->caller : 0;
+	return step->got ? ((struct ff_frame *)ffx_data(fx, step))->caller : 0;
 }
 
 FF_CONTROLLED_FIXTURE(perf);
@@ -77,8 +67,8 @@ FF_CONTROLLED_FIXTURE(perf);
 /* A context switch is sampled in task context, not in an interrupt. */
 TEST_F(perf, sample_in_task_context_is_fresh)
 {
-	struct perf_event_mmap_page *ring = start_sampling(PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
-	struct frame frame = { .caller = OLD_CALLER };
+	struct perf_event_mmap_page *ring = sample_switches(PERF_SAMPLE_CALLCHAIN);
+	struct ff_frame frame = { .caller = OLD_CALLER };
 	struct ffx *fx = &self->fx;
 	struct ffx_step *second;
 
@@ -93,9 +83,9 @@ TEST_F(perf, sample_in_task_context_is_fresh)
 
 TEST_F(perf, sample_records_nothing)
 {
-	struct perf_event_mmap_page *ring = start_sampling(PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
-	struct frame frame = { .caller = OLD_CALLER };
-	const struct frame other = { (struct frame *)self->buf, NEW_CALLER };
+	struct perf_event_mmap_page *ring = sample_switches(PERF_SAMPLE_CALLCHAIN);
+	struct ff_frame frame = { .caller = OLD_CALLER };
+	const struct ff_frame other = { .next = (void *)self->buf, .caller = NEW_CALLER };
 	struct ffx *fx = &self->fx;
 	struct ffx_step *first;
 
@@ -107,13 +97,29 @@ TEST_F(perf, sample_records_nothing)
 	EXPECT_EQ(0, memcmp(ffx_data(fx, first), &other, sizeof(other)));
 }
 
+TEST_F(perf, copy_of_the_stack_records_nothing)
+{
+	struct perf_event_mmap_page *ring = sample_switches(PERF_SAMPLE_STACK_USER);
+	uint64_t word = 0x6161616161616161;
+	struct ffx *fx = &self->fx;
+	struct ffx_step *first;
+
+	ffx_sleep(fx, 50000);
+	ffx_fill(fx, &word, 'b', sizeof(word));
+	first = ffx_add(fx, FFX_COPY, &word, sizeof(word));
+	ASSERT_EQ(0, ffx_run(fx));
+	EXPECT_NE(NULL, memmem((char *)ring + ring->data_offset, ring->data_head, "aaaaaaaa", 8));
+	EXPECT_TRUE(ffx_saw(fx, first, 'b'));
+}
+
 /* Timer interrupts land all over the engine while it builds and searches a tree. */
 TEST_F_TIMEOUT(perf, samples_interrupt_a_busy_call, 120)
 {
-	struct perf_event_mmap_page *ring = start_sampling(PERF_COUNT_SW_CPU_CLOCK, 1000000);
+	struct perf_event_mmap_page *ring =
+		start_sampling(PERF_COUNT_SW_CPU_CLOCK, 1000000, PERF_SAMPLE_CALLCHAIN);
 	struct ffx_step *second, *ranges;
 	struct ffx *fx = &self->fx;
-	struct frame frame;
+	struct ff_frame frame;
 
 	ffx_add(fx, FFX_COPY, &frame, sizeof(frame));
 	ffx_poke(fx, &frame, &new_frame, sizeof(frame));
@@ -122,7 +128,7 @@ TEST_F_TIMEOUT(perf, samples_interrupt_a_busy_call, 120)
 	ranges = ffx_scatter(fx, self->buf, 8, 1000, 16);
 	second = ffx_add(fx, FFX_COPY, &frame, sizeof(frame));
 	while (samples_with(ring, NEW_CALLER) < 200) {
-		frame = (struct frame){ .caller = OLD_CALLER };
+		frame = (struct ff_frame){ .caller = OLD_CALLER };
 		memset(self->buf, 'a', 16000);
 		ASSERT_EQ(0, run_in_frame(fx, &frame));
 		ASSERT_TRUE(ffx_saw(fx, ranges, variant->loaded ? 'a' : 'b'));

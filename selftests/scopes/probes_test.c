@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What ftrace reads of user memory during a system call stays out of its cache. */
+#include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -10,7 +11,7 @@
 #define TRACEFS		"/sys/kernel/tracing"
 #define INSTANCE	"instances/firstfetch_probes"
 #define PROBE		"firstfetch_probes/path"
-#define DEFINITION	"e:" PROBE " syscalls.sys_enter_access path=+0($filename):ustring"
+#define DEFINITION	"e:" PROBE " syscalls.sys_enter_faccessat path=+0($filename):ustring"
 
 FIXTURE(probes) {
 	char trace[4 * FF_PAGE];
@@ -39,7 +40,7 @@ FIXTURE_TEARDOWN_PARENT(probes)
 	EXPECT_EQ(0, ff_unload());
 }
 
-/* The probe measures and copies the path before access() fetches it. */
+/* The probe measures and copies the path before the call fetches it. */
 TEST_F(probes, string_argument)
 {
 	char path[] = "/no/such/file";
@@ -48,7 +49,7 @@ TEST_F(probes, string_argument)
 	ASSERT_EQ(0, ff_write_file("events/" PROBE "/enable", "1"));
 	before = ff_baseline("double_fetches");
 	for (int i = 0; i < CALLS; i++)
-		ASSERT_EQ(-1, syscall(SYS_access, path, F_OK));
+		ASSERT_EQ(-1, syscall(SYS_faccessat, AT_FDCWD, path, F_OK));
 	EXPECT_GT(before + CALLS, ff_stat("double_fetches"));
 
 	ASSERT_LT(0, ff_read_file("trace", self->trace, sizeof(self->trace)));
@@ -57,18 +58,14 @@ TEST_F(probes, string_argument)
 
 TEST_F(probes, user_stack_trace)
 {
-	unsigned long frame[] = { 0, 0x12345678 };
+	struct ff_frame frame = { .caller = 0x12345678 };
 	long long before;
 
 	ASSERT_EQ(0, ff_write_file("options/userstacktrace", "1"));
 	ASSERT_EQ(0, ff_write_file("events/syscalls/sys_enter_getppid/enable", "1"));
 	before = ff_baseline("fetches");
-	for (int i = 0; i < CALLS; i++) {
-		long ret = SYS_getppid;
-
-		asm volatile("xchg %%rbx, %%rbp; syscall; xchg %%rbx, %%rbp"
-			     : "+a"(ret) : "b"(frame) : "rcx", "r11", "memory");
-	}
+	for (int i = 0; i < CALLS; i++)
+		ff_syscall_in_frame(SYS_getppid, 0, 0, &frame);
 	EXPECT_GT(before + CALLS, ff_stat("fetches"));
 
 	ASSERT_LT(0, ff_read_file("trace", self->trace, sizeof(self->trace)));

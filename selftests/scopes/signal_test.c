@@ -26,7 +26,12 @@ static void note_xfeatures(int signo, siginfo_t *info, void *context)
 {
 	ucontext_t *uc = context;
 
+#ifdef __x86_64__
 	memcpy(&xfeatures, (char *)uc->uc_mcontext.fpregs + XFEATURES_OFFSET, sizeof(xfeatures));
+#else
+	/* The first record's header, which is as close as arm64 comes. */
+	memcpy(&xfeatures, uc->uc_mcontext.__reserved, sizeof(xfeatures));
+#endif
 }
 
 /* The kernel reads back part of the frame, on a stack that the call had fetched. */

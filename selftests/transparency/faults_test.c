@@ -15,8 +15,12 @@
 #define I386_WRITEV	146
 #define MAX_RESULTS	32768
 #define MAX_LEN		300
-/* The first address past user space, with four levels of page tables. */
+/* The first address past user space, where that has 48 bits at most. */
+#ifdef __x86_64__
 #define USER_END	((char *)(1UL << 47) - FF_PAGE)
+#else
+#define USER_END	((char *)(1UL << 48))
+#endif
 
 /* A sweep runs once without the module, which records its results, and then with it. */
 struct sweep {
@@ -115,8 +119,10 @@ static void check_iovec_calls(struct sweep *s, struct iovec *iov, int count, con
 	check(s, result_of(sendmsg(sockets[0], &msg, 0)), "sendmsg, %s", what);
 	check(s, result_of(process_vm_readv(getpid(), &local, 1, iov, count, 0)),
 	      "process_vm_readv, %s", what);
+#ifdef __x86_64__
 	check(s, ff_syscall_i386(I386_WRITEV, null, (long)iov, 2 * count),
 	      "32-bit writev, %s", what);
+#endif
 }
 
 /* Empty segments up to the edge, but for a negative length in the one at @bad, if any. */
@@ -231,10 +237,9 @@ static long outcome(struct ffx *fx, const struct ffx_step *step, size_t room)
 	/* For a string that is too long, the kernel promises only some larger number. */
 	if (step->op == FFX_STRNLEN && ret > step->len)
 		ret = step->len + 1;
-	/* A stock copy that bypasses the cache gives up on the word in which the hole begins. */
-	if ((step->op == FFX_NONTEMPORAL || step->op == FFX_FLUSHCACHE) && room < step->len &&
-	    ret <= room && ret + sizeof(long) > room)
-		ret = room;
+	/* A stock copy may give up short of the hole. */
+	if (ffx_is_partial(step->op))
+		ret = step->got >= ffx_least(step, room) && step->got < room ? room : step->got;
 	return ret;
 }
 
