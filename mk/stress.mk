@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: test-small-guest test-init-on-free test-full-size stress soak
+.PHONY: test-small-guest test-init-on-free test-full-size test-programs stress soak
 TEST_STEPS += test-small-guest test-init-on-free
 
 STRESS_MINUTES ?= 30
@@ -19,8 +19,11 @@ test-full-size: ## run the differential test for minutes, and the size tests at 
 	@FIRSTFETCH_FULL_SIZE=1 FIRSTFETCH_FUZZ_SECONDS=$${FIRSTFETCH_FUZZ_SECONDS:-120} \
 		$(MAKE) selftests TESTS='differential random patterns unmarked pressure footprint'
 
-stress: ## the long runs: test-debug, test-upstream, test-full-size and soak
-	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream test-full-size soak
+test-programs: setup-programs module ## run a database, a container, gdb, Go, Java and FUSE with the module off and on (TESTS)
+	@tools/vm --kernel $(KERNEL) --timeout 3600 -- tools/programs/compare.sh $(TESTS)
+
+stress: ## the long runs: test-debug, test-upstream, test-full-size, test-programs and soak
+	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream test-full-size test-programs soak
 
 soak: setup-stress ## run STRESS_MINUTES=30 of mixed load on the debug kernel; STRESS_SEED=N
 	@$(MAKE) build-selftests KERNEL=debug
