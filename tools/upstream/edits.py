@@ -45,11 +45,25 @@ _EDITS_OF_6_12 = (
     ("futex/functional/futex_requeue.c", _SLEEP, _WAIT),
     ("futex/functional/futex_requeue.c", r"\tto.tv_sec = 0;", r"\tto.tv_sec = 60;"),
 )
+_EDITS_OF_7_3 = (
+    # Minutes under emulation, and so near the harness's limit.
+    ("seccomp/seccomp_bpf.c", r"(\tint i, max_iter =) 100000;", r"\1 5000;"),
+    # With clang a waiter sleeps in __futex_wait, and the test would wait until that times out.
+    (
+        "futex/include/futex_thread.h",
+        r'\t\tif \(!strncmp\(buf, "futex", 5\)\)',
+        r'\t\tif (strstr(buf, "futex"))',
+    ),
+    # A holder dies this long after another process has set out to wait for its lock.
+    ("futex/functional/robust_list.c", r"(#define SLEEP_US) 100", r"\1 500000"),
+    ("futex/functional/robust_list.c", r"(#define FUTEX_TIMEOUT) 3", r"\1 30"),
+)
 
 
 def apply(selftests: Path) -> None:
     shutil.copy(HEADER, selftests / "futex/include")
-    for name, pattern, replacement in _EDITS + (_EDITS_OF_6_12 if port.IS_DEFAULT else ()):
+    own = _EDITS_OF_6_12 if port.IS_DEFAULT else _EDITS_OF_7_3
+    for name, pattern, replacement in _EDITS + own:
         if port.IS_ARM64 and name.startswith("x86/"):
             continue
         file = selftests / name

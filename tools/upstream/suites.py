@@ -55,6 +55,10 @@ def _make_arguments(suite: str, directory: Path) -> list[str]:
     if suite.endswith("openat2"):
         later = f"-I{OUTPUT / _SELFTESTS} -isystem {OUTPUT}/uapi/usr/include"
         return [f"CFLAGS=-O2 -D_GNU_SOURCE= {'' if port.IS_DEFAULT else later}"]
+    # Its parent's makefile would have set these.
+    if suite == "arm64/mte":
+        includes = f"-I. -I{OUTPUT / _SELFTESTS} -isystem {OUTPUT}/uapi/usr/include"
+        return [f"CFLAGS=-O2 -std=gnu99 -pthread -D_GNU_SOURCE= {includes}"]
     return []
 
 
