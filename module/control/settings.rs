@@ -7,6 +7,7 @@ use kernel::prelude::*;
 use super::syntax::table::Knob;
 use super::values::View;
 use crate::detector::{profile, Report};
+use crate::engine;
 use crate::scope::{self, Mode, Settings};
 use crate::sys::{provider, this_module};
 
@@ -29,7 +30,11 @@ fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
         tracers: knobs.is_on(Knob::Tracers),
         zero_copy: knobs.is_on(Knob::ZeroCopy),
         pin_threshold: knobs.number(Knob::PinThreshold),
-        pin_limit: knobs.number(Knob::PinLimit),
+        // The default is one page, also where pages are larger than the engine's.
+        pin_limit: match knobs.number(Knob::PinLimit) {
+            limit @ engine::PAGE_SIZE.. => limit.max(kernel::page::PAGE_SIZE),
+            limit => limit,
+        },
         max_bytes: knobs.number(Knob::MaxBytes),
         buffer_size: knobs.number(Knob::BufferSize),
         tree_threshold: knobs.number(Knob::TreeThreshold),
