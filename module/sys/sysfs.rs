@@ -13,8 +13,10 @@ use kernel::page::PAGE_SIZE;
 use super::c;
 use super::text::Text;
 
-/// The most that a file shows. sysfs cuts a longer write to `MAX_TEXT + 1` bytes.
-pub(crate) const MAX_TEXT: usize = PAGE_SIZE - 1;
+/// The most that a file shows or takes. sysfs cuts a write at a page, and a shell may split one at
+/// 4 KiB whatever the size of a page, so a write of that much may be only a part.
+pub(crate) const MAX_TEXT: usize = 4095;
+const _: () = assert!(MAX_TEXT < PAGE_SIZE);
 
 /// A file that anyone can read.
 pub(crate) trait Show: Sync + 'static {
