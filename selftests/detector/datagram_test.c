@@ -108,7 +108,7 @@ static void send_twice(const struct kind *kind, char *buf, size_t len)
 
 TEST_F(datagram, sent_twice_is_silent)
 {
-	static const size_t sizes[] = { 16, 1000, 2 * FF_PAGE };
+	static const size_t sizes[] = { 16, 1000, 8192 };
 	char *log;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {

@@ -376,7 +376,7 @@ TEST_F(report, disjoint_reads_are_silent)
 
 TEST_F(report, writev_of_one_buffer_twice_is_silent)
 {
-	static const size_t sizes[] = { 1, 100, FF_PAGE, 3 * FF_PAGE };
+	static const size_t sizes[] = { 1, 100, 4096, 3 * 4096 };
 	int pipes[2], sockets[2], fds[3];
 
 	ASSERT_EQ(0, pipe(pipes));

@@ -136,7 +136,11 @@ TEST_F(stock, long_path)
 
 	memset(path, '/', sizeof(path) - 1);
 	ASSERT_EQ(0, syscall(SYS_faccessat, AT_FDCWD, path, F_OK));
-	EXPECT_PAIR(FF_CALL(faccessat), "getname_flags.*|do_getname", "getname_(flags.*|long)");
+	/* Linux 7.3 goes on from where its short buffer ended. */
+	if (ff_linux_major() >= 7)
+		EXPECT_SILENCE();
+	else
+		EXPECT_PAIR(FF_CALL(faccessat), "getname_flags.*", "getname_flags.*");
 }
 
 TEST_F(stock, ethtool)

@@ -56,7 +56,7 @@ FF_UNLOADING_TEARDOWN(uprobe);
 
 TEST_F(uprobe, reads_any_size_afresh)
 {
-	static const size_t sizes[] = { 1024, FF_PAGE, MONITOR_READ_MAX };
+	static const size_t sizes[] = { 1024, 4096, MONITOR_READ_MAX };
 	void (*probed)(void) = has_uprobe_call() ? long_nop : plain;
 	struct monitor *monitor = self->monitor;
 	int runs = 0;

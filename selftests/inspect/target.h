@@ -10,7 +10,7 @@
 
 #include "lib/lib.h"
 
-#define TARGET_MEMORY	(SECCOMP_FETCH_MAX + FF_PAGE)
+#define TARGET_MEMORY	(SECCOMP_FETCH_MAX + 4 * FF_PAGE)
 #define TARGET_LEN	16
 #define NOBODY		65534
 

@@ -8,7 +8,7 @@
 
 #include "random.h"
 
-#define MAX_RW_COUNT	0x7ffff000
+#define MAX_RW_COUNT	((long)(0x80000000UL - FF_PAGE))
 
 #define ANY_IMAGE	((1 << IMAGES) - 1)
 /* So far only payload has read the byte, and may have left just an extent. */

@@ -4,8 +4,8 @@
 
 #include "random.h"
 
-/* About what is still copied in a tight cgroup. */
-#define MODEST_BYTES (64 * KIB)
+/* About what is still copied in a tight cgroup. With large pages, even that has a high limit. */
+#define MODEST_BYTES (FF_PAGE > 4 * KIB ? 900 * KIB : 64 * KIB)
 
 /* From 1 to @max, with each order of magnitude about as likely as another. */
 static size_t any_size(uint64_t *state, size_t max)

@@ -8,7 +8,7 @@
 
 #include "lib.h"
 
-#define DEFAULT_DATA_SIZE (128 << 10)
+#define DEFAULT_DATA_SIZE (32 * FF_PAGE)
 
 static const char *const op_names[FFX_NR_OPS] = {
 	[FFX_COPY]		= "copy_from_user",

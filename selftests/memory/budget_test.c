@@ -2,6 +2,7 @@
 /* The cache's memory is bounded, charged and given back; running out never fails open. */
 #include <limits.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -252,7 +253,9 @@ TEST_F(memcg, is_charged_for_a_call_until_it_ends)
 	ASSERT_EQ(0, ffx_await(&fx));
 	EXPECT_LE(charge, cgroup_await_kernel(&cgroup, charge, LLONG_MAX));
 	EXPECT_LE(charge, cgroup_get(&cgroup, "memory.current", NULL));
-	EXPECT_GE(2 * charge + slack, cgroup_get(&cgroup, "memory.current", NULL));
+	/* Each of two CPUs charges 64 pages ahead. */
+	EXPECT_GE(2 * charge + MAX(slack, 2 * 64 * (long long)FF_PAGE),
+		  cgroup_get(&cgroup, "memory.current", NULL));
 
 	ASSERT_EQ(0, ffx_go(&fx));
 	EXPECT_EQ(0, ff_wait_blocked(child, FF_SYS_PAUSE));

@@ -61,7 +61,7 @@ TEST_F(secrets, keyring)
 
 	ASSERT_LT(0, key);
 	EXPECT_WIPED();
-	ASSERT_EQ(0, syscall(SYS_keyctl, KEYCTL_UPDATE, key, secret, FF_PAGE));
+	ASSERT_EQ(0, syscall(SYS_keyctl, KEYCTL_UPDATE, key, secret, 4096));
 	EXPECT_WIPED();
 	ASSERT_EQ(key, add_key(secret, USER_KEY_MAX));
 	EXPECT_WIPED();

@@ -252,7 +252,7 @@ TEST_F(digest, bulk_payload_goes_out_as_checked_or_not_at_all)
 TEST_F(digest, bytes_between_the_fetched_ones_may_change)
 {
 	struct ffx_step *inputs, *outputs;
-	const size_t count = FF_PAGE / 32;
+	const size_t count = 4096 / 32;
 	struct ffx *fx = &self->fx;
 
 	memset(self->buf, 'a', FF_PAGE);

@@ -106,7 +106,7 @@ FF_CONTROLLED_FIXTURE(bundle);
 TEST_F(bundle, sends_a_refilled_buffer)
 {
 	static const int types[] = { SOCK_STREAM, SOCK_SEQPACKET };
-	static const size_t sizes[] = { 8, 64, MAX_LEN };
+	static const size_t sizes[] = { 8, 64, 8192 };
 	/* The kernel gives no bundle to a worker. */
 	static const unsigned int issuers[] = { 0, IORING_SETUP_SQPOLL };
 

@@ -9,7 +9,11 @@
 #include "lib/harness.h"
 
 /* Where the stack of a new program ends when addresses are not randomised. */
+#ifdef __aarch64__
+#define STACK_TOP	(1UL << 48)
+#else
 #define STACK_TOP	0x7ffffffff000UL
+#endif
 #define THREADS		32
 #define LOCKS		1000
 /* What unrelated tasks may come to hold while a test runs. */

@@ -19,6 +19,8 @@
 #endif
 #define SOCKET_WRITE	"sock_write_iter"
 #define LEN		8UL
+/* What is kept of a call for tracers. A socket takes as much without blocking. */
+#define SAMPLE	(64UL << 10)
 
 /* When the monitor reads: before the call's work, as it writes to a socket, or after. */
 enum moment { BEFORE, WRITING, AFTER };
@@ -131,11 +133,11 @@ static bool trace(struct __test_metadata *_metadata)
 static void watch_traffic(struct __test_metadata *_metadata, FIXTURE_DATA(monitor) * self,
 			  const FIXTURE_VARIANT(monitor) * variant, size_t most)
 {
-	const size_t sizes[] = { 64, MIN(FF_PAGE, most), most };
+	const size_t sizes[] = { 64, MIN(4096, most), most };
 	struct ffx *monitor = &self->monitor;
 	bool after = variant->moment == AFTER;
 	struct pollfd ready = { .fd = self->sockets[0], .events = POLLOUT }, asked = ready;
-	struct iovec iov = { self->buf, FF_BUF_SIZE };
+	struct iovec iov = { self->buf, SAMPLE };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1, .msg_flags = -1 };
@@ -162,14 +164,14 @@ static void watch_traffic(struct __test_metadata *_metadata, FIXTURE_DATA(monito
 TEST_F(monitor, sees_data_and_results)
 {
 	for_each_state(loaded)
-		watch_traffic(_metadata, self, variant, FF_BUF_SIZE);
+		watch_traffic(_metadata, self, variant, SAMPLE);
 	EXPECT_EQ(0, ff_stat("refused"));
 	EXPECT_EQ(0, ff_stat("changed"));
 
 	/* At a breakpoint, nothing can be allocated. */
 	trace(_metadata);
 	watch_traffic(_metadata, self, variant,
-		      is_breakpoint(variant->attach.place) ? 1024 : FF_BUF_SIZE);
+		      is_breakpoint(variant->attach.place) ? 1024 : SAMPLE);
 	EXPECT_EQ(0, ff_stat("monitor_failures"));
 	EXPECT_EQ(0, ff_stat("refused"));
 	EXPECT_EQ(0, ff_stat("changed"));
@@ -245,7 +247,7 @@ TEST_F(monitor, with_tracers_sees_what_the_call_uses)
 /* Another thread overwrites both the call's output and its payload before the call returns. */
 TEST_F(monitor, with_tracers_sees_true_results_and_payload)
 {
-	const size_t sent = 2 * FF_BUF_SIZE, start = 80;
+	const size_t sent = 2 * SAMPLE, start = 80;
 	char *output = self->buf, *payload = ff_map(sent), want[start];
 	struct ffx *monitor = &self->monitor, fx;
 

@@ -23,7 +23,7 @@ FIXTURE_VARIANT_ADD(detect, tight_cgroup) { "mode=detect", 512 * KIB };
 FIXTURE_SETUP(detect)
 {
 	ASSERT_EQ(0, ff_reload(variant->params));
-	ASSERT_EQ(0, ffx_open(&self->fx, MIB));
+	ASSERT_EQ(0, ffx_open(&self->fx, 256 * FF_PAGE));
 	self->buf = memset(ff_map(FF_BUF_SIZE), 'a', FF_BUF_SIZE);
 	cgroup_create(&self->cgroup);
 	cgroup_enter(&self->cgroup);
