@@ -6,7 +6,7 @@
 
 RESULTS ?= $(BUILD)/bench/results.json
 
-bench: setup-bench module lockstep ## measure the overhead; ROWS="null io" and KERNELS=stock choose part
+bench: setup-bench module $(if $(ARM64),,lockstep) ## measure the overhead; ROWS="null io" and KERNELS=stock choose part
 	@tools/bench/run $(if $(ROWS),--rows '$(ROWS)') $(if $(KERNELS),--kernels '$(KERNELS)') \
 		$(BENCH_FLAGS)
 

@@ -5,12 +5,12 @@ import argparse
 import re
 from pathlib import Path
 
-from harness import host
-from harness.building import kernel
+from harness import host, port
+from harness.building import kernel, toolchain
 from harness.paths import ROOT
 from harness.setup import qemu
 
-from . import engine, paths, publish, results, rows, targets
+from . import engine, paths, programs, publish, results, rows, targets
 from .measure import Run
 from .model import Config, Method, Row
 from .store import Store
@@ -66,7 +66,7 @@ def _list(chosen: list[Row]) -> None:
 
 
 def _emulator() -> str:
-    return host.output(["qemu-system-x86_64", "--version"]).splitlines()[0]
+    return host.output([qemu.PROGRAM, "--version"]).splitlines()[0]
 
 
 def _setting(method: Method) -> dict[str, str]:
@@ -75,7 +75,7 @@ def _setting(method: Method) -> dict[str, str]:
     return {
         "Guest": f"{_emulator()}, {'KVM' if kvm else 'emulated'}",
         "Host": f"{model[1] if model else 'unknown processor'}, {host.cpu_count()} CPUs",
-        "LMBench": host.probe(["dpkg-query", "-W", "-f", "${Version}", "lmbench"]) or "unknown",
+        "LMBench": programs.lmbench_version(),
         "Commit": host.probe(["git", "-C", ROOT, "describe", "--always", "--dirty"]) or "unknown",
     }
 
@@ -91,7 +91,8 @@ def _measure(args: argparse.Namespace, method: Method, chosen: list[Row]) -> res
         host.say("counting instructions under emulation" if counted else "measuring wall time")
         for name in sorted({config.kernel for config in configs}):
             kernel.ensure(name)
-        host.run(["make", "-s", "-C", paths.WORKLOADS, f"O={paths.OUTPUT}"])
+        cross = [f"CC={toolchain.ARM64_CC}", "lmbench"] if port.IS_ARM64 else []
+        host.run(["make", "-s", "-C", paths.WORKLOADS, f"O={paths.OUTPUT}", *cross])
         # Guests that run together would disturb each other's wall time, but not a count.
         run.measure(configs, (args.jobs or host.cpu_count()) if counted else 1, fresh=args.fresh)
     run.results.setting = dict(sorted((run.results.setting | setting).items()))
@@ -101,6 +102,8 @@ def _measure(args: argparse.Namespace, method: Method, chosen: list[Row]) -> res
 def main() -> int:
     args = parse()
     if args.docs:
+        if port.IS_ARM64 or not port.IS_DEFAULT:
+            raise host.Error(f"the tables in docs/ are for Linux {port.DEFAULT} on x86-64")
         publish.to_docs(results.load(args.docs))
         return 0
     method = args.method or (Method.WALL_TIME if qemu.kvm_works() else Method.INSTRUCTIONS)
@@ -115,7 +118,7 @@ def main() -> int:
         found = results.load(args.show)
     else:
         found = _measure(args, method, chosen)
-        if ENGINE in args.rows or not args.rows:
+        if ENGINE in args.rows or not (args.rows or port.IS_ARM64):
             found.engine = engine.measure()
     publish.to_directory(found, args.output)
     if any(row.errors for row in found.rows.values()):

@@ -2,17 +2,13 @@
 """The guest's root file system: the rows' scripts and only the programs that they need."""
 
 import io
-import re
-import shutil
-import subprocess
 import tarfile
-from functools import cache
 from pathlib import Path
 
 from harness.host import Error
 from harness.paths import fixture_file, module_file
 
-from . import paths
+from . import paths, programs
 from .model import WALL_TIME_RUNS, Config, Method, Row
 from .rows.lmbench import HELLO
 
@@ -45,25 +41,6 @@ def row_script(row: Row, method: Method) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _program(name: str) -> Path:
-    found = shutil.which(name)
-    if not found:
-        raise Error(f"{name} is not installed; run tools/setup bench")
-    return Path(found)
-
-
-@cache
-def _libraries(program: Path) -> list[str]:
-    with program.open("rb") as file:
-        if file.read(4) != b"\x7fELF":
-            return []
-    # ldd fails on a file that is not dynamically linked, which has none.
-    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False).stdout
-    if "not found" in listing:
-        raise Error(f"{program} lacks a library; run tools/setup bench\n{listing}")
-    return re.findall(r"(/\S+) \(0x", listing)
-
-
 def _place(source: Path) -> str:
     if source.parent not in (paths.LMBENCH, paths.OUTPUT):
         return str(source)
@@ -72,21 +49,23 @@ def _place(source: Path) -> str:
 
 def files(row: Row) -> dict[str, Path]:
     """The host's files that the row needs, by their path in the guest."""
-    programs = {
-        "/bin/sh": _program("dash"),
-        "/bench/busybox": _program("busybox"),
-        "/bench/chrt": _program("chrt"),
+    needed = {
+        "/bin/sh": programs.find("dash"),
+        "/bench/busybox": programs.find("busybox"),
+        "/bench/chrt": programs.find("chrt"),
         "/bench/workload": paths.OUTPUT / "workload",
         "/bench/fastclock.so": paths.OUTPUT / "fastclock.so",
         **{_place(Path(need)): Path(need) for need in row.needs},
         **row.find_inputs(),
     }
-    for source in programs.values():
+    for source in needed.values():
         if not source.exists():
             raise Error(f"{source} is missing; `make bench` installs and builds it")
-    libraries = {path: Path(path) for source in programs.values() for path in _libraries(source)}
+    libraries: dict[str, Path] = {}
+    for source in needed.values():
+        libraries |= programs.libraries(source)
     support = {f"/bench/{path.name}": path for path in sorted(paths.GUEST.iterdir())}
-    return programs | libraries | support
+    return needed | libraries | support
 
 
 def modules(config: Config, rows: list[Row]) -> list[Path]:

@@ -3,7 +3,8 @@
 
 from pathlib import Path
 
-from harness.paths import BUILD, CACHE, ROOT
+from harness import port
+from harness.paths import BUILD, CACHE, GUEST_ROOT, ROOT
 
 GUEST = ROOT / "tools/bench/guest"
 WORKLOADS = ROOT / "tools/bench/workloads"
@@ -12,4 +13,8 @@ PAGE = ROOT / "docs/performance.md"
 LONG_PAGE = ROOT / "docs/performance-results.md"
 OUTPUT = BUILD / "bench"
 SAVED = CACHE / "bench"
-LMBENCH = Path("/usr/lib/lmbench/bin/x86_64-linux-gnu")
+LMBENCH = (
+    GUEST_ROOT / "usr/lib/lmbench/bin"
+    if port.IS_ARM64
+    else Path("/usr/lib/lmbench/bin/x86_64-linux-gnu")
+)

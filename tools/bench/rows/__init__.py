@@ -3,6 +3,7 @@
 
 from fnmatch import fnmatchcase
 
+from harness import port
 from harness.host import Error
 
 from ..model import Method, Row
@@ -18,6 +19,9 @@ ALIASES = {
 
 def all_rows(method: Method, *, full_length: bool = False) -> list[Row]:
     """The rows in the order that they run. `full_length` leaves LMBench's clock alone."""
+    if port.IS_ARM64:
+        # Its root has none of the other rows' programs.
+        return lmbench.rows(method, full_length=full_length)
     plain = [
         *lmbench.rows(method, full_length=full_length),
         *system.rows(),

@@ -8,7 +8,8 @@ FLAGS := -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -I$(FIXTURE)
 SOURCES := main.c support.c measure.c system.c stream.c fetch.c queue.c
 CALLS := support.c measure.c $(sort $(wildcard calls/*.c))
 
-all: $(O)/workload $(O)/call $(O)/arguments $(O)/fastclock.so
+all: lmbench $(O)/call $(O)/arguments
+lmbench: $(O)/workload $(O)/fastclock.so
 
 $(O)/workload: $(SOURCES) workload.h $(wildcard $(FIXTURE)/*.h) Makefile
 	@mkdir -p $(O)
@@ -26,4 +27,4 @@ $(O)/fastclock.so: fastclock.c Makefile
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
 
-.PHONY: all
+.PHONY: all lmbench

@@ -5,16 +5,21 @@
  * next timer, so a figure is only a count if there was no idle time in it.
  */
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "workload.h"
 
-/* /proc/stat counts in hundredths of a second, which is ten million instructions. */
-static uint64_t idle_ns(void)
+/*
+ * /proc/stat counts in hundredths of a second, which is ten million instructions.
+ * Linux 7.3 shows only when each CPU last went idle. The result is then the sum of
+ * those times, and not @exact.
+ */
+static uint64_t idle_ns(bool *exact)
 {
 	FILE *timers = fopen("/proc/timer_list", "re");
-	uint64_t total = 0, ns;
+	uint64_t total = 0, entered = 0, ns;
 	int fields = 0;
 	char line[256];
 
@@ -24,26 +29,35 @@ static uint64_t idle_ns(void)
 		    sscanf(line, " .iowait_sleeptime : %" SCNu64, &ns) == 1) {
 			total += ns;
 			fields++;
+		} else if (sscanf(line, " .idle_entrytime : %" SCNu64, &ns) == 1) {
+			entered += ns;
 		}
 	}
 	fclose(timers);
-	if (!fields)
+	if (!fields && !entered)
 		errx(1, "/proc/timer_list shows no idle time");
-	return total;
+	*exact = fields;
+	return fields ? total : entered;
 }
 
 struct span begin_span(void)
 {
-	uint64_t idle = idle_ns();
+	bool exact;
+	uint64_t idle = idle_ns(&exact);
 
 	return (struct span) { .idle = idle, .start = now_ns() };
 }
 
 void print_span(struct span span)
 {
+	bool exact;
 	uint64_t elapsed = now_ns() - span.start;
+	uint64_t idle = idle_ns(&exact) - span.idle;
 
-	printf("elapsed=%" PRIu64 " idle=%" PRIu64 "\n", elapsed, idle_ns() - span.idle);
+	/* An idle time of unknown length counts as the whole span. */
+	if (idle && !exact)
+		idle = elapsed;
+	printf("elapsed=%" PRIu64 " idle=%" PRIu64 "\n", elapsed, idle);
 }
 
 void run_measure(char **args)

@@ -78,6 +78,8 @@ def ensure(groups: Sequence[str] = ()) -> None:
         if port.IS_ARM64:
             root.ensure()
             rust.ensure_target()
+            if "bench" in groups:
+                root.ensure_lmbench()
 
 
 def main() -> int:

@@ -36,6 +36,8 @@ _LINKS = {
 _ACCOUNTS = ("passwd", "group")
 _LIBRARIES = paths.GUEST_ROOT.with_suffix(".libraries")
 _STAMP = paths.GUEST_ROOT.with_suffix(".stamp")
+# Within the root, so that it goes when that is made again.
+_LMBENCH_STAMP = paths.GUEST_ROOT / "lmbench.stamp"
 
 
 def _make_links_relative(root: Path) -> None:
@@ -47,11 +49,14 @@ def _make_links_relative(root: Path) -> None:
                 link.symlink_to(os.path.relpath(root / target.relative_to("/"), directory))
 
 
-def _unpack(scratch: Path, root: Path) -> None:
+def _archive(component: str, scratch: Path) -> apt.Archive:
     suite = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    archive = apt.Archive([f"{apt.mirror()} {suite} main"], scratch, ("arm64", "armhf"))
+    return apt.Archive([f"{apt.mirror()} {suite} {component}"], scratch, ("arm64", "armhf"))
+
+
+def _unpack(scratch: Path, root: Path) -> None:
     owners = []
-    for package in archive.download_with_dependencies(_PACKAGES):
+    for package in _archive("main", scratch).download_with_dependencies(_PACKAGES):
         files = host.output(["dpkg-deb", "--vextract", package, root])
         name, version, _ = unquote(package.name).split("_")
         sonames = re.findall(r"([^/\n]+\.so\.\d+)$", files, re.MULTILINE)
@@ -90,3 +95,18 @@ def ensure() -> None:
         shutil.rmtree(paths.GUEST_ROOT, ignore_errors=True)
         root.rename(paths.GUEST_ROOT)
     host.write_stamp(_STAMP, key)
+
+
+def lmbench_version() -> str | None:
+    return host.read_stamp(_LMBENCH_STAMP)
+
+
+def ensure_lmbench() -> None:
+    """Only the benchmarks need it, and it is not in Debian's main component."""
+    if lmbench_version():
+        return
+    host.say(f"unpacking lmbench from Debian's non-free component into {paths.GUEST_ROOT}")
+    with tempfile.TemporaryDirectory(dir=paths.PORT_CACHE) as name:
+        [package] = _archive("non-free", Path(name)).download(["lmbench"])
+        host.output(["dpkg-deb", "--extract", package, paths.GUEST_ROOT])
+        host.write_stamp(_LMBENCH_STAMP, unquote(package.name).split("_")[1])
