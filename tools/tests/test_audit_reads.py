@@ -7,7 +7,7 @@ import pytest
 
 from audit import exceptions, modules, reads
 from audit.vmlinux import Vmlinux
-from harness import host, paths
+from harness import host, paths, port
 from harness.building import kernel, module
 
 
@@ -40,7 +40,8 @@ def without(vmlinux, hook):
 
 def test_every_hooked_read_is_caught_when_one_hook_goes(vmlinux, sites):
     hooked = [site for site in sites if site.hooked]
-    assert {"get_user", "load", "copy", "csum_partial_copy_generic"} <= {s.kind for s in hooked}
+    routines = set() if port.IS_ARM64 else {"get_user", "csum_partial_copy_generic"}
+    assert {"load", "copy", *routines} <= {site.kind for site in hooked}
     caught = {
         site.address
         for function in {site.function for site in hooked}
