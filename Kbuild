@@ -24,3 +24,4 @@ KCOV_INSTRUMENT := n
 
 include $(src)/module/sys/bindings.mk
 include $(src)/module/arch/syscall_tables.mk
+-include $(src)/module/arch/$(SRCARCH)/flags.mk

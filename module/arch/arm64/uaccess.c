@@ -9,6 +9,8 @@
 
 #include "user.h"
 
+static_assert(FF_BLOCK_MIN == 64);
+
 #define result(n, how) ((struct ff_result){ .len = (n), .status = FIRSTFETCH_##how })
 
 /* LDTR has the rights of user space, so it needs no window. */
@@ -25,6 +27,31 @@
 									\
 	*(type *)(slot + (at)) = __kept;				\
 	*(type *)(dst + (at)) = __kept;					\
+} while (0)
+
+/* The same for 16 bytes. The kernel's own macro would spend an instruction on each offset. */
+static __always_inline bool keep_pair(void *dst, unsigned long src, void *slot, const int at)
+{
+	asm goto("1:	ldtr	x9, [%[src], %[at]]\n"
+		 "2:	ldtr	x10, [%[src], %[at] + 8]\n"
+		 "	stp	x9, x10, [%[slot], %[at]]\n"
+		 "	stp	x9, x10, [%[dst], %[at]]\n"
+		 "	.subsection 1\n"
+		 "3:	b	%l[fault]\n"
+		 "	.previous\n"
+		 _ASM_EXTABLE_UACCESS(1b, 3b)
+		 _ASM_EXTABLE_UACCESS(2b, 3b)
+		 : : [src] "r" (src), [slot] "r" (slot), [dst] "r" (dst), [at] "i" (at)
+		 : "x9", "x10", "memory" : fault);
+	return true;
+fault:
+	return false;
+}
+
+/* Hidden from the compiler, which would rather keep the old pointers and an index. */
+#define advance(by) do {						\
+	src += (by), slot += (by), dst += (by);				\
+	asm("" : "+r" (src), "+r" (slot), "+r" (dst));			\
 } while (0)
 
 /* Read one @type at offset @at. Unless it has changed, deliver it and be true. */
@@ -86,36 +113,83 @@ out:
 	return at == n;
 }
 
-struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
-				   void *slot)
+/* Keeps the last @left of @n bytes, and finds the very byte at which a wider read faulted. */
+static __always_inline struct ff_result keep_bytes(void *dst, unsigned long src, size_t n,
+						   unsigned long *end, void *slot, size_t left)
 {
-	size_t at = 0;
+	size_t at;
 
-	src = begin(src);
-	for (; at + 8 <= n; at += 8)
-		keep(u64, at, bytes);
-	if (n & 4) {
-		keep(u32, at, bytes);
-		at += 4;
-	}
-bytes:
-	/* Also finds the very byte at which a wider read faulted. */
-	for (; at != n; at++)
+	for (at = 0; at != left; at++)
 		keep(u8, at, out);
 out:
 	finish();
-	*end += at;
-	return at == n ? result(n, DONE) : result(at, FAULT);
+	n -= left - at;
+	*end += n;
+	return at == left ? result(n, DONE) : result(n, FAULT);
+}
+
+/* Keeps the last @n % 64 of @n bytes. */
+static __always_inline struct ff_result keep_tail(void *dst, unsigned long src, size_t n,
+						  unsigned long *end, void *slot)
+{
+	unsigned long start = src;
+
+	if (n & 32) {
+		if (!keep_pair(dst, src, slot, 0) || !keep_pair(dst, src, slot, 16))
+			goto bytes;
+		if (!(n & 31))
+			goto done;
+		advance(32);
+	}
+	if (n & 16) {
+		if (!keep_pair(dst, src, slot, 0))
+			goto bytes;
+		if (!(n & 15))
+			goto done;
+		advance(16);
+	}
+	if (n & 8) {
+		keep(u64, 0, bytes);
+		if (!(n & 7))
+			goto done;
+		advance(8);
+	}
+	if (n & 4) {
+		keep(u32, 0, bytes);
+		advance(4);
+	}
+	if (n & 3)
+		goto bytes;
+done:
+	finish();
+	*end += n;
+	return result(n, DONE);
+bytes:
+	return keep_bytes(dst, src, n, end, slot, n % 64 - (src - start));
+}
+
+struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
+				   void *slot)
+{
+	return keep_tail(dst, begin(src), n, end, slot);
 }
 
 struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
 				   void *slot)
 {
-	size_t done = ff_read(slot, src, n);
+	unsigned long stop;
 
-	*end += done;
-	memcpy(dst, slot, done);
-	return done == n ? result(n, DONE) : result(done, FAULT);
+	src = begin(src);
+	stop = src + round_down(n, 64);
+	do {
+		if (!keep_pair(dst, src, slot, 0) || !keep_pair(dst, src, slot, 16) ||
+		    !keep_pair(dst, src, slot, 32) || !keep_pair(dst, src, slot, 48))
+			goto bytes;
+		advance(64);
+	} while (src != stop);
+	return keep_tail(dst, src, n, end, slot);
+bytes:
+	return keep_bytes(dst, src, n, end, slot, stop - src + n % 64);
 }
 
 struct ff_result ff_string_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
