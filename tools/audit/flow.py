@@ -136,7 +136,8 @@ class Flow(ABC):
                 if callee in _WORD_HOOKS:
                     return True
                 continue
-            pending += self._successors(self.code[here], self.when_open)
+            # Not through a jump table, whose targets are only guessed.
+            pending += Flow._successors(self, self.code[here], self.when_open)
         return False
 
     def _opens(self, instruction: Instruction) -> bool:
