@@ -7,7 +7,7 @@ set -eu
 
 session=${0%/*}
 declare -a command drivers environment insmod late_cpus visible workarounds writable
-declare directory foreign mount_options settle
+declare directory foreign module_root mount_options settle
 # shellcheck source=/dev/null
 . "$session/job"
 
@@ -50,8 +50,14 @@ done
 for cpu in "${late_cpus[@]}"; do
 	echo 1 >"/sys/devices/system/cpu/cpu$cpu/online"
 done
+# virtme-ng provides the modules only if the host has a /lib/modules to mount over.
+if [ -n "$module_root" ]; then
+	printf '#!/bin/bash\nexec /sbin/modprobe --dirname %q "$@"\n' "$module_root" >/run/modprobe
+	chmod +x /run/modprobe
+	echo /run/modprobe >/proc/sys/kernel/modprobe
+fi
 for driver in "${drivers[@]}"; do
-	modprobe -q "$driver" || true
+	/run/modprobe -q "$driver" || true
 done
 for index in "${!writable[@]}"; do
 	mkdir -p "${writable[index]}"
