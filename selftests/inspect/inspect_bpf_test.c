@@ -76,7 +76,7 @@ static void monitor_attach_at_breakpoint(void)
 {
 	if (optimize_kprobes("0"))
 		ff_die("cannot keep kprobes as breakpoints");
-	monitor_attach("on_kprobe");
+	monitor_attach_past_ftrace("on_kprobe");
 }
 
 MONITOR_FIXTURE(hook, NULL);
@@ -87,6 +87,7 @@ FIXTURE_VARIANT(hook) {
 };
 
 FIXTURE_VARIANT_ADD(hook, sys_enter) { "on_sys_enter" };
+FIXTURE_VARIANT_ADD(hook, kprobe_at_entry) { "on_kprobe" };
 FIXTURE_VARIANT_ADD(hook, kprobe_int3) { "on_kprobe", "0" };
 #ifdef __x86_64__
 FIXTURE_VARIANT_ADD(hook, kprobe_optimized) { "on_kprobe", "1" };
@@ -96,13 +97,14 @@ TEST_F(hook, kernel_sees_what_the_monitor_saw)
 {
 	struct monitor *monitor = self->monitor;
 
-	if (variant->optimize)
-		ASSERT_EQ(0, optimize_kprobes(variant->optimize));
-	monitor_attach(variant->program);
 	if (variant->optimize) {
 		bool optimize = *variant->optimize == '1';
 
+		ASSERT_EQ(0, optimize_kprobes(variant->optimize));
+		monitor_attach_past_ftrace(variant->program);
 		EXPECT_EQ(optimize, kprobe_is_optimized(optimize));
+	} else {
+		monitor_attach(variant->program);
 	}
 
 	for (int helper = PROBE_READ_USER; helper <= PROBE_READ_USER_STR; helper++) {

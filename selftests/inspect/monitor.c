@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -13,6 +14,9 @@
 
 #include "lib/lib.h"
 #include "monitor.h"
+
+/* Only on x86 can a kprobe ride on ftrace. */
+#define FTRACE_CALL_SIZE 5
 
 static struct bpf_object *object;
 
@@ -54,6 +58,23 @@ void monitor_attach(const char *program)
 {
 	if (!bpf_program__attach(find(program)))
 		ff_die("cannot attach %s", program);
+}
+
+void monitor_attach_past_ftrace(const char *program)
+{
+	const char *function = strchr(bpf_program__section_name(find(program)), '/') + 1;
+	struct bpf_link *link = bpf_program__attach(find(program));
+	LIBBPF_OPTS(bpf_kprobe_opts, options);
+	char list[FF_PAGE];
+
+	if (!link || ff_read_file("/sys/kernel/debug/kprobes/list", list, sizeof(list)) <= 0)
+		ff_die("cannot attach %s", program);
+	if (!strstr(list, "[FTRACE]"))
+		return;
+	options.offset = strtoul(strchr(list, '+') + 1, NULL, 16) + FTRACE_CALL_SIZE;
+	bpf_link__destroy(link);
+	if (!bpf_program__attach_kprobe_opts(find(program), function, &options))
+		ff_die("cannot attach %s at offset %zu", program, options.offset);
 }
 
 void monitor_attach_to_timer(const char *program)

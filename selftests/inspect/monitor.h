@@ -57,6 +57,8 @@ struct monitor {
 struct monitor *monitor_load(void);
 /* These take the name of one of its programs. */
 void monitor_attach(const char *program);
+/* A kprobe that is a breakpoint or a jump, even where the function's entry belongs to ftrace. */
+void monitor_attach_past_ftrace(const char *program);
 void monitor_attach_to_timer(const char *program);
 void monitor_attach_to_function(const char *program, const char *function, bool on_return);
 void monitor_run(const char *program);
