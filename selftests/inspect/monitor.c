@@ -64,7 +64,7 @@ void monitor_attach_past_ftrace(const char *program)
 {
 	const char *function = strchr(bpf_program__section_name(find(program)), '/') + 1;
 	struct bpf_link *link = bpf_program__attach(find(program));
-	LIBBPF_OPTS(bpf_kprobe_opts, options);
+	struct bpf_kprobe_opts options = { .sz = sizeof(options) };
 	char list[FF_PAGE];
 
 	if (!link || ff_read_file("/sys/kernel/debug/kprobes/list", list, sizeof(list)) <= 0)
