@@ -59,6 +59,7 @@ nothing_can_change() {
 	fails_with "not permitted" write $knobs/mode off
 	fails_with . rmmod firstfetch
 	fails_with . rmmod --force firstfetch
+	contains "$(</proc/modules)" 'firstfetch [0-9]+ [0-9]+ firstfetch, Live'
 	contains "$(<$knobs/mode)" '\[enforce\]'
 	contains "$(race_once)" same
 }
