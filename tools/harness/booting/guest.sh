@@ -55,10 +55,10 @@ if [ -n "$module_root" ]; then
 	printf '#!/bin/bash\nexec /sbin/modprobe --dirname %q "$@"\n' "$module_root" >/run/modprobe
 	chmod +x /run/modprobe
 	echo /run/modprobe >/proc/sys/kernel/modprobe
+	for driver in "${drivers[@]}"; do
+		/run/modprobe -q "$driver" || true
+	done
 fi
-for driver in "${drivers[@]}"; do
-	/run/modprobe -q "$driver" || true
-done
 for index in "${!writable[@]}"; do
 	mkdir -p "${writable[index]}"
 	mount -t 9p -o "$mount_options,cache=mmap" "rw$index" "${writable[index]}"

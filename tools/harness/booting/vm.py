@@ -151,10 +151,9 @@ def _job(args: argparse.Namespace) -> str:
     if kernel.is_hooked(args.kernel):
         env["FIRSTFETCH_KO"] = str(paths.module_file(args.kernel))
         env["FIRSTFETCH_FIXTURE_KO"] = str(paths.fixture_file(args.kernel))
-    distributed = args.kernel in kernel.DISTRIBUTED
     arrays = {
         "command": args.command,
-        "drivers": modular.DRIVERS if distributed else [],
+        "drivers": modular.DRIVERS,
         "environment": [f"{name}={value}" for name, value in env.items()],
         "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
         "late_cpus": _late_cpus(args),
@@ -164,6 +163,7 @@ def _job(args: argparse.Namespace) -> str:
     }
     scalars = {"directory": Path.cwd(), "mount_options": _9P, "settle": 20 if args.icount else 0}
     scalars["foreign"] = int(port.IS_ARM64)
+    distributed = args.kernel in kernel.DISTRIBUTED
     scalars["module_root"] = modular.image(args.kernel).parent if distributed else ""
     lines = [f"{name}=({shlex.join(map(str, values))})" for name, values in arrays.items()]
     lines += [f"{name}={shlex.quote(str(value))}" for name, value in scalars.items()]
