@@ -5,7 +5,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../tests/model/mod.rs"]
+#[path = "../../tests/engine/model/mod.rs"]
 mod model;
 
 use firstfetch_engine::{Rules, MIN_BUFFER_SIZE, PAGE_SIZE};

@@ -103,7 +103,9 @@ pub struct Got {
 }
 
 #[repr(align(4096))]
-struct Pages([u8; MAX_STABLE + 2 * PAGE_SIZE]);
+struct Pages {
+    _bytes: [u8; MAX_STABLE + 2 * PAGE_SIZE],
+}
 
 pub struct Caller {
     pub session: Session<TestMemory>,
@@ -189,7 +191,8 @@ impl Caller {
             Shape::Length | Shape::Zeroes => (std::ptr::null_mut(), false),
             Shape::Stable(offset) => {
                 assert!(offset < PAGE_SIZE && read.len <= MAX_STABLE);
-                let pages = NonNull::from(Box::leak(Box::new(Pages([POISON; size_of::<Pages>()]))));
+                let _bytes = [POISON; size_of::<Pages>()];
+                let pages = NonNull::from(Box::leak(Box::new(Pages { _bytes })));
                 self.staged.push(pages);
                 (pages.as_ptr().cast::<u8>().wrapping_add(offset), true)
             }

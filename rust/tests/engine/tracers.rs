@@ -2,14 +2,12 @@
 
 //! What a tracer is shown: the operation's last write to a byte, or else its first fetch.
 
-#[allow(dead_code)]
-mod model;
-
 use std::collections::BTreeMap;
 
 use firstfetch_engine::*;
-use model::caller::{Caller, Read, Route};
 use proptest::prelude::*;
+
+use crate::model::caller::{Caller, Read, Route};
 
 const SIZE: usize = 40 * PAGE_SIZE;
 const RULES: Rules = Rules {

@@ -2,16 +2,15 @@
 
 //! Seeded random scripts against the model.
 
-#[allow(dead_code)]
-mod model;
-
 use firstfetch_engine::*;
-use model::caller::{Route, Shape, MAX_STABLE};
-use model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::model;
+use crate::model::caller::{Route, Shape, MAX_STABLE};
+use crate::model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 
 const MAX_LEN: usize = if cfg!(miri) { 1200 } else { MAX_STABLE };
 const MAX_STEPS: usize = if cfg!(miri) { 60 } else { 200 };

@@ -2,11 +2,9 @@
 
 //! Past the copy budget: what still succeeds, what it costs, and what is still noticed.
 
-#[allow(dead_code)]
-mod model;
-
 use firstfetch_engine::*;
-use model::caller::{Caller, Read, Route};
+
+use crate::model::caller::{Caller, Read, Route};
 
 const PAGES: usize = if cfg!(miri) { 16 } else { 512 };
 const SIZE: usize = PAGES * PAGE_SIZE;

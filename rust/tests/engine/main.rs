@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The engine's tests. They are one program because the engine is generic, and is compiled again
+//! for each.
+
+mod digests;
+mod model;
+mod properties;
+mod session;
+mod tracers;
