@@ -16,6 +16,7 @@ FRAGMENTS = {
     "debug": ("default", "debug", "hooks", "provoke"),
     "rt": ("default", "rt", "hooks"),
     "btf": ("default", "btf", "survey", "hooks", "provoke"),
+    "marks": ("default", "marks", "hooks"),
     "64k": ("default", "64k", "hooks"),
     "stock": ("default",),
     "own": ("hooks",),
@@ -27,6 +28,7 @@ DISTRIBUTED = ("own", "debian")
 
 _ON_ARM64 = ("default", "64k", "stock", "own")
 _MODULE_NEEDS = {"CONFIG_MODULES": "y", "CONFIG_RUST": "y"}
+_SWITCHES = paths.ROOT / "tools/marks/include"
 
 
 def is_hooked(name: str) -> bool:
@@ -75,13 +77,27 @@ def _revision() -> list[str]:
     return [f"LOCALVERSION=+{int(number)}"]
 
 
+def _own_headers(name: str) -> list[Path]:
+    return sorted(_SWITCHES.rglob("*.h")) if name == "marks" else []
+
+
+def _include_first(name: str) -> list[str]:
+    """Put a kernel's own headers in its directory, whose path is the same for every checkout."""
+    if not _own_headers(name):
+        return []
+    copy = paths.kernel_dir(name) / "own-headers"
+    host.output(["rsync", "-r", "--checksum", "--delete", f"{_SWITCHES}/", copy])
+    return [f"NOSTDINC_FLAGS=-nostdinc -I{copy}"]
+
+
 def _stamp(name: str) -> Path:
     return paths.kernel_dir(name) / "firstfetch.stamp"
 
 
 def _key(name: str) -> str:
     tree = source.hooked_key() if is_hooked(name) else source.stock_key()
-    return host.digest(tree, kconfig.text(_requested(name)), toolchain.key(), *_revision())
+    config, headers = kconfig.text(_requested(name)), map(Path.read_bytes, _own_headers(name))
+    return host.digest(tree, config, toolchain.key(), *_revision(), *headers)
 
 
 def _is_current(name: str) -> bool:
@@ -125,7 +141,7 @@ def _build(name: str) -> None:
     try:
         kbuild.make(
             f"the {name} kernel",
-            [*arguments, *_revision(), paths.IMAGE.name, "modules"],
+            [*arguments, *_revision(), *_include_first(name), paths.IMAGE.name, "modules"],
             toolchain.environment(),
             directory / "firstfetch.log",
         )
