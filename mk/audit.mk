@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: test-reads test-read-audit test-marks test-shape
+.PHONY: test-reads test-read-audit test-marks test-each-mark test-shape
 TEST_STEPS += test-reads test-marks test-shape $(if $(ARM64),test-read-audit)
 
 test-reads: setup-test $(KERNEL_SETUP) ## find reads of user memory that are neither hooked nor listed (KERNEL)
@@ -12,6 +12,10 @@ test-read-audit: setup-test kernel ## check that test-reads notices each hook th
 
 test-marks: setup-test ## check the patch's size, and its marks against docs/guarantee.md
 	@tools/audit/run marks
+
+test-each-mark: setup-marks ## remove each fresh and payload mark in turn, and see a test fail (FILES)
+	@$(MAKE) build-selftests KERNEL=marks
+	@tools/marks/run $(FILES)
 
 test-shape: setup-test ## check the module's layers, and its limits on unsafe code
 	@tools/audit/run shape

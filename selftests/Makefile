@@ -19,7 +19,7 @@ OUTPUT ?= $(abspath ../build/selftests)
 
 KSELFTEST := $(KSRC)/tools/testing/selftests
 TREE ?= $(OUTPUT)/kselftest
-AREAS := protection transparency scopes memory controls detector inspect lockstep
+AREAS := protection transparency scopes memory controls detector inspect lockstep sites
 SUBDIRS := debug last 6.12 7.3
 
 ARM64 := $(filter arm64,$(FIRSTFETCH_ARCH))

@@ -184,6 +184,31 @@ TEST_F(tracers, sys_exit_sees_what_the_kernel_saw)
 	EXPECT_READS(self->monitor, false);
 }
 
+/* A monitor writes a byte as the call begins, and another thread then replaces it. */
+TEST_F(tracers, rewrite_is_no_output_of_the_call)
+{
+	struct monitor *monitor = self->monitor;
+	const __u32 len = monitor->len;
+	struct ffx fx;
+
+	ASSERT_EQ(0, ffx_open(&fx, 0));
+	ffx_fill(&fx, monitor->path + FLIP_AT, 'b', 1);
+	ffx_add(&fx, FFX_COPY, monitor->path, len);
+	/* So it reads only as the call ends. */
+	monitor->len = 0;
+	ffx_poke(&fx, &monitor->len, &len, sizeof(len));
+	monitor->flip = false;
+	monitor->write_result = 1;
+	monitor->nr = -1;
+	monitor_attach("on_rewrite");
+	monitor_attach("on_any_exit");
+	monitor->nr = SYS_ioctl;
+	ASSERT_EQ(0, ffx_run(&fx));
+	monitor->nr = -1;
+	EXPECT_EQ(0, monitor->write_result);
+	EXPECT_STREQ(FLIP_PATH "b", monitor->seen);
+}
+
 TEST_F(tracers, truncated_string_is_terminated)
 {
 	struct monitor *monitor = self->monitor;

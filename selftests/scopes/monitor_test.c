@@ -44,6 +44,11 @@ FIXTURE_VARIANT_ADD(monitor, breakpoint) { WRITING, { FFX_AT_KPROBE_POST, SOCKET
 FIXTURE_VARIANT_ADD(monitor, jump) { WRITING, { FFX_AT_KPROBE, SOCKET_WRITE } };
 FIXTURE_VARIANT_ADD(monitor, function_entry) { BEFORE, { FFX_AT_KRETPROBE_ENTRY, DISPATCHER } };
 FIXTURE_VARIANT_ADD(monitor, function_return) { AFTER, { FFX_AT_KRETPROBE, DISPATCHER } };
+#ifdef WITH_FTRACE
+/* There a kprobe on a function's first five bytes rides on ftrace. */
+FIXTURE_VARIANT_ADD(monitor, jump_past_ftrace) { WRITING, { FFX_AT_KPROBE, SOCKET_WRITE, 5 } };
+FIXTURE_VARIANT_ADD(monitor, fprobe) { WRITING, { FFX_AT_FPROBE, SOCKET_WRITE } };
+#endif
 
 static bool is_breakpoint(unsigned int place)
 {
