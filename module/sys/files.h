@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module's directories in sysfs and debugfs, and the module itself. */
+/* The module's directories in sysfs and debugfs. */
 #ifndef FIRSTFETCH_SYS_FILES_H
 #define FIRSTFETCH_SYS_FILES_H
 
 #include <linux/types.h>
-
-#define FF_VERSION "0.1.0"
 
 struct dentry;
 struct ff_sysfs_dir;
@@ -30,7 +28,5 @@ void ff_debugfs_add(struct dentry *dir, const char *name, void (*show)(struct se
 void ff_debugfs_add_action(struct dentry *dir, const char *name, void (*act)(void));
 /* Waits for readers and writers. */
 void ff_debugfs_remove(struct dentry *dir);
-
-bool ff_hold_module(void);
 
 #endif /* FIRSTFETCH_SYS_FILES_H */

@@ -18,5 +18,6 @@
 #include "provoke.h"
 #include "rcu.h"
 #include "stack.h"
+#include "this_module.h"
 #include "tracepoint.h"
 #include "user.h"
