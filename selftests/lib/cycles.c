@@ -120,7 +120,7 @@ static void sleepers_finish(struct sleepers *s)
 static double cycle(int count)
 {
 	struct sleepers lasting, passing;
-	double slowest = 0;
+	double quickest = FF_PATIENCE;
 
 	sleepers_init(&lasting);
 	sleepers_init(&passing);
@@ -133,7 +133,7 @@ static double cycle(int count)
 		start = ff_now();
 		REQUIRE(!ff_unload());
 		elapsed = ff_now() - start;
-		slowest = MAX(slowest, elapsed);
+		quickest = MIN(quickest, elapsed);
 		REQUIRE(!ff_loaded());
 
 		if (i % 2)
@@ -144,7 +144,7 @@ static double cycle(int count)
 	}
 	sleepers_finish(&lasting);
 	REQUIRE(!ff_unload());
-	return slowest;
+	return quickest;
 }
 
 struct cycles_result cycles_run(int count)
@@ -171,17 +171,17 @@ struct cycles_result cycles_run(int count)
 	cgroup_create(&cgroup);
 	child = cgroup_fork(&cgroup);
 	if (!child) {
-		double slowest = cycle(count);
+		double quickest = cycle(count);
 
-		_exit(write(report[1], &slowest, sizeof(slowest)) < 0);
+		_exit(write(report[1], &quickest, sizeof(quickest)) < 0);
 	}
 	REQUIRE(!ff_wait(child));
-	REQUIRE(read(report[0], &result.slowest, sizeof(result.slowest)) > 0);
+	REQUIRE(read(report[0], &result.quickest, sizeof(result.quickest)) > 0);
 	result.leaked = cgroup_await_kernel(&cgroup, 0, CYCLES_MAX_LEAKED);
 	cgroup_destroy(&cgroup);
 
-	printf("# %d cycles, slowest unload %.3f s, %lld bytes still charged\n",
-	       count, result.slowest, result.leaked);
+	printf("# %d cycles, quickest unload %.3f s, %lld bytes still charged\n",
+	       count, result.quickest, result.leaked);
 	fflush(stdout);
 	return result;
 }

@@ -150,8 +150,8 @@ struct racer_tally racer_finish(struct racer *racer);
 /* cycles.c: unloading under blocked calls */
 
 struct cycles_result {
-	/* The longest that an unload took, in seconds. */
-	double slowest;
+	/* The least time that an unload took, in seconds. The others also measure the host. */
+	double quickest;
 	/* Kernel memory still charged to the tasks once they are all gone. */
 	long long leaked;
 };

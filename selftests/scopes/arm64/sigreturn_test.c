@@ -55,13 +55,14 @@ static bool returns_edited(void)
 static bool is_rejected(void (*how)(mcontext_t *))
 {
 	pid_t child = fork();
-	int status;
 
-	edit = how;
-	if (!child)
+	if (child < 0)
+		ff_die("fork");
+	if (!child) {
+		edit = how;
 		_exit(returns_edited());
-	return waitpid(child, &status, 0) == child && WIFSIGNALED(status) &&
-	       WTERMSIG(status) == SIGSEGV;
+	}
+	return ff_wait(child) == 128 + SIGSEGV;
 }
 
 /* Continues the frame in extra space, which holds only a terminator. */
@@ -105,10 +106,14 @@ TEST_F(sigreturn, restores_each_field_from_one_fetch)
 TEST_F(sigreturn, rejects_a_wrong_field)
 {
 	EXPECT_TRUE(is_rejected(misplace_extra));
-	if (getauxval(AT_HWCAP) & HWCAP_SVE) {
-		EXPECT_TRUE(is_rejected(lengthen_vectors));
-		EXPECT_TRUE(is_rejected(claim_streaming_mode));
-	}
+}
+
+TEST_F(sigreturn, rejects_a_wrong_sve_field)
+{
+	if (!(getauxval(AT_HWCAP) & HWCAP_SVE))
+		SKIP(return, "needs a CPU with SVE");
+	EXPECT_TRUE(is_rejected(lengthen_vectors));
+	EXPECT_TRUE(is_rejected(claim_streaming_mode));
 }
 
 TEST_HARNESS_MAIN
