@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""In the guest: run each mark's test with the mark, and then without it.
+"""In the guest: run each mark's test with the mark, without it, and with it again.
 
 Usage: python3 -m marks.remove TESTS_DIRECTORY FILE...
 """
 
-import functools
 import re
 import subprocess
 import sys
@@ -38,15 +37,15 @@ def run(tests: Path, test: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
     )
 
 
-run_unchanged = functools.cache(run)
-
-
 def problem(tests: Path, test: tuple[str, ...], switch: str) -> str | None:
-    if (control := run_unchanged(tests, test)).returncode:
-        return f"fails even with the mark:\n{control.stdout}"
+    before = run(tests, test)
     _CONTROL.write_text(f"{switch} format firstfetch_mark +p")
     removed = run(tests, test)
     _CONTROL.write_text("format firstfetch_mark -p")
+    # Once more, or a test that cannot run twice would seem to have noticed.
+    for control in (before, run(tests, test)):
+        if control.returncode:
+            return f"fails even with the mark:\n{control.stdout}"
     return None if removed.returncode else f"passes without the mark:\n{removed.stdout}"
 
 
