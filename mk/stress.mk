@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: test-small-guest test-init-on-free test-full-size test-programs stress soak
+.PHONY: test-small-guest test-init-on-free test-full-size test-programs test-released stress soak
 TEST_STEPS += test-small-guest test-init-on-free
 
 STRESS_MINUTES ?= 30
@@ -21,6 +21,9 @@ test-full-size: ## run the differential test for minutes, and the size tests at 
 
 test-programs: setup-programs module ## run a database, a container, gdb, Go, Java and FUSE with the module off and on (TESTS)
 	@tools/vm --kernel $(KERNEL) --timeout 3600 -- tools/programs/compare.sh $(TESTS)
+
+test-released: setup-test module ## run the first release's programs and settings against this module (TESTS)
+	@tools/released/run $(TESTS)
 
 stress: ## the long runs: test-debug, test-upstream, test-full-size, test-programs and soak
 	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream test-full-size test-programs soak

@@ -23,16 +23,21 @@ KNOBS = {
     "pin_limit": ("0", "4096", "64K", "1M", "1G"),
     "max_bytes": ("256K", "4M", "64M", "4G"),
     "exempt_syscalls": ("", "", "1", "0,20,i386:4,x32:1"),
+    "exempt_cgroups": ("", "", "/workloads", "/workloads/stress-ng,/tight", "/trinity,/absent"),
     "report": ("off", "off", "off", "changed", "all"),
     "suppress": ("", "count/copy_strings"),
     "profile": ("off", "on"),
     "tracers": ("off", "on"),
 }
-COUNTERS = ("fetches", "double_fetches", "refused", "extents", "pins", "tree_conversions")
+COUNTERS = (
+    *("fetches", "double_fetches", "refused"),
+    *("extents", "digests", "pins", "tree_conversions"),
+)
 
 CHURN_SECONDS = 10
 RELOADS_PER_ROUND = 3
 FUZZ_SECONDS = 20
+MONITORED_CALLS = 2000
 
 EXPECTED_WORK = (
     # The workloads are refused a fetch only by chance. The race tests see to refusals.
@@ -43,6 +48,7 @@ EXPECTED_WORK = (
     "random_test: calls refused",
     "alloc_failure_test: second reads replayed",
     "alloc_failure_test: second reads failed",
+    "monitor race: calls seen as the kernel saw them",
     "hotplug: CPUs off and on",
 )
 
@@ -80,6 +86,7 @@ class Module:
         self.unload()
         if number % 2:
             self._alloc_failure_test()
+            self._monitor_race()
         else:
             self._random_test(rng)
         self.load()
@@ -130,6 +137,16 @@ class Module:
             raise result.failure("raced nothing")
         for group, what in enumerate(("calls", "bytes read again", "calls refused"), 1):
             self._session.count(f"random_test: {what}", int(totals[group]))
+
+    def _monitor_race(self) -> None:
+        self.load("tracers=on")
+        result = run(self._selftests / "inspect_flip", "bpf", str(MONITORED_CALLS)).check()
+        self.unload()
+        plain, flipped, unread, disagreed = map(int, result.output.split())
+        if unread or disagreed:
+            raise result.failure("a monitor was misled")
+        if plain and flipped:
+            self._session.count("monitor race: calls seen as the kernel saw them", plain + flipped)
 
     def _alloc_failure_test(self) -> None:
         # Its other variants fail every allocation, or all metadata, for the workloads too.

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from . import disturb, health, workloads
-from .session import CGROUP, DISK, STRESS_NG_CGROUP, TRINITY_CGROUP, Failure, Session
+from .session import CGROUP, DISK, STRESS_NG_CGROUP, TIGHT_CGROUP, TRINITY_CGROUP, Failure, Session
 
 PROGRESS_SECONDS = 60
 
@@ -22,7 +22,7 @@ def prepare() -> None:
     subprocess.run(["mount", "-t", "ext4", "/dev/vda", DISK], check=True)
     subprocess.run(["mount", "-t", "cgroup2", "cgroup2", CGROUP.parent], check=True)
     (CGROUP.parent / "cgroup.subtree_control").write_text("+memory")
-    for cgroup in (CGROUP, STRESS_NG_CGROUP, TRINITY_CGROUP):
+    for cgroup in (CGROUP, STRESS_NG_CGROUP, TIGHT_CGROUP, TRINITY_CGROUP):
         cgroup.mkdir()
     (TRINITY_CGROUP / "memory.max").write_text("768M")
     # Scans stop the clock for a long time under emulation. There are some at the end.
@@ -51,7 +51,7 @@ def soak(session: Session, seconds: int, selftests: Path) -> None:
     session.start("failslab", module.fail_allocations)
     session.start("hotplug", partial(disturb.hotplug, session))
     session.start("auditd", partial(auditd.step, session))
-    for workload in (workloads.stress_ng, workloads.fio, workloads.trinity, workloads.perf):
+    for workload in workloads.LANES:
         session.start(workload.__name__, partial(workload, session))
     try:
         watch(session, seconds)
@@ -62,7 +62,7 @@ def soak(session: Session, seconds: int, selftests: Path) -> None:
 
     auditd.stop()
     module.unload()
-    health.check_leaks(CGROUP, TRINITY_CGROUP)
+    health.check_leaks(CGROUP, TIGHT_CGROUP, TRINITY_CGROUP)
     health.check_kernel()
     work = session.work()
     if idle := [what for what in workloads.EXPECTED_WORK + disturb.EXPECTED_WORK if not work[what]]:

@@ -18,8 +18,9 @@ SCRATCH = Path("/dev/shm/soak")
 DISK = SCRATCH / "ext4"
 CGROUP = SCRATCH / "cgroup/workloads"
 STRESS_NG_CGROUP = CGROUP / "stress-ng"
-# Apart from the rest, to have a memory limit.
+# Apart from the rest, to have memory limits.
 TRINITY_CGROUP = CGROUP.with_name("trinity")
+TIGHT_CGROUP = CGROUP.with_name("tight")
 
 # How long past its own time limit a program may run before it counts as hung.
 HANG_SECONDS = 300

@@ -7,6 +7,7 @@ so only what tells wrong bytes from a failed call counts: fio's checksums do, an
 messages do not, since many stressors go on to verify what they failed to write.
 """
 
+import hashlib
 import random
 import re
 import shutil
@@ -15,7 +16,17 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .session import DISK, SCRATCH, STRESS_NG_CGROUP, TRINITY_CGROUP, Failure, Session, empty, run
+from .session import (
+    DISK,
+    SCRATCH,
+    STRESS_NG_CGROUP,
+    TIGHT_CGROUP,
+    TRINITY_CGROUP,
+    Failure,
+    Session,
+    empty,
+    run,
+)
 
 ROUND_SECONDS = 15
 # Below the race tests, which have time limits of their own.
@@ -47,6 +58,10 @@ EXPECTED_WORK = (
     "trinity: system calls",
     "auditd: execve records checked",
     "perf: user call chains",
+    "bpftrace: paths read",
+    "bpftrace: outputs read",
+    "tight cgroup: files verified",
+    "tight cgroup: limits met",
 )
 
 
@@ -149,6 +164,41 @@ def perf(session: Session, number: int, rng: random.Random) -> None:
     perf_context_user = struct.pack("<q", -512)
     session.count("perf: user call chains", data.read_bytes().count(perf_context_user))
     data.unlink()
+
+
+def bpftrace(session: Session, number: int, rng: random.Random) -> None:
+    """Reads every task's arguments and outputs, while `tracers` goes on and off."""
+    program = f"""
+        kprobe:do_sys_openat2 /str(uptr(arg1)) != ""/ {{ @paths = count() }}
+        kprobe:ksys_read {{ @buffer[tid] = arg1 }}
+        kretprobe:ksys_read /retval > 0 && str(uptr(@buffer[tid])) != ""/ {{ @outputs = count() }}
+        interval:s:{4 * ROUND_SECONDS} {{ exit() }}
+    """
+    result = run("bpftrace", "--no-warnings", "-e", program, seconds=4 * ROUND_SECONDS).check()
+    for what, count in re.findall(r"^@(paths|outputs): (\d+)", result.output, re.MULTILINE):
+        session.count(f"bpftrace: {what} read", int(count))
+
+
+def tight(session: Session, number: int, rng: random.Random) -> None:
+    """Writes a file that is larger than its cgroup's limit, which no call may fail for."""
+    lines = rng.randrange(1_000_000, 1_500_000)
+    expected = hashlib.sha256("".join(f"{line}\n" for line in range(lines + 1)).encode())
+    (TIGHT_CGROUP / "memory.max").write_text(rng.choice(("6M", "8M", "12M")))
+    # Dirty pages cannot be reclaimed at once, so each block is written through.
+    script = 'seq 0 "$1" | dd bs=1M iflag=fullblock oflag=dsync status=none of="$2"; sha256sum "$2"'
+    with tempfile.NamedTemporaryFile(dir=DISK) as file:
+        command = ("sh", "-ec", script, "sh", str(lines), file.name)
+        result = run(*NICE, *command, cgroup=TIGHT_CGROUP).check()
+    if expected.hexdigest() not in result.output:
+        raise result.failure("read back wrong bytes")
+    session.count("tight cgroup: files verified")
+    events = dict(map(str.split, (TIGHT_CGROUP / "memory.events").read_text().splitlines()))
+    met = "tight cgroup: limits met"
+    session.count(met, int(events["max"]) - session.work()[met])
+    session.stopping.wait(2 * ROUND_SECONDS)
+
+
+LANES = (stress_ng, fio, trinity, perf, bpftrace, tight)
 
 
 class Auditd:
