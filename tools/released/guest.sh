@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# In the guest, at the top of the first release's tree: runs the selftests named. Each
-# may be followed, in the same argument, by options of kselftest's harness.
+# In the guest, at the top of the first release's tree: runs the selftests named, such
+# as knobs_test, or else all of them. Only the tests in changed.txt may fail.
 set -u
 
+changed=$(dirname "$0")/changed.txt
 export FIRSTFETCH_FIXTURE_KO=$PWD/selftests/fixture/firstfetch_fixture.ko
 passed=0 failed=0
 
@@ -19,6 +20,14 @@ check() {
 	fi
 }
 
+selftest() {
+	local output failures
+	output=$("./$1" 2>&1) && return
+	echo "$output"
+	failures=$(sed -n 's/^not ok [0-9]* //p' <<<"$output")
+	[[ $failures ]] && ! grep -vxFf "$changed" <<<"$failures"
+}
+
 # Loads the module with a line of the released modprobe.d file, and finds each value in effect.
 loads_with() {
 	local setting
@@ -31,9 +40,9 @@ loads_with() {
 
 settings=$(sed -n 's/^#options firstfetch //p' packaging/modprobe.conf)
 cd build/selftests/kselftest/firstfetch || exit
+(($#)) || set -- *_test *_test.sh
 for test; do
-	# shellcheck disable=SC2086 # The options are words.
-	check ./$test
+	check selftest "$test"
 done
 # These come last, because one of them locks the module.
 while read -ra line; do

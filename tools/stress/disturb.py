@@ -7,12 +7,14 @@ import random
 import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .session import Failure, Session, run
+from .session import HANG_SECONDS, Failure, Session, run
 
 SYSFS = Path("/sys/kernel/firstfetch")
 FAILSLAB = Path("/sys/kernel/debug/failslab")
+KPROBES = Path("/sys/kernel/debug/kprobes/list")
 CPUS = Path("/sys/devices/system/cpu")
 
 KNOBS = {
@@ -29,6 +31,15 @@ KNOBS = {
     "profile": ("off", "on"),
     "tracers": ("off", "on"),
 }
+# Digests, write tracking, an exemption and monitors, for an unload to meet all at once.
+ALL_LIVE = {
+    "max_bytes": "256K",
+    "zero_copy": "0",
+    "report": "changed",
+    "exempt_cgroups": "/trinity",
+    "tracers": "on",
+}
+DIGESTED_BYTES = 1 << 20
 COUNTERS = (
     *("fetches", "double_fetches", "refused"),
     *("extents", "digests", "pins", "tree_conversions"),
@@ -44,6 +55,7 @@ EXPECTED_WORK = (
     *(f"module: {counter}" for counter in COUNTERS if counter != "refused"),
     "module: knob changes",
     "module: reloads",
+    "module: unloads with everything live",
     "random_test: bytes read again",
     "random_test: calls refused",
     "alloc_failure_test: second reads replayed",
@@ -51,6 +63,15 @@ EXPECTED_WORK = (
     "monitor race: calls seen as the kernel saw them",
     "hotplug: CPUs off and on",
 )
+
+
+def _write_until(done: threading.Event, data: bytes) -> None:
+    with open(os.memfd_create("digested"), "r+b", buffering=0) as file:
+        while not done.is_set():
+            file.truncate(0)
+            os.pwrite(file.fileno(), data, 0)
+            if os.pread(file.fileno(), len(data), 0) != data:
+                raise Failure("a write under digests gave wrong bytes")
 
 
 class Module:
@@ -83,7 +104,7 @@ class Module:
                 self.load(f"buffer_size={rng.choice(KNOBS['buffer_size'])}")
                 self._session.count("module: reloads")
             self._turn_knobs(rng)
-        self.unload()
+        self._unload_with_everything_live(rng)
         if number % 2:
             self._alloc_failure_test()
             self._monitor_race()
@@ -121,6 +142,25 @@ class Module:
                 (SYSFS / "mode").write_text("enforce")
             self._session.count("module: knob changes")
             time.sleep(0.1)
+
+    def _unload_with_everything_live(self, rng: random.Random) -> None:
+        for name, value in ALL_LIVE.items():
+            (SYSFS / name).write_text(value)
+        digests, done = SYSFS / "stats/digests", threading.Event()
+        before, deadline = digests.read_text(), time.monotonic() + HANG_SECONDS
+        with ThreadPoolExecutor() as pool:
+            writer = pool.submit(_write_until, done, rng.randbytes(DIGESTED_BYTES))
+            try:
+                while digests.read_text() == before:
+                    if time.monotonic() > deadline:
+                        raise Failure("a write past the copy budget made no digest")
+                    time.sleep(0.1)
+                is_monitored = bool(KPROBES.read_text())
+                self.unload()
+            finally:
+                done.set()
+            writer.result()
+        self._session.count("module: unloads with everything live", is_monitored)
 
     def _random_test(self, rng: random.Random) -> None:
         result = run(
