@@ -61,6 +61,10 @@ unsafe impl Memory for Heap {
     fn is_atomic(&self) -> bool {
         false
     }
+
+    fn is_reentrant(&self) -> bool {
+        false
+    }
 }
 
 impl Drop for Heap {

@@ -183,9 +183,7 @@ pub unsafe trait Memory {
     fn is_atomic(&self) -> bool;
 
     /// Whether `alloc` can be called here, even if the caller has interrupted an allocation.
-    fn is_reentrant(&self) -> bool {
-        false
-    }
+    fn is_reentrant(&self) -> bool;
 }
 
 /// The surroundings of one fetch.

@@ -15,6 +15,7 @@ pub const MIN_BUFFER_SIZE: usize = 1 << 10;
 
 /// No one thing in the metadata region is larger, and every borrowed buffer has room for it.
 const LARGEST_ITEM: usize = MIN_BUFFER_SIZE - size_of::<usize>();
+const _: () = assert!(LARGEST_ITEM < MIN_BUFFER_SIZE);
 
 /// Copies and their ranges get one part in this many of the budget. The rest is for digests.
 const COPY_SHARE: usize = 4;
@@ -121,9 +122,11 @@ impl<M: Memory> Store<M> {
     /// Room for a `T`, if that needs no other buffer.
     #[inline(always)]
     pub(super) fn take<T>(&mut self) -> Option<Room<T>> {
-        let aligned = align_of::<T>() <= align_of::<u64>() && size_of::<T>() & 7 == 0;
-        let start = aligned.then(|| self.metadata.take(size_of::<T>()))??;
-        Some(Room(start.cast()))
+        const {
+            assert!(align_of::<T>() <= align_of::<u64>() && size_of::<T>() & 7 == 0);
+            assert!(size_of::<T>() <= LARGEST_ITEM);
+        }
+        Some(Room(self.metadata.take(size_of::<T>())?.cast()))
     }
 
     /// Sees to it that [`take`](Self::take) has room for a `T`.

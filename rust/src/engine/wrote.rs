@@ -30,7 +30,7 @@ impl<M: Memory> Cache<M> {
         let mut range = self.ranges.seek(span.start);
         while range.start < span.end {
             let held = range.start.max(span.start)..range.end().min(span.end);
-            if held.start < held.end
+            if !held.is_empty()
                 && range.hold() != Hold::Extent
                 && self.outputs.add(&mut self.store, held).is_err()
             {

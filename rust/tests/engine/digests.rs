@@ -143,6 +143,99 @@ fn a_change_of_any_fetched_byte_is_noticed_and_of_no_other() {
     }
 }
 
+fn send(caller: &mut Caller, addr: usize, len: usize) -> Outcome {
+    let read = Read {
+        intent: Intent::Payload(len as u64),
+        ..Read::copy(addr, len)
+    };
+    caller.read(Route::Fetch, read).unwrap().outcome
+}
+
+#[test]
+fn sending_a_page_twice_is_a_double_fetch_only_if_it_has_an_argument() {
+    for has_argument in [false, true] {
+        let mut caller = short_of(Need::Essential, RULES);
+        send(&mut caller, 0, 100);
+        if has_argument {
+            succeeds(&mut caller, 100, 1);
+        }
+        assert_eq!(send(&mut caller, 0, 101).doubled, has_argument);
+    }
+}
+
+#[test]
+fn bulk_payload_joins_the_digests_only_if_it_is_less_than_a_page() {
+    for len in [PAGE_SIZE - 1, PAGE_SIZE] {
+        let bulk_size = 1;
+        let mut caller = short_of(Need::Essential, Rules { bulk_size, ..RULES });
+        succeeds(&mut caller, 0, 1);
+        assert_eq!(send(&mut caller, PAGE_SIZE, len).status, Status::Done);
+        let is_digested = matches!(caller.user.events.last(), Some(Event::Digest));
+        assert_eq!(is_digested, len < PAGE_SIZE);
+    }
+}
+
+#[test]
+fn only_digested_bytes_are_held() {
+    let mut caller = short_of(Need::Essential, RULES);
+    succeeds(&mut caller, PAGE_SIZE + 100, 10);
+    let mut holds = |addr, len| caller.session.holds(&caller.user, UserAddr(addr), len);
+    assert!(holds(0, PAGE_SIZE + 101) && holds(PAGE_SIZE + 109, 1));
+    assert!(!holds(0, PAGE_SIZE + 100) && !holds(PAGE_SIZE + 110, PAGE_SIZE));
+}
+
+#[test]
+fn the_memory_in_use_has_each_digest_bitmap_and_frame() {
+    const NODE: usize = 80;
+    const BITMAP: usize = PAGE_SIZE / 8;
+    const FRAME: usize = PAGE_SIZE + BITMAP + 16;
+    let mut caller = short_of(Need::Essential, RULES);
+    let copies = caller.summary().bytes_used();
+    for (addr, used) in [(0, 0), (2, 0), (4, 0), (6, BITMAP), (6, BITMAP + FRAME)] {
+        succeeds(&mut caller, addr, 1);
+        assert_eq!(caller.summary().bytes_used(), copies + NODE + used);
+    }
+}
+
+/// Only `reserve` gets memory, as when every fetch is atomic and memory is short.
+#[test]
+fn one_reserve_is_enough_for_any_atomic_fetch() {
+    let mut caller = short_of(Need::Essential, RULES);
+    let frames = |caller: &Caller| {
+        let is_frame = |buffer: &Buffer| buffer.borrowed && buffer.kind == RegionKind::Data;
+        caller.books().bytes(is_frame) / PAGE_SIZE
+    };
+    let mut reserves = 0;
+    for addr in (0..16 * PAGE_SIZE).step_by(PAGE_SIZE / 4) {
+        for _ in 0..2 {
+            let mut books = caller.books();
+            (books.atomic, books.failures, books.least_need) = (true, u64::MAX, Need::Modest);
+            drop(books);
+            if fetch(&mut caller, addr, 1).status == Status::Fault {
+                caller.books().failures = 0;
+                assert!(caller.session.reserve(&mut caller.user));
+                caller.books().failures = u64::MAX;
+                succeeds(&mut caller, addr, 1);
+                reserves += 1;
+            }
+        }
+    }
+    assert!(reserves > 2);
+    assert_eq!(frames(&caller), 1);
+}
+
+#[test]
+fn a_monitor_gets_no_more_than_the_copies_share() {
+    let max_bytes = 16 * PAGE_SIZE;
+    let mut caller = short_of(Need::Spare, Rules { max_bytes, ..RULES });
+    let read = Read {
+        intent: Intent::Supervisor,
+        ..Read::copy(0, max_bytes / 4)
+    };
+    let outcome = caller.read(Route::Fetch, read).unwrap().outcome;
+    assert_eq!(outcome.status, Status::Refused);
+}
+
 #[test]
 fn the_pages_used_last_are_replayed() {
     let mut caller = short_of(Need::Essential, RULES);

@@ -200,6 +200,56 @@ fn bulk_payload_is_one_extent_and_needs_no_memory() {
 }
 
 #[test]
+fn only_bulk_payload_is_told_of_as_an_extent() {
+    let mut caller = caller();
+    let extents = |caller: &Caller| count(caller, |event| matches!(event, Event::Extent));
+    status(&mut caller, 0, 10);
+    assert_eq!(extents(&caller), 0);
+    fetch(&mut caller, payload(100, 10, Shape::Copy));
+    assert_eq!(extents(&caller), 1);
+}
+
+#[test]
+fn no_operation_begins_with_a_stream_that_could_be_a_pin_or_make_a_tree() {
+    for (shape, tree_threshold) in [(Shape::Stable(0), 8), (Shape::Copy, 0)] {
+        let mut caller = caller_with(Rules {
+            tree_threshold,
+            ..RULES
+        });
+        let got = caller.read(Route::BeginStream, payload(0, 10, shape));
+        assert!(got.is_none());
+    }
+}
+
+#[test]
+fn only_a_write_over_a_note_ends_the_notes() {
+    let mut caller = caller();
+    assert!(noted(&mut caller, &[(100, 10)]));
+    caller.output(110, 10);
+    caller.output(105, 0);
+    assert!(takes(&mut caller, Route::Note, 200, 10));
+    caller.output(105, 1);
+    let outcome = fetch(&mut caller, Read::copy(100, 10));
+    assert!(outcome.read_back && !outcome.changed);
+}
+
+#[test]
+fn detecting_offers_the_host_each_double_fetch_to_change() {
+    let mut caller = caller_with(Rules {
+        enforce: false,
+        bulk_size: u64::MAX,
+        ..RULES
+    });
+    for _ in 0..2 {
+        fetch(&mut caller, payload(0, 300, Shape::Copy));
+    }
+    assert!(caller.user.rereads.is_empty());
+    status(&mut caller, 0, 400);
+    let pieces = caller.user.rereads.iter().map(|it| (it.overlap, it.offset));
+    assert_eq!(Vec::from_iter(pieces), [(300, 0), (300, 256)]);
+}
+
+#[test]
 fn a_stream_stops_at_what_was_fetched_before() {
     for route in [Route::Note, Route::Slot] {
         let mut caller = caller();
@@ -250,6 +300,7 @@ fn a_reserve_is_made_only_when_needed() {
     assert!(caller.session.reserve(&mut caller.user));
     caller.books().failures = u64::MAX;
     assert_eq!(status(&mut caller, addr, 1), Status::Done);
+    assert_eq!(caller.books().bytes(|buffer| buffer.borrowed), BUFFER_SIZE);
 }
 
 #[test]
@@ -393,6 +444,24 @@ fn a_slot_that_is_not_filled_holds_nothing() {
 }
 
 #[test]
+fn the_slot_of_any_word_has_room_for_eight_bytes() {
+    for left in [7, 8] {
+        let mut caller = caller();
+        status(&mut caller, 100, BUFFER_SIZE - left);
+        let miss = Miss::word(UserAddr(0), Width::One);
+        assert_eq!(caller.session.slot(&caller.user, miss).is_some(), left == 8);
+    }
+}
+
+#[test]
+fn a_word_fills_no_more_of_a_larger_slot() {
+    let mut caller = caller();
+    let miss = Miss::copy(UserAddr(0), 16, Purpose::Argument);
+    caller.session.begin_with(miss).unwrap().fill_word(0);
+    assert_eq!(ranges(&mut caller), [8]);
+}
+
+#[test]
 fn the_slot_of_a_string_ends_at_the_next_range_or_with_the_buffer() {
     let mut caller = caller();
     status(&mut caller, 100, 24);
@@ -423,7 +492,9 @@ fn a_slot_that_faults_gives_back_its_room() {
 #[test]
 fn the_end_of_the_address_space_faults() {
     let mut caller = caller();
+    fetch(&mut caller, payload(0, 10, Shape::Copy));
     for addr in [usize::MAX - 3, usize::MAX] {
+        caller.session.wrote(&caller.user, UserAddr(addr), 10);
         assert_eq!(status(&mut caller, addr, 10), Status::Fault);
         assert!(!takes(&mut caller, Route::Slot, addr, 10));
     }

@@ -151,6 +151,69 @@ fn output_that_is_not_kept_is_read_raw_and_says_so() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "slow")]
+fn small_outputs_have_a_little_more_room() {
+    const KEPT: usize = SAMPLE_SIZE + (16 << 10);
+    let mut caller = caller_with(RULES);
+    for addr in (0..=KEPT).step_by(256) {
+        write(&mut caller, addr, 256, true);
+    }
+    assert!(!show(&mut caller, KEPT - 1, 1).1.raw && show(&mut caller, KEPT, 1).1.raw);
+}
+
+#[test]
+fn unknown_outputs_are_one_span_only_if_they_touch() {
+    let mut caller = caller_with(RULES);
+    for addr in (0..200).chain([300]) {
+        write(&mut caller, addr, 1, false);
+    }
+    assert!(caller.books().asked.is_empty());
+    assert!(!show(&mut caller, 200, 100).1.raw);
+    assert_eq!(
+        show(&mut caller, usize::MAX, 1).1.outcome.status,
+        Status::Fault
+    );
+}
+
+#[test]
+fn a_word_that_was_read_already_is_shown_around_an_output() {
+    let mut caller = caller_with(RULES);
+    write(&mut caller, 802, 2, true);
+    let (sample, mut bytes) = (caller.user.load(800, 8), [0; 8]);
+    let fetch = Fetch {
+        addr: UserAddr(800),
+        dest: bytes.as_mut_slice().into(),
+        until: Until::End,
+        intent: Intent::Tracer,
+        origin: Origin::default(),
+        sample: Some(&sample),
+    };
+    caller.session.show(&mut caller.user, fetch);
+    assert_eq!(bytes[..], sample);
+}
+
+#[test]
+fn an_output_borrows_only_where_that_is_safe() {
+    for (atomic, reentrant) in [(false, false), (true, true), (true, false)] {
+        let mut caller = caller_with(RULES);
+        caller.books().atomic = atomic;
+        caller.books().reentrant = reentrant;
+        write(&mut caller, 0, PAGE_SIZE, true);
+        assert_eq!(caller.books().asked.is_empty(), atomic && !reentrant);
+    }
+}
+
+#[test]
+fn payload_is_not_sampled_once_there_was_no_memory_for_that() {
+    let mut caller = caller_with(RULES);
+    caller.books().least_need = Need::Essential;
+    fetch(&mut caller, 0, PAGE_SIZE, Intent::Payload(1));
+    caller.books().least_need = Need::Spare;
+    fetch(&mut caller, PAGE_SIZE, PAGE_SIZE, Intent::Payload(1));
+    assert!(holds(&mut caller, 0, 1) && !holds(&mut caller, PAGE_SIZE, PAGE_SIZE));
+}
+
+#[test]
 fn an_output_that_cannot_be_remembered_fails_the_tracer_alone() {
     let mut caller = caller_with(RULES);
     caller.books().least_need = Need::Essential;

@@ -371,6 +371,13 @@ impl Checker<'_> {
             })
             .collect();
         assert_eq!(got.outcome.doubled, !overlaps.is_empty());
+        assert!(!self.script.rules.enforce || user.rereads.is_empty());
+        assert_eq!(read.intent.is_monitor(), read.purpose() == Purpose::Monitor);
+        for event in &user.events {
+            if let Event::Spared(why) = event {
+                assert!(*why != Refusal::NoMemory && read.purpose() != Purpose::Monitor);
+            }
+        }
         assert!(read.purpose() != Purpose::Monitor || !got.outcome.doubled);
         let Outcome {
             changed, read_back, ..

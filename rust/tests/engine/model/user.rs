@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use firstfetch_engine::{Dest, Event, Host, UserAddr};
+use firstfetch_engine::{Dest, Event, Host, Reread, UserAddr};
 
 use super::memory::POISON;
 
@@ -28,6 +28,7 @@ pub struct User {
     pub racing: bool,
     pub streamed_to: usize,
     pub events: Vec<Event>,
+    pub rereads: Vec<Reread>,
     /// The address and bytes of each read since this was last cleared.
     pub reads: Vec<(usize, Vec<u8>)>,
 }
@@ -40,6 +41,7 @@ impl User {
             racing: false,
             streamed_to: 0,
             events: Vec::new(),
+            rereads: Vec::new(),
             reads: Vec::new(),
         }
     }
@@ -84,6 +86,10 @@ unsafe impl Host for User {
         // SAFETY: The destination has room for as many bytes as were asked for.
         unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         bytes.len()
+    }
+
+    fn reread(&mut self, reread: Reread, _: &mut [u8]) {
+        self.rereads.push(reread);
     }
 
     fn streamed_to(&self) -> UserAddr {
