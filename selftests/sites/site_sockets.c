@@ -25,30 +25,30 @@ static struct sockaddr_in inet_address(const char *text)
 	return (struct sockaddr_in){ AF_INET, htons(PORT), { inet_addr(text) } };
 }
 
-static void listen_at(int protocol, const struct sockaddr *at, socklen_t len)
+static void listen_at(int protocol, const void *address, socklen_t len)
 {
+	const struct sockaddr *at = address;
 	int listener = MUST(socket(at->sa_family, SOCK_STREAM, protocol));
 
 	MUST(bind(listener, at, len));
 	MUST(listen(listener, 1));
 }
 
-static int connect_to(int type, int protocol, const struct sockaddr *to, socklen_t len)
+static int connect_to(int type, int protocol, const void *address, socklen_t len)
 {
+	const struct sockaddr *to = address;
 	int fd = MUST(socket(to->sa_family, type, protocol));
 
 	MUST(connect(fd, to, len));
 	return fd;
 }
 
-#define ADDRESS(name) (struct sockaddr *)&(name), sizeof(name)
-
 static int stream(int protocol)
 {
 	struct sockaddr_in at = inet_address("127.0.0.1");
 
-	listen_at(protocol, ADDRESS(at));
-	return connect_to(SOCK_STREAM, protocol, ADDRESS(at));
+	listen_at(protocol, &at, sizeof(at));
+	return connect_to(SOCK_STREAM, protocol, &at, sizeof(at));
 }
 
 /* Loopback cannot copy past the CPU's cache, so the peer has a network of its own. */
@@ -61,11 +61,11 @@ static int uncached_stream(void)
 	MUST(unshare(CLONE_NEWNET));
 	shell("ip link add far up type veth peer name near netns /proc/self/fd/9");
 	shell("ip address add " FAR_ADDRESS "/24 dev far");
-	listen_at(0, ADDRESS(at));
+	listen_at(0, &at, sizeof(at));
 	MUST(setns(near, CLONE_NEWNET));
 	shell("ip address add 192.0.2.1/24 dev near && ip link set near up");
 	shell("ethtool --features near tx-nocache-copy on");
-	return connect_to(SOCK_STREAM, 0, ADDRESS(at));
+	return connect_to(SOCK_STREAM, 0, &at, sizeof(at));
 }
 
 static int set_option(int fd, int name, int value)
@@ -144,7 +144,7 @@ TEST_F(sockets, tcp_fast_open)
 {
 	struct sockaddr_in to = inet_address("127.0.0.1");
 
-	listen_at(0, ADDRESS(to));
+	listen_at(0, &to, sizeof(to));
 	SET_NAME(to);
 	SEND_TWICE(set_option(socket(AF_INET, SOCK_STREAM, 0), TCP_FASTOPEN_NO_COOKIE, 1),
 		   MSG_FASTOPEN);
@@ -175,8 +175,8 @@ TEST_F(sockets, vsock)
 {
 	struct sockaddr_vm at = { AF_VSOCK, .svm_port = getpid(), .svm_cid = VMADDR_CID_LOCAL };
 
-	listen_at(0, ADDRESS(at));
-	SEND_TWICE(connect_to(SOCK_STREAM, 0, ADDRESS(at)), 0);
+	listen_at(0, &at, sizeof(at));
+	SEND_TWICE(connect_to(SOCK_STREAM, 0, &at, sizeof(at)), 0);
 }
 
 TEST_F(sockets, l2tp)
@@ -185,8 +185,8 @@ TEST_F(sockets, l2tp)
 	struct sockaddr_in at = inet_address("127.0.0.1");
 	int fd = MUST(socket(AF_INET, SOCK_DGRAM, IP_L2TP));
 
-	MUST(bind(fd, ADDRESS(at)));
-	MUST(connect(fd, ADDRESS(at)));
+	MUST(bind(fd, (struct sockaddr *)&at, sizeof(at)));
+	MUST(connect(fd, (struct sockaddr *)&at, sizeof(at)));
 	SEND_TWICE(fd, 0);
 }
 
@@ -198,7 +198,7 @@ TEST_F(sockets, raw_ipv4)
 	};
 
 	SET_HEADER(header);
-	SEND_TWICE(connect_to(SOCK_RAW, IPPROTO_RAW, ADDRESS(to)), 0);
+	SEND_TWICE(connect_to(SOCK_RAW, IPPROTO_RAW, &to, sizeof(to)), 0);
 }
 
 TEST_F(sockets, raw_ipv6)
@@ -207,7 +207,7 @@ TEST_F(sockets, raw_ipv6)
 	struct ip6_hdr header = { .ip6_dst = in6addr_loopback };
 
 	SET_HEADER(header);
-	SEND_TWICE(connect_to(SOCK_RAW, IPPROTO_RAW, ADDRESS(to)), 0);
+	SEND_TWICE(connect_to(SOCK_RAW, IPPROTO_RAW, &to, sizeof(to)), 0);
 }
 
 TEST_F(sockets, old_packet)

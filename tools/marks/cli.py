@@ -3,6 +3,7 @@
 
 import argparse
 import tempfile
+from pathlib import Path
 
 from harness import host, paths, port
 from harness.booting import machine
@@ -30,5 +31,6 @@ def main() -> int:
     ]
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as directory:
         # The guest leaves it for a test to mount.
-        share = f"local,path={machine.option_value(directory)},mount_tag=sites,security_model=none"
+        path = machine.option_value(Path(directory))
+        share = f"local,path={path},mount_tag=sites,security_model=none"
         return Guest(command, _SECONDS, "marks", [f"--qemu=-virtfs {share}"]).run()

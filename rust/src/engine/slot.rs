@@ -66,9 +66,11 @@ impl Miss {
     #[inline(always)]
     pub fn word(addr: UserAddr, width: Width) -> Self {
         Self {
+            addr,
+            len: width as usize,
             writable: size_of::<u64>(),
             shape: Shape::Word,
-            ..Self::copy(addr, width as usize, Purpose::Argument)
+            purpose: Purpose::Argument,
         }
     }
 

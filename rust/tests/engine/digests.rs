@@ -67,15 +67,10 @@ fn size_alone_never_fails_a_read() {
 
 #[test]
 fn copies_take_a_quarter_of_the_budget_with_their_ranges() {
-    const MAX_BYTES: usize = 128 << 10;
-    for (len, stride) in [(PAGE_SIZE, PAGE_SIZE), (1, 2)] {
-        let mut caller = short_of(
-            Need::Spare,
-            Rules {
-                max_bytes: MAX_BYTES,
-                ..RULES
-            },
-        );
+    // A quarter of the larger one is more than is modest.
+    const LARGER: usize = if cfg!(miri) { 128 << 10 } else { 512 << 10 };
+    for (max_bytes, len, stride) in [(LARGER, PAGE_SIZE, PAGE_SIZE), (128 << 10, 1, 2)] {
+        let mut caller = short_of(Need::Spare, Rules { max_bytes, ..RULES });
         let mut held = 0;
         for addr in (0..).step_by(stride) {
             succeeds(&mut caller, addr, len);
@@ -89,7 +84,7 @@ fn copies_take_a_quarter_of_the_budget_with_their_ranges() {
             }
             held = caller.books().bytes(|_| true);
         }
-        assert_eq!(held, MAX_BYTES / 4);
+        assert_eq!(held, max_bytes / 4);
     }
 }
 

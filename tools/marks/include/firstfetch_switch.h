@@ -24,6 +24,6 @@
 
 /* A guard without a lock does nothing as it ends. */
 #define firstfetch_switched_guard(name)					\
-	(firstfetch_removed() ? (class_##name##_t){} : (class_##name##_constructor)())
+	(firstfetch_removed() ? (class_##name##_t) {} : (class_##name##_constructor)())
 
 #endif /* _FIRSTFETCH_SWITCH_H */
