@@ -56,22 +56,6 @@ static void reset(struct monitor *monitor)
 		EXPECT_EQ(raw, (monitor)->changed);			\
 	} while (0)
 
-/* Probes are optimized in the background. */
-static bool kprobe_is_optimized(bool wait)
-{
-	double deadline = ff_now() + (wait ? FF_PATIENCE : 0);
-	char list[FF_PAGE];
-
-	do {
-		if (ff_read_file("/sys/kernel/debug/kprobes/list", list, sizeof(list)) <= 0)
-			ff_die("no kprobe is listed");
-		if (strstr(list, "[OPTIMIZED]"))
-			return true;
-		usleep(10 * 1000);
-	} while (ff_now() < deadline);
-	return false;
-}
-
 static void monitor_attach_at_breakpoint(void)
 {
 	if (optimize_kprobes("0"))
@@ -102,7 +86,7 @@ TEST_F(hook, kernel_sees_what_the_monitor_saw)
 
 		ASSERT_EQ(0, optimize_kprobes(variant->optimize));
 		monitor_attach_past_ftrace(variant->program);
-		EXPECT_EQ(optimize, kprobe_is_optimized(optimize));
+		EXPECT_EQ(optimize, optimize ? ff_await_kprobe_jump() : ff_kprobe_is_jump());
 	} else {
 		monitor_attach(variant->program);
 	}

@@ -65,10 +65,11 @@ void monitor_attach_past_ftrace(const char *program)
 	const char *function = strchr(bpf_program__section_name(find(program)), '/') + 1;
 	struct bpf_link *link = bpf_program__attach(find(program));
 	struct bpf_kprobe_opts options = { .sz = sizeof(options) };
-	char list[FF_PAGE];
+	const char *list;
 
-	if (!link || ff_read_file("/sys/kernel/debug/kprobes/list", list, sizeof(list)) <= 0)
+	if (!link)
 		ff_die("cannot attach %s", program);
+	list = ff_kprobe_listing();
 	if (!strstr(list, "[FTRACE]"))
 		return;
 	options.offset = strtoul(strchr(list, '+') + 1, NULL, 16) + FTRACE_CALL_SIZE;

@@ -92,6 +92,15 @@ int ff_log_mark(void);
  */
 char *ff_log_since(int mark);
 
+/* kprobes.c: the one kprobe that the test has set */
+
+/* Its line in debugfs, valid until the next call. */
+const char *ff_kprobe_listing(void);
+/* Whether it is a jump or rides on ftrace, and so is no breakpoint. */
+bool ff_kprobe_is_jump(void);
+/* The kernel turns a breakpoint into a jump in the background. False after FF_PATIENCE. */
+bool ff_await_kprobe_jump(void);
+
 /* flipper.c: a thread that keeps storing two values in turn */
 
 struct ff_flipper {

@@ -53,26 +53,13 @@ FIXTURE_VARIANT_ADD(monitor, fprobe) { WRITING, { FFX_AT_FPROBE, SOCKET_WRITE } 
 static bool is_breakpoint(unsigned int place)
 {
 #ifndef __x86_64__
-	if (place == FFX_AT_KPROBE || place == FFX_AT_KRETPROBE_ENTRY)
+	if (place == FFX_AT_KPROBE)
 		return true;
 #endif
+	/* The dispatcher keeps its breakpoint if it has a jump table, as without retpolines. */
+	if (place == FFX_AT_KRETPROBE_ENTRY)
+		return !ff_kprobe_is_jump();
 	return place == FFX_AT_KPROBE_POST;
-}
-
-/* The kernel turns a breakpoint into a jump in the background. */
-static bool await_jump(void)
-{
-	double deadline = ff_now() + FF_PATIENCE;
-	char list[FF_PAGE];
-
-	ff_mount_debug();
-	while (ff_read_file("/sys/kernel/debug/kprobes/list", list, sizeof(list)) > 0 &&
-	       ff_now() < deadline) {
-		if (strstr(list, "[OPTIMIZED]") || strstr(list, "[FTRACE]"))
-			return true;
-		usleep(10 * 1000);
-	}
-	return false;
 }
 
 FIXTURE_SETUP(monitor)
@@ -84,7 +71,7 @@ FIXTURE_SETUP(monitor)
 	self->buf = ff_map(FF_BUF_SIZE);
 	ASSERT_EQ(0, ioctl(self->monitor.fd, FFX_IOC_MONITOR, &variant->attach));
 	if (variant->attach.place == FFX_AT_KPROBE && !is_breakpoint(FFX_AT_KPROBE))
-		ASSERT_TRUE(await_jump());
+		ASSERT_TRUE(ff_await_kprobe_jump());
 }
 
 FF_UNLOADING_TEARDOWN(monitor);
