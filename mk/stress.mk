@@ -25,8 +25,8 @@ test-programs: setup-programs module ## run a database, a container, gdb, Go, Ja
 test-released: setup-test module ## run the first release's programs and settings against this module (TESTS)
 	@tools/released/run $(TESTS)
 
-stress: ## the long runs: test-debug, test-upstream, test-full-size, test-programs and soak
-	@MAKE='$(MAKE)' tools/run-steps test-debug test-upstream test-full-size test-programs soak
+stress: ## the long runs: test-programs, test-upstream, test-full-size, test-debug and soak
+	@MAKE='$(MAKE)' tools/run-steps test-programs test-upstream test-full-size test-debug soak
 
 soak: setup-stress ## run STRESS_MINUTES=30 of mixed load on the debug kernel; STRESS_SEED=N
 	@$(MAKE) build-selftests KERNEL=debug
