@@ -30,7 +30,8 @@ FIXTURE_SETUP(starved)
 {
 	ASSERT_EQ(0, failing_set(FAILSLAB, "cache-filter", "Y"))
 		TH_LOG("this test needs the debug kernel");
-	ASSERT_EQ(0, failing_inject(FAILSLAB, "20"));
+	/* A buffer that a call needs is asked for three times, and each try must fail. */
+	ASSERT_EQ(0, failing_inject(FAILSLAB, "50"));
 }
 
 FIXTURE_TEARDOWN_PARENT(starved)
