@@ -57,6 +57,7 @@ static void poison(struct ffx *fx)
 static void collect_writes(struct stage *stage)
 {
 	struct ffx_script *script = stage->fx.script;
+	char extra;
 
 	lseek(stage->file, 0, SEEK_SET);
 	for (struct ffx_step *step = script->steps; step < script->steps + script->nr_steps; step++) {
@@ -68,6 +69,9 @@ static void collect_writes(struct stage *stage)
 			ff_die("less arrived than was written");
 	}
 	lseek(stage->file, 0, SEEK_SET);
+	/* This also drops the empty page that a failed write leaves, for the next call to add to. */
+	if (read(stage->pipe[0], &extra, 1) != -1)
+		ff_die("more arrived than was written");
 }
 
 void stage_run(struct stage *stage)
