@@ -168,13 +168,20 @@ static bool compare_round(struct stage *stage, unsigned long seed, struct compar
 	return true;
 }
 
+/* Few calls need a buffer that they cannot do without, so it may take more rounds to starve one. */
+static bool none_starved(const struct comparison *comparison)
+{
+	return comparison->starve && !comparison->starved;
+}
+
 bool compare_calls(struct stage *stage, struct comparison *comparison)
 {
 	double deadline = ff_now() + FUZZ_SECONDS;
 	unsigned long seed = fuzz_seed();
 
 	ksft_print_msg("seed %lu\n", seed);
-	for (int round = 0; round < MIN_ROUNDS || ff_now() < deadline; round++) {
+	for (int round = 0; round < MIN_ROUNDS || ff_now() < deadline || none_starved(comparison);
+	     round++) {
 		if (!compare_round(stage, seed + round, comparison)) {
 			ksft_print_msg("FIRSTFETCH_FUZZ_SEED=%lu starts with this round\n", seed + round);
 			return false;
