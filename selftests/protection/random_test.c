@@ -14,6 +14,20 @@
 
 FF_CONTROLLED_FIXTURE(random);
 
+/* Whether every way of holding bytes has been reached, which takes some seeds longer. */
+static bool reached_all(void)
+{
+	return totals.small_over_bulk && ff_stat("digests") && ff_stat("pins") &&
+	       ff_stat("tree_conversions") && ff_stat("digests") < ff_stat("extents");
+}
+
+static bool is_over(unsigned long calls, double deadline)
+{
+	if (calls < MIN_CALLS || ff_now() < deadline)
+		return false;
+	return !ff_loaded() || reached_all() || ff_now() > deadline + 3 * FF_PATIENCE;
+}
+
 /* The control ends at the first broken promise, which shows that the check can see one. */
 TEST_F_TIMEOUT(random, sequences, FUZZ_SECONDS + 4 * FF_PATIENCE)
 {
@@ -26,7 +40,7 @@ TEST_F_TIMEOUT(random, sequences, FUZZ_SECONDS + 4 * FF_PATIENCE)
 	stage_open(&stage);
 	start_writer();
 	deadline = ff_now() + FUZZ_SECONDS;
-	while (kept && (calls < MIN_CALLS || ff_now() < deadline)) {
+	while (kept && !is_over(calls, deadline)) {
 		if (calls++ % CALLS_PER_SETUP == 0) {
 			choose_limits(&stage, &rng, RACY);
 			make_holes(&rng);
