@@ -71,6 +71,7 @@ fn holds(caller: &mut Caller, addr: usize, len: usize) -> bool {
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: if cfg!(miri) { 1 } else { 200 },
+        rng_seed: proptest::test_runner::RngSeed::Fixed(2016_6516),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
@@ -106,6 +107,14 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn the_bytes_beside_a_range_are_not_held() {
+    let mut caller = caller_with(RULES);
+    fetch(&mut caller, 100, 10, Intent::Argument);
+    assert!(holds(&mut caller, 100, 1) && holds(&mut caller, 109, 1));
+    assert!(!holds(&mut caller, 99, 1) && !holds(&mut caller, 110, 1));
 }
 
 #[test]
