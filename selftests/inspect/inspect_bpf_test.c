@@ -87,6 +87,7 @@ TEST_F(hook, kernel_sees_what_the_monitor_saw)
 		ASSERT_EQ(0, optimize_kprobes(variant->optimize));
 		monitor_attach_past_ftrace(variant->program);
 		EXPECT_EQ(optimize, optimize ? ff_await_kprobe_jump() : ff_kprobe_is_jump());
+		EXPECT_EQ(NULL, strstr(ff_kprobe_listing(), "[FTRACE]"));
 	} else {
 		monitor_attach(variant->program);
 	}
