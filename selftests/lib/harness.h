@@ -13,6 +13,14 @@
 
 #define FF_BUF_SIZE (16 * FF_PAGE)
 
+/* Returns @ret, or ends the test if that is negative. */
+static inline int must(int ret, const char *what)
+{
+	if (ret < 0)
+		ff_die("%s", what);
+	return ret;
+}
+
 /* In the parent, so that the module goes even if the test has died. */
 #define FF_UNLOADING_TEARDOWN(name)					\
 	FIXTURE_TEARDOWN_PARENT(name)					\

@@ -27,13 +27,6 @@ struct guest {
 	struct kvm_run *run;
 };
 
-static int must(int ret, const char *what)
-{
-	if (ret < 0)
-		ff_die("%s", what);
-	return ret;
-}
-
 #define KVM(fd, request, arg) must(ioctl(fd, request, arg), #request)
 
 /* Flat 32-bit protected mode, with memory mapped one to one. */

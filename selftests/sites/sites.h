@@ -7,13 +7,6 @@
 
 #include "lib/harness.h"
 
-static inline int must(int ret, const char *what)
-{
-	if (ret < 0)
-		ff_die("%s", what);
-	return ret;
-}
-
 #define MUST(call) must(call, #call)
 
 static inline void shell(const char *command)

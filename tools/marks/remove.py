@@ -13,7 +13,7 @@ from pathlib import Path
 from . import table
 
 _CONTROL = Path("/sys/kernel/debug/dynamic_debug/control")
-_SITE = re.compile(r'^(\S+):(\d+) \[\w+\](\w+) =\S+ "firstfetch_mark"$', re.MULTILINE)
+_SITE = re.compile(r'^(\S+):(\d+) \[\w+\]\w+ =\S+ "firstfetch_mark"$', re.MULTILINE)
 # This file's one mark is in a macro, which makes such a function for each tracepoint.
 _TRACEPOINTS, _ITERATORS = "include/linux/tracepoint.h", "func __traceiter_*"
 
@@ -22,7 +22,7 @@ def switches(listing: str, file: str) -> list[str]:
     """For each mark of a file, what selects it in dynamic debug."""
     if file == _TRACEPOINTS:
         return [_ITERATORS]
-    found = {(int(line), name) for name, line, _ in _SITE.findall(listing) if name.endswith(file)}
+    found = {(int(line), name) for name, line in _SITE.findall(listing) if name.endswith(file)}
     return [f"file {name} line {line}" for line, name in sorted(found)]
 
 
