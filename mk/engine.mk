@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 FUZZ_SECONDS ?= 300
+FUZZ_TARGET := x86_64-unknown-linux-gnu
 MIRI_TOOLCHAIN ?= nightly
 MIRI_CASES ?= 4
 
@@ -18,9 +19,15 @@ $(CACHE)/tools/bin/cargo-%:
 	cargo install --locked --root $(CACHE)/tools $(@F)
 
 # The sanitizer needs unstable flags, which RUSTC_BOOTSTRAP allows on any toolchain.
-fuzz: setup $(CACHE)/tools/bin/cargo-fuzz ## fuzz the engine and the knobs' parsers, FUZZ_SECONDS each
-	cd rust && for target in engine knobs; do \
-		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+# An emulated guest is too slow to wait for libFuzzer to grow its inputs: -len_control=0.
+fuzz: setup $(CACHE)/tools/bin/cargo-fuzz ## fuzz the engine and the knobs' parsers in a guest, FUZZ_SECONDS each
+	cd rust && RUSTC_BOOTSTRAP=1 cargo fuzz build --target $(FUZZ_TARGET)
+	@cd rust/fuzz && for target in engine knobs; do \
+		mkdir -p corpus/$$target artifacts/$$target && \
+		../../tools/vm --arch x86_64 --memory 3G --timeout $$(($(FUZZ_SECONDS) + 600)) \
+			--rw corpus --rw artifacts -- target/$(FUZZ_TARGET)/release/$$target \
+			-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=artifacts/$$target/ \
+			-len_control=0 -max_len=1024 corpus/$$target || exit; \
 	done
 
 mutants: setup $(CACHE)/tools/bin/cargo-mutants ## list the changes to the engine that its tests miss
