@@ -21,8 +21,11 @@ check() {
 }
 
 selftest() {
-	local output failures
-	output=$("./$1" 2>&1) && return
+	local output failures one_cpu=()
+	# The released `watch` takes a task's name from ftrace, which learns it only when the task
+	# next leaves its CPU. From another CPU it can read the event sooner, and prints <...>.
+	[[ $1 != cli_test.sh ]] || one_cpu=(taskset -c 0)
+	output=$("${one_cpu[@]}" "./$1" 2>&1) && return
 	echo "$output"
 	failures=$(sed -n 's/^not ok [0-9]* //p' <<<"$output")
 	[[ $failures ]] && ! grep -vxFf "$changed" <<<"$failures"
