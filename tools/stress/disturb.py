@@ -50,6 +50,9 @@ RELOADS_PER_ROUND = 3
 FUZZ_SECONDS = 20
 MONITORED_CALLS = 2000
 
+# Held while a CPU is off line, and by the race that pins a thread to each CPU.
+_HOTPLUG = threading.Lock()
+
 EXPECTED_WORK = (
     # The workloads are refused a fetch only by chance. The race tests see to refusals.
     *(f"module: {counter}" for counter in COUNTERS if counter != "refused"),
@@ -180,7 +183,8 @@ class Module:
 
     def _monitor_race(self) -> None:
         self.load("tracers=on")
-        result = run(self._selftests / "inspect_flip", "bpf", str(MONITORED_CALLS)).check()
+        with _HOTPLUG:
+            result = run(self._selftests / "inspect_flip", "bpf", str(MONITORED_CALLS)).check()
         self.unload()
         plain, flipped, unread, disagreed = map(int, result.output.split())
         if unread or disagreed:
@@ -206,7 +210,8 @@ def hotplug(session: Session, number: int, rng: random.Random) -> None:
         raise Failure("no CPU can go off line")
     switch = rng.choice(switches)
     session.stopping.wait(rng.uniform(5, 30))
-    switch.write_text("0")
-    time.sleep(rng.uniform(0, 2))
-    switch.write_text("1")
+    with _HOTPLUG:
+        switch.write_text("0")
+        time.sleep(rng.uniform(0, 2))
+        switch.write_text("1")
     session.count("hotplug: CPUs off and on")

@@ -174,8 +174,13 @@ def bpftrace(session: Session, number: int, rng: random.Random) -> None:
         kretprobe:ksys_read /retval > 0 && str(uptr(@buffer[tid])) != ""/ {{ @outputs = count() }}
         interval:s:{4 * ROUND_SECONDS} {{ exit() }}
     """
-    result = run("bpftrace", "--no-warnings", "-e", program, seconds=4 * ROUND_SECONDS).check()
-    for what, count in re.findall(r"^@(paths|outputs): (\d+)", result.output, re.MULTILINE):
+    result = run("bpftrace", "--no-warnings", "-e", program, seconds=4 * ROUND_SECONDS)
+    # It lists the CPUs and then opens a buffer on each. One may have gone off line in between.
+    if result.status and "perf_event_open: No such device\n" in result.output:
+        session.count("bpftrace: starts that lost a CPU")
+        return
+    output = result.check().output
+    for what, count in re.findall(r"^@(paths|outputs): (\d+)", output, re.MULTILINE):
         session.count(f"bpftrace: {what} read", int(count))
 
 
