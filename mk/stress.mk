@@ -25,8 +25,10 @@ test-programs: setup-programs module ## run a database, a container, gdb, Go, Ja
 test-released: setup-test module ## run the first release's programs and settings against this module (TESTS)
 	@tools/released/run $(TESTS)
 
-stress: ## the long runs: test-programs, test-upstream, test-full-size, test-debug and soak
-	@MAKE='$(MAKE)' tools/run-steps test-programs test-upstream test-full-size test-debug soak
+# The soak keeps two cores busy, and each of the others little more than one.
+stress: ## the long runs: soak, test-debug, test-programs, test-upstream and test-full-size
+	@MAKE='$(MAKE)' tools/run-steps soak --beside=test-debug \
+		test-programs test-upstream test-full-size
 
 soak: setup-stress ## run STRESS_MINUTES=30 of mixed load on the debug kernel; STRESS_SEED=N
 	@$(MAKE) build-selftests KERNEL=debug
