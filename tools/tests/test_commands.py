@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bad arguments, the reading of a console, and the summary of `make test`."""
 
+import os
 import subprocess
 
 import pytest
@@ -77,6 +78,18 @@ def test_console_output_that_is_no_trouble(line):
 def test_steps_go_on_after_a_failure(project):
     done = project.run("run-steps", "false", "true", MAKE="env")
     assert done.returncode == 1
+    assert done.stdout.endswith("1 passed, 1 failed\n")
+
+
+def test_a_step_beside_runs_with_the_later_ones_and_its_failure_counts(project, tmp_path):
+    fifo, make = tmp_path / "fifo", tmp_path / "make"
+    os.mkfifo(fifo)
+    make.write_text('#!/bin/sh\nexec timeout 60 sh -c "$1"\n')
+    make.chmod(0o755)
+    steps = (f"--beside=cat {fifo}; false", f"echo met >{fifo}")
+    done = project.run("run-steps", *steps, MAKE=str(make))
+    assert done.returncode == 1
+    assert "false\nmet\n" in done.stdout
     assert done.stdout.endswith("1 passed, 1 failed\n")
 
 
