@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .session import HANG_SECONDS, Failure, Session, run
+from .session import HANG_SECONDS, Failure, Result, Session, run
 
 SYSFS = Path("/sys/kernel/firstfetch")
 FAILSLAB = Path("/sys/kernel/debug/failslab")
@@ -66,6 +66,11 @@ EXPECTED_WORK = (
     "monitor race: calls seen as the kernel saw them",
     "hotplug: CPUs off and on",
 )
+
+
+def _race_test(*command: str | Path, seconds: float = 0) -> Result:
+    """Keeps the test's mounts to itself: stress-ng fails if one that it has listed goes away."""
+    return run("unshare", "--mount", *command, seconds=seconds).check()
 
 
 def _write_until(done: threading.Event, data: bytes) -> None:
@@ -166,13 +171,13 @@ class Module:
         self._session.count("module: unloads with everything live", is_monitored)
 
     def _random_test(self, rng: random.Random) -> None:
-        result = run(
+        result = _race_test(
             "env",
             f"FIRSTFETCH_FUZZ_SECONDS={FUZZ_SECONDS}",
             f"FIRSTFETCH_FUZZ_SEED={rng.getrandbits(31)}",
             *(self._selftests / "random_test", "-v", "with_module"),
             seconds=FUZZ_SECONDS,
-        ).check()
+        )
         totals = re.search(
             r"(\d+) calls, .* (\d+) bytes read again, (\d+) calls refused", result.output
         )
@@ -184,7 +189,7 @@ class Module:
     def _monitor_race(self) -> None:
         self.load("tracers=on")
         with _HOTPLUG:
-            result = run(self._selftests / "inspect_flip", "bpf", str(MONITORED_CALLS)).check()
+            result = _race_test(self._selftests / "inspect_flip", "bpf", str(MONITORED_CALLS))
         self.unload()
         plain, flipped, unread, disagreed = map(int, result.output.split())
         if unread or disagreed:
@@ -195,7 +200,7 @@ class Module:
     def _alloc_failure_test(self) -> None:
         # Its other variants fail every allocation, or all metadata, for the workloads too.
         with self._failslab:
-            result = run(self._selftests / "debug/alloc_failure_test", "-v", "some_buffers").check()
+            result = _race_test(self._selftests / "debug/alloc_failure_test", "-v", "some_buffers")
         tally = re.search(r"second reads: (\d+) replayed, (\d+) failed", result.output)
         if not tally:
             raise result.failure("raced nothing")
