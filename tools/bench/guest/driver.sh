@@ -12,6 +12,9 @@ prepare() {
 	ip link set lo up || exit
 	# Where a mapping lands decides how many page tables fork and exec build.
 	echo 0 >/proc/sys/kernel/randomize_va_space
+	# modprobe is read from the host. Meanwhile the guest is idle and its clock jumps,
+	# past the minute that the kernel waits for a cipher to be set up.
+	echo >/proc/sys/kernel/modprobe || exit
 	for module in "$@"; do
 		insmod "$module" || exit
 	done
