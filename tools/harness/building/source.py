@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import host, paths, port
 
-from . import series
+from . import choice, series
 
 DEBIAN_PACKAGE = f"linux-source-{port.LINUX}"
 # The host's own suite has only the default, so set-up puts any other into the cache.
@@ -117,6 +117,18 @@ def stock() -> Path:
     if not paths.STOCK_SOURCE.is_dir():
         raise host.Error("the kernel source is not unpacked; run tools/setup")
     return paths.STOCK_SOURCE
+
+
+def behind() -> str | None:
+    """A sentence for the user, if the source is older than the newest that set-up found."""
+    if not (chosen := choice.read()) or not (release := version(stock())):
+        return None
+    if not choice.is_older(release, chosen.newest):
+        return None
+    return (
+        f"This kernel is behind on security fixes: it is built from Linux {release}, "
+        f"and Debian offers {chosen.newest}."
+    )
 
 
 def _install(staged: Path, target: Path) -> None:
