@@ -9,6 +9,7 @@ mod commands;
 mod debuginfo;
 mod dwarf;
 mod event;
+mod exposition;
 mod histogram;
 mod hunt;
 mod knob;
