@@ -62,9 +62,36 @@ without_root() {
 	local command=(setpriv --reuid 65534 --regid 65534 --clear-groups "$work/firstfetch")
 
 	contains "$("${command[@]}" status)" "is protected"
+	contains "$("${command[@]}" set mode=enforce)" "mode = enforce"
 	fails_with "as root" "${command[@]}" set mode=off
 	fails_with "as root" "${command[@]}" watch
 	fails_with "as root" "${command[@]}" report
+}
+
+metrics_replace_what_mv_could() {
+	install -m 755 "$controls/firstfetch" "$work"
+	local command=(setpriv --reuid 65534 --regid 65534 --clear-groups "$work/firstfetch")
+	local file=$work/drop/firstfetch.prom
+
+	# That user can neither list the directory nor write to the file.
+	mkdir -m 733 "$work/drop"
+	install -m 600 /dev/null "$file"
+	"${command[@]}" metrics --output "$file"
+	contains "$(stat -c '%u %a' "$file") $(<"$file")" '^65534 644 .*firstfetch_loaded 1'
+
+	chmod 640 "$file"
+	firstfetch metrics --output "$file"
+	contains "$(stat -c '%u:%g %a' "$file")" '^65534:65534 640$'
+
+	# The sticky bit stops mv too.
+	chown 0 "$file"
+	chmod +t "$work/drop"
+	fails_with "not permitted" "${command[@]}" metrics --output "$file"
+	contains "$(ls -A "$work/drop")" '^firstfetch.prom$'
+
+	mknod "$work/null" c 1 3
+	fails_with "not a regular file" firstfetch metrics --output "$work/null"
+	[[ -c $work/null ]]
 }
 
 watch_json() {
@@ -234,8 +261,8 @@ chmod 755 "$work"
 mkfifo "$work/notes"
 
 run_tests without_the_module status_shows_every_file set_by_name \
-	the_module_takes_what_the_command_does without_root watch_json watch_says_who \
-	watch_shows_refusals watch_until_interrupted \
+	the_module_takes_what_the_command_does without_root metrics_replace_what_mv_could \
+	watch_json watch_says_who watch_shows_refusals watch_until_interrupted \
 	watch_prints_what_is_queued watch_under_nohup watchers_in_pid_namespaces \
 	watchers_start_in_turn watch_into_a_closed_pipe watch_ends_with_the_module \
 	report_gives_source_lines profile perf_decodes_the_event

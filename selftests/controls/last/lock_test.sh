@@ -21,5 +21,10 @@ the_command_says_so() {
 	fails_with "locked until reboot" firstfetch set mode=off
 }
 
+asking_again_succeeds() {
+	contains "$(firstfetch set lock=1 mode=enforce max_bytes=32M)" 'mode = enforce'
+	fails_with "locked until reboot, with max_bytes=32M" firstfetch set lock max_bytes=64M
+}
+
 run_tests the_race_succeeds_without_the_module one_command_sets_and_locks nothing_can_change \
-	the_command_says_so
+	the_command_says_so asking_again_succeeds

@@ -37,6 +37,8 @@ pub enum Command {
     /// Show whether this machine is protected, with settings and counters
     Status(Status),
     /// Change settings; nothing changes unless every argument is valid
+    ///
+    /// Asking for the values that are in effect always succeeds, even when the settings are locked.
     #[command(after_help = knob::help())]
     Set(Set),
     /// Print double fetches and refusals as they happen
@@ -254,7 +256,7 @@ pub struct Check {
 
 #[derive(clap::Args)]
 pub struct Metrics {
-    /// Replace FILE in one step, in place of printing
+    /// Replace FILE in one step, as mv does, in place of printing
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
 }

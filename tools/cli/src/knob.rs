@@ -58,14 +58,18 @@ pub fn is_lacking(system: &System, knob: Knob) -> bool {
     LATER.contains(&knob) && !system.has(knob.name())
 }
 
-/// The value that each knob has now, in the standard spelling. A module that lacks a knob behaves
-/// as with its default.
+/// The value that `knob` has now. A module that lacks a knob behaves as with its default.
+pub fn current(system: &System, knob: Knob) -> Result<String> {
+    match is_lacking(system, knob) {
+        true => encode(knob, knob.entry().default),
+        false => system.get(knob.name()),
+    }
+}
+
+/// The value that each knob has now, in the standard spelling.
 pub fn live(system: &System) -> Result<Vec<(Knob, String)>> {
     let read = |knob: Knob| {
-        let value = match is_lacking(system, knob) {
-            true => encode(knob, knob.entry().default),
-            false => encode(knob, &system.get(knob.name())?),
-        };
+        let value = encode(knob, &current(system, knob)?);
         let context = || format!("cannot read the module's {}", knob.name());
         Ok((knob, value.with_context(context)?))
     };

@@ -113,8 +113,11 @@ fn write(system: &System, bytes: &[u8]) -> Result<()> {
     let directory = system.path(DIRECTORY);
     fs::create_dir_all(&directory).map_err(|error| explain(error, &directory))?;
     // A link stays a link.
-    let path = directory.join(NAME);
-    atomic::write(&path.canonicalize().unwrap_or(path), bytes)
+    let mut path = directory.join(NAME);
+    if path.is_symlink() {
+        path = path.canonicalize().map_err(|error| explain(error, &path))?;
+    }
+    atomic::write(&path, bytes)
 }
 
 impl fmt::Display for Saved {

@@ -2,7 +2,7 @@
 
 //! `firstfetch set`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::{fmt, io};
 
 use anyhow::{anyhow, bail, ensure, Context, Result};
@@ -14,8 +14,6 @@ use crate::syntax::table::Knob;
 use crate::syntax::words;
 use crate::system::{self, System, BOOTED_OFF};
 use crate::{args, text, value};
-
-const LOCKED: &str = "the settings are locked until reboot";
 
 /// One argument, checked.
 enum Edit {
@@ -31,6 +29,14 @@ struct Change {
     new: String,
 }
 
+impl Change {
+    /// Whether the knob has the value already. The order of a list means nothing.
+    fn is_in_effect(&self) -> bool {
+        let items = |value| words::items(value).collect::<BTreeSet<_>>();
+        items(&self.old) == items(&self.new)
+    }
+}
+
 /// The values of the knobs that were set, read back from the module.
 #[derive(Serialize)]
 struct Values(BTreeMap<&'static str, Value>);
@@ -41,12 +47,19 @@ pub fn run(system: &System, args: &args::Set, out: &mut Output) -> Result<()> {
         edits.push(parse(argument).with_context(|| format!("bad setting {argument:?}"))?);
     }
     system.require_module()?;
-    let changes = plan(system, edits)?;
+    let mut changes = plan(system, edits)?;
+    let named: Vec<_> = changes.iter().map(|change| change.knob).collect();
+    // What is in effect already is not written, so it takes neither root nor an open lock.
+    changes.retain(|change| !change.is_in_effect());
+    for change in &changes {
+        ensure_possible(system, change)?;
+    }
     apply(&changes, |name, value| system.set(name, value))?;
 
     let mut values = BTreeMap::new();
-    for Change { knob, .. } in changes {
-        values.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
+    for knob in named {
+        let value = knob::current(system, knob)?;
+        values.insert(knob.name(), knob::decode(knob, &value));
     }
     out.print(&Values(values))
 }
@@ -76,15 +89,11 @@ fn parse_bare(name: &str) -> Result<(Knob, Edit)> {
 
 /// Turns the edits into one write for each knob, in the order to make them.
 fn plan(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Vec<Change>> {
-    ensure!(system.get("lock")? == "0", LOCKED);
-
     let mut changes: Vec<Change> = Vec::new();
     for (knob, edit) in edits {
-        let lacking = system::too_old(&format!("have {}", knob.name()));
-        ensure!(!knob::is_lacking(system, knob), lacking);
         let earlier = changes.iter().position(|c| c.knob == knob);
         let earlier = earlier.map(|index| changes.remove(index).new);
-        let old = system.get(knob.name())?;
+        let old = knob::current(system, knob)?;
         let mut items: Vec<_> = words::items(earlier.as_ref().unwrap_or(&old))
             .map(String::from)
             .collect();
@@ -103,10 +112,6 @@ fn plan(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Vec<Change>> {
                 knob::encode(knob, &items.join(","))?
             }
         };
-        ensure!(
-            knob != Knob::Mode || new == "off" || !system.booted_off(),
-            BOOTED_OFF
-        );
         changes.push(Change { knob, old, new });
     }
 
@@ -115,6 +120,22 @@ fn plan(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Vec<Change>> {
     let late = [Knob::Mode, Knob::Profile, Knob::Lock];
     changes.sort_by_key(|change| late.iter().position(|&knob| knob == change.knob));
     Ok(changes)
+}
+
+fn ensure_possible(system: &System, Change { knob, old, new }: &Change) -> Result<()> {
+    let name = knob.name();
+    ensure!(
+        system.get(Knob::Lock.name())? == "0",
+        "the settings are locked until reboot, with {name}={}",
+        knob::decode(*knob, old)
+    );
+    let lacking = system::too_old(&format!("have {name}"));
+    ensure!(!knob::is_lacking(system, *knob), lacking);
+    ensure!(
+        *knob != Knob::Mode || new == "off" || !system.booted_off(),
+        BOOTED_OFF
+    );
+    Ok(())
 }
 
 /// Makes every change, or undoes those already made.

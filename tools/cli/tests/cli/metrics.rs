@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{symlink, MetadataExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
+
+use rustix::fs::{mknodat, FileType, Mode, CWD};
 
 use crate::machine::Machine;
 
@@ -54,7 +57,9 @@ fn text_cannot_become_a_sample() {
 
 #[test]
 fn a_missing_module_is_a_sample_but_a_hidden_one_an_error() {
-    assert_eq!(samples(&Machine::hooked()), ["firstfetch_loaded 0"]);
+    let expected = "# HELP firstfetch_loaded 1 if the module is loaded.\n\
+        # TYPE firstfetch_loaded gauge\nfirstfetch_loaded 0\n";
+    assert_eq!(Machine::hooked().ok(&["metrics"]), expected);
     let machine = Machine::loaded();
     fs::remove_dir_all(machine.path("sys")).unwrap();
     machine.fails(&["metrics"], "cannot be seen");
@@ -81,4 +86,41 @@ fn a_file_is_replaced_whole_or_left_alone() {
     let directory = machine.path("out");
     let args = ["metrics", "--output", directory.to_str().unwrap()];
     Machine::loaded().fails(&args, "not a regular file");
+}
+
+/// selftests/controls/cli_test.sh has the cases that take a second user, or a device.
+#[test]
+fn what_mv_would_replace_is_replaced() {
+    let machine = Machine::loaded();
+    let text = machine.ok(&["metrics"]);
+    machine.write("target", "kept");
+    machine.write("read-only", "old");
+    fs::set_permissions(machine.path("read-only"), Permissions::from_mode(0o440)).unwrap();
+    symlink("target", machine.path("link")).unwrap();
+    symlink("nowhere", machine.path("dangling")).unwrap();
+    symlink("loop", machine.path("loop")).unwrap();
+    mknodat(CWD, machine.path("fifo"), FileType::Fifo, Mode::RUSR, 0).unwrap();
+    UnixListener::bind(machine.path("socket")).unwrap();
+
+    for name in ["read-only", "link", "dangling", "loop", "fifo", "socket"] {
+        let path = machine.path(name);
+        machine.ok(&["metrics", "--output", path.to_str().unwrap()]);
+        let mode = if name == "read-only" { 0o440 } else { 0o644 };
+        let found = fs::symlink_metadata(&path).unwrap().mode();
+        assert_eq!(found, libc::S_IFREG | mode, "{name}");
+        assert_eq!(fs::read_to_string(path).unwrap(), text, "{name}");
+    }
+    assert_eq!(fs::read_to_string(machine.path("target")).unwrap(), "kept");
+}
+
+#[test]
+fn a_link_to_a_directory_or_to_standard_output_stays() {
+    let machine = Machine::loaded();
+    for (name, target) in [("directory", "sys"), ("stdout", "/proc/self/fd/1")] {
+        let link = machine.path(name);
+        symlink(target, &link).unwrap();
+        let args = ["metrics", "--output", link.to_str().unwrap()];
+        machine.fails(&args, "not a regular file");
+        assert!(link.is_symlink());
+    }
 }

@@ -86,6 +86,10 @@ fn a_link_stays_a_link() {
     machine.ok(&["save"]);
     assert!(machine.path(FILE).is_symlink());
     assert_eq!(stored(&machine), "# a\noptions firstfetch mode=detect\n");
+
+    fs::remove_file(machine.path("etc/modprobe.d/kept")).unwrap();
+    machine.fails(&["save"], "No such file");
+    assert!(machine.path(FILE).is_symlink());
 }
 
 #[test]

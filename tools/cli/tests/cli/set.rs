@@ -37,6 +37,8 @@ fn values_as_people_type_them() {
         ),
     ] {
         let machine = Machine::loaded();
+        machine.set("report", "off changed [all]");
+        machine.set("suppress", "x/y");
         machine.ok(&["set", argument]);
         assert_eq!(machine.get(knob), format!("{written}\n"), "{argument:?}");
     }
@@ -110,7 +112,53 @@ fn the_lock_is_written_last() {
 fn locked() {
     let machine = Machine::loaded();
     machine.set("lock", "1");
-    machine.fails(&["set", "mode=off"], "locked until reboot");
+    let before = machine.snapshot();
+    for (arguments, kept) in [
+        (["mode=off", "lock"], "mode=enforce"),
+        (["mode=enforce", "lock=0"], "lock=1"),
+        (["lock", "exempt_syscalls+=write"], "exempt_syscalls=(none)"),
+    ] {
+        let advice = format!("locked until reboot, with {kept}");
+        machine.fails(&[&["set"], &arguments[..]].concat(), &advice);
+        assert_eq!(machine.snapshot(), before);
+    }
+}
+
+#[test]
+fn asking_for_what_is_in_effect_succeeds_and_writes_nothing() {
+    for lock in ["0", "1"] {
+        let machine = Machine::loaded();
+        machine.set("lock", lock);
+        machine.set("exempt_syscalls", "0,1");
+        machine.set("suppress", "a/b,c/d");
+        let before = machine.snapshot();
+        for argument in [
+            &format!("lock={lock}"),
+            "Mode=ENFORCE",
+            "max_bytes=64 MiB",
+            "tracers=no",
+            "exempt_syscalls=write,read",
+            "exempt_syscalls+=write",
+            "exempt_syscalls-=open",
+            "suppress=c / d, a / b",
+            "exempt_cgroups=(none)",
+        ] {
+            machine.ok(&["set", argument]);
+            assert_eq!(machine.snapshot(), before, "{argument}");
+        }
+        let values = machine.json(&["set", "mode=enforce", "suppress-=a/b", "suppress+=a/b"]);
+        let expected = json!({"mode": "enforce", "suppress": ["a/b", "c/d"]});
+        assert_eq!(values, expected);
+    }
+}
+
+#[test]
+fn an_older_module_has_the_default_of_a_knob_that_it_lacks() {
+    let machine = Machine::loaded();
+    fs::remove_file(machine.path("sys/kernel/firstfetch/exempt_cgroups")).unwrap();
+    let values = machine.json(&["set", "exempt_cgroups="]);
+    assert_eq!(values, json!({"exempt_cgroups": []}));
+    machine.fails(&["set", "exempt_cgroups=/a"], "too old");
 }
 
 #[test]
