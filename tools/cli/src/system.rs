@@ -13,7 +13,7 @@ use serde::Serialize;
 const SYSFS: &str = "sys/kernel/firstfetch";
 
 /// A symbol that only a kernel with `core-hooks.patch` has.
-const HOOK_SYMBOL: &[u8] = b"firstfetch_attach";
+pub const HOOK_SYMBOL: &[u8] = b"firstfetch_attach";
 
 /// What to tell someone who booted with `firstfetch=off`.
 pub const BOOTED_OFF: &str = "the kernel was booted with firstfetch=off; \

@@ -59,7 +59,7 @@ fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
     let sources = files::all(&system.path(""), findings)?;
     let settings = Settings::read(sources.values(), &system.cmdline(), findings);
     let stored = settings.values();
-    kernels::check(system, stored.as_ref(), findings)?;
+    kernels::check(system, &settings, findings)?;
 
     if system.booted_off() {
         findings.problem(&Place::file("/proc/cmdline"), BOOTED_OFF);

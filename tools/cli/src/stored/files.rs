@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Result};
+use bstr::ByteSlice;
 
 use super::findings::{Findings, Place};
 use crate::syntax::words::Size;
@@ -16,8 +17,13 @@ use crate::system::explain;
 
 const MAX_BYTES: u64 = 256 << 10;
 
-/// A name in one of these hides the same name in the later ones. modprobe also reads
-/// /run/modprobe.d, which a reboot empties.
+/// modprobe reads this after /etc's, but a reboot empties it.
+const VOLATILE: &str = "run/modprobe.d";
+
+/// kmod 33 and later read only the first kind.
+const SUFFIXES: [&str; 2] = [".conf", ".alias"];
+
+/// A name in one of these hides the same name in the later ones.
 const DIRECTORIES: [&str; 4] = [
     "etc/modprobe.d",
     "usr/local/lib/modprobe.d",
@@ -50,32 +56,62 @@ impl Source {
 pub fn all(root: &Path, findings: &mut Findings) -> Result<BTreeMap<OsString, Source>> {
     let mut sources = BTreeMap::new();
     for directory in DIRECTORIES {
-        let entries = match fs::read_dir(root.join(directory)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            entries => entries.map_err(|error| explain(error, &root.join(directory)))?,
-        };
-        for entry in entries {
-            let entry = entry?;
-            let (path, key) = (entry.path(), entry.file_name());
-            let base = key.to_string_lossy();
-            let (name, ours) = (format!("/{directory}/{base}"), base.contains("firstfetch"));
-            if base.starts_with('.') || path.is_dir() || sources.contains_key(&key) {
+        for (key, file) in listing(root, Path::new(directory))? {
+            let (base, path) = (key.to_string_lossy(), root.join(&file));
+            let (name, ours) = (format!("/{}", file.display()), base.contains("firstfetch"));
+            if sources.contains_key(&key) {
                 continue;
             }
-            if !base.ends_with(".conf") {
+            let is_read = SUFFIXES.iter().any(|suffix| base.ends_with(suffix));
+            if !is_read && file != Path::new(directory) {
                 if ours {
                     let message = "modprobe skips this file: its name does not end in .conf";
                     findings.note(&Place::file(name), message);
                 }
                 continue;
             }
-            // A link to /dev/null is the way to hide a file.
-            let bytes = match path.is_file() {
-                true => Source::read(&path)?.bytes,
-                false => Vec::new(),
-            };
+            if ours && !path.exists() {
+                let message = "this link leads nowhere, so modprobe gets no settings from it";
+                findings.problem(&Place::file(&name), message);
+            }
+            let bytes = contents(&path)?;
             sources.insert(key, Source { name, bytes, ours });
         }
     }
+
+    for (_, file) in listing(root, Path::new(VOLATILE)).unwrap_or_default() {
+        let bytes = contents(&root.join(&file)).unwrap_or_default();
+        if bytes.contains_str("firstfetch") || file.to_string_lossy().contains("firstfetch") {
+            let message = "a reboot empties /run, so this file does not count here";
+            findings.note(&Place::file(format!("/{}", file.display())), message);
+        }
+    }
     Ok(sources)
+}
+
+/// The name and the path from `root` of each file. If `directory` is a file, modprobe reads that.
+fn listing(root: &Path, directory: &Path) -> Result<BTreeMap<OsString, PathBuf>> {
+    let (path, mut files) = (root.join(directory), BTreeMap::new());
+    if path.is_file() {
+        return Ok([("modprobe.d".into(), directory.into())].into());
+    }
+    let entries = match fs::read_dir(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(files),
+        entries => entries.map_err(|error| explain(error, &path))?,
+    };
+    for entry in entries {
+        let name = entry?.file_name();
+        if !name.as_encoded_bytes().starts_with(b".") && !path.join(&name).is_dir() {
+            files.insert(name.clone(), directory.join(name));
+        }
+    }
+    Ok(files)
+}
+
+/// A link to /dev/null is the way to hide a file.
+fn contents(path: &Path) -> Result<Vec<u8>> {
+    match path.is_file() {
+        true => fs::read(path).map_err(|error| explain(error, path)),
+        false => Ok(Vec::new()),
+    }
 }

@@ -2,60 +2,34 @@
 
 //! The kernels in /boot, and whether each would load the module with the stored settings.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 
+use super::boot::{self, read_if_there, Kernel};
 use super::files;
 use super::findings::{Findings, Place};
 use super::initramfs::Generator;
-use super::settings::{differences, Settings, Values};
+use super::settings::{differences, Settings};
 use crate::syntax::table::Knob;
-use crate::system::{explain, System};
+use crate::system::System;
 
-/// `stored` is `None` if the settings fail the load anyway.
-pub fn check(system: &System, stored: Option<&Values>, findings: &mut Findings) -> Result<()> {
-    let (boot, mut releases) = (system.path("boot"), Vec::new());
-    if boot.exists() {
-        for entry in fs::read_dir(&boot).map_err(|error| explain(error, &boot))? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
-            releases.extend(name.strip_prefix("vmlinuz-").map(String::from));
-        }
-    }
-    releases.sort();
-
-    let mut any_module = false;
-    for release in &releases {
-        let place = Place::file(format!("/boot/vmlinuz-{release}"));
-        let config = read_if_there(&boot.join(format!("config-{release}")))?;
-        let has = |option| (config.as_ref()).map(|text| text.lines().any(|line| line == option));
-        if !has_module(&system.path(""), release)? {
-            match has("CONFIG_FIRSTFETCH=y") {
-                Some(true) => {
-                    let message = "this kernel has the hooks but no module, so it boots \
-                        unprotected; install its firstfetch-module package, or run 'make install'";
-                    findings.problem(&place, message);
-                }
-                _ => findings.note(&place, "this kernel has no module, and boots unprotected"),
-            }
+pub fn check(system: &System, stored: &Settings, findings: &mut Findings) -> Result<()> {
+    let kernels = boot::kernels(&system.path("boot"))?;
+    let (mut any_module, mut examined) = (false, BTreeSet::new());
+    for kernel in &kernels {
+        let Some(release) = check_kernel(system, kernel, stored, findings)? else {
             continue;
-        }
+        };
         any_module = true;
 
-        let Some(stored) = stored else { continue };
-        let tracers = stored.contains(&(Knob::Tracers, "on".into()));
-        if tracers && has("CONFIG_FIRSTFETCH_INSPECT=y") == Some(false) {
-            let message = "tracers=on fails the load: this kernel lacks CONFIG_FIRSTFETCH_INSPECT";
-            findings.problem(&place, message);
-        }
-        let images = [
-            format!("boot/initrd.img-{release}"),
-            format!("boot/initramfs-{release}.img"),
-        ];
-        for image in images.iter().filter(|image| system.path(image).exists()) {
-            if let Err(error) = check_image(system, image, release, stored, findings) {
+        for name in kernel.initramfs_names() {
+            let image = format!("boot/{name}");
+            if !(system.path(&image).canonicalize()).is_ok_and(|file| examined.insert(file)) {
+                continue;
+            }
+            if let Err(error) = check_image(system, &image, release, stored, findings) {
                 let message = format!("cannot tell which settings it holds: {error:#}");
                 findings.problem(&Place::file(format!("/{image}")), message);
             }
@@ -63,7 +37,7 @@ pub fn check(system: &System, stored: Option<&Values>, findings: &mut Findings) 
     }
 
     if !any_module {
-        let message = match releases.is_empty() {
+        let message = match kernels.is_empty() {
             true => "no kernel is to be seen here, so the next boot cannot be checked",
             false => "no kernel here has a firstfetch module",
         };
@@ -72,13 +46,67 @@ pub fn check(system: &System, stored: Option<&Values>, findings: &mut Findings) 
     Ok(())
 }
 
+/// Returns the kernel's release, if it is a current one that can load its module.
+fn check_kernel<'a>(
+    system: &System,
+    kernel: &'a Kernel,
+    stored: &Settings,
+    findings: &mut Findings,
+) -> Result<Option<&'a str>> {
+    let place = Place::file(format!("/boot/{}", kernel.name));
+    let Some(release) = &kernel.release else {
+        let message = "neither this kernel's name nor its header gives its release, \
+            so it is not checked";
+        findings.note(&place, message);
+        return Ok(None);
+    };
+    let features = kernel.features(&system.path("boot"))?;
+    let hooks = features.as_ref().map(|features| features.hooks);
+
+    match (hooks, has_module(&system.path(""), release)?) {
+        (Some(false), true) if kernel.is_old => {
+            let message = "this earlier build has no hooks, and boots unprotected";
+            findings.note(&place, message);
+        }
+        (_, true) if kernel.is_old => {
+            let message = "this is an earlier build, which the installed module may not fit";
+            findings.note(&place, message);
+        }
+        (Some(false), true) => {
+            let message = "this kernel lacks CONFIG_FIRSTFETCH, so it cannot load the module \
+                that is installed for it, and boots unprotected";
+            findings.problem(&place, message);
+        }
+        (Some(true), false) if !kernel.is_old => {
+            let message = "this kernel has the hooks but no module, so it boots unprotected; \
+                install its firstfetch-module package, or run 'make install'";
+            findings.problem(&place, message);
+        }
+        (_, false) => findings.note(&place, "this kernel has no module, and boots unprotected"),
+        (_, true) => {
+            let tracers = stored.value(Knob::Tracers).as_deref() == Some("on");
+            if tracers && features.is_some_and(|features| !features.inspect) {
+                let message =
+                    "tracers=on fails the load: this kernel lacks CONFIG_FIRSTFETCH_INSPECT";
+                findings.problem(&place, message);
+            }
+            return Ok(Some(release));
+        }
+    }
+    Ok(None)
+}
+
 fn check_image(
     system: &System,
     image: &str,
     release: &str,
-    stored: &Values,
+    stored: &Settings,
     findings: &mut Findings,
 ) -> Result<()> {
+    // Settings that fail the load have been reported, and a copy of them adds nothing.
+    let Some(values) = stored.values() else {
+        return Ok(());
+    };
     let place = Place::file(format!("/{image}"));
     let generator = Generator::of(system)?;
     let unpacked = generator.unpack(&system.path(image))?;
@@ -92,9 +120,13 @@ fn check_image(
     // Only the outcome matters: a copy that differs in its comments is as good.
     let unreported = &mut Findings::default();
     let sources = files::all(unpacked.root(), unreported)?;
-    let what = match Settings::read(sources.values(), &system.cmdline(), unreported).values() {
-        Some(copy) if copy == *stored => return Ok(()),
-        Some(copy) => format!("boots with {}", differences(&copy, stored)),
+    let copy = Settings::read(sources.values(), &system.cmdline(), unreported);
+    let what = match copy.values() {
+        _ if copy.is_hindered && !stored.is_hindered => {
+            "has an alias, blacklist or install line that can keep the module out".into()
+        }
+        Some(copy) if copy == values => return Ok(()),
+        Some(copy) => format!("boots with {}", differences(&copy, &values)),
         None => "fails the load".into(),
     };
     let message = format!("its copy of the settings is stale, and {what}; {remedy}");
@@ -118,11 +150,4 @@ fn module_path(root: &Path, release: &str) -> Result<Option<String>> {
         name.is_some_and(|name| name.starts_with("firstfetch.ko"))
     };
     Ok(paths.find(is_ours).map(Into::into))
-}
-
-fn read_if_there(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        text => text.map(Some).map_err(|error| explain(error, path)),
-    }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::files::Source;
 use super::findings::{quoted, Findings, Place};
 use super::loader::{self, Word};
-use super::modprobe::{self, Directive};
+use super::probe::{Options, Probe};
 use super::slips;
 use crate::knob;
 use crate::syntax::table::Knob;
@@ -20,30 +20,44 @@ struct Given {
     value: Result<String, String>,
 }
 
-pub struct Settings([Option<Given>; Knob::COUNT]);
+pub struct Settings {
+    given: [Option<Given>; Knob::COUNT],
+    /// Whether one of the files can keep modprobe from loading the module.
+    pub is_hindered: bool,
+}
 
 impl Settings {
-    /// Reads `sources` in order and then, as modprobe does, the kernel's command line.
     pub fn read<'a>(
         sources: impl IntoIterator<Item = &'a Source>,
         cmdline: &[u8],
         findings: &mut Findings,
     ) -> Self {
-        let mut options = Options::default();
-        for source in sources {
-            options.add_file(source, findings);
-        }
-        options.add_cmdline(cmdline, findings);
-
-        let mut settings = Self([const { None }; Knob::COUNT]);
-        settings.take_words(&options, findings);
-        for given in settings.0.iter().flatten() {
+        let probe = Probe::run(sources, cmdline, findings);
+        let mut settings = Self {
+            given: [const { None }; Knob::COUNT],
+            is_hindered: probe.is_hindered,
+        };
+        settings.take_words(&probe.options, findings);
+        for given in settings.given.iter().flatten() {
             if let Err(why) = &given.value {
                 let message = format!("{} fails the load: {why}", given.typed);
                 findings.problem(&given.place, message);
             }
         }
+        settings.check_lock(findings);
         settings
+    }
+
+    fn check_lock(&self, findings: &mut Findings) {
+        let is_locked = self.values().is_some() && self.value(Knob::Lock).as_deref() == Some("1");
+        let mode = self.value(Knob::Mode).filter(|mode| mode != "enforce");
+        if let (true, Some(mode), Some(place)) = (is_locked, mode, self.place(Knob::Lock)) {
+            let message = format!(
+                "the lock with mode={mode} leaves the machine unprotected, and nobody can change \
+                 that without a reboot; store mode=enforce, or take the lock out"
+            );
+            findings.problem(place, message);
+        }
     }
 
     fn take_words(&mut self, options: &Options, findings: &mut Findings) {
@@ -92,7 +106,7 @@ impl Settings {
             typed: quoted(word.raw),
             value: word.parse(knob).map_err(explain),
         };
-        let slot = &mut self.0[knob as usize];
+        let slot = &mut self.given[knob as usize];
         if let Some(old) = slot.as_ref().filter(|old| old.value != new.value) {
             let message = format!("{} replaces {} of {}", new.typed, old.typed, old.place);
             findings.problem(place, message);
@@ -102,12 +116,12 @@ impl Settings {
 
     /// Where `knob` gets its value, unless that is the default.
     pub fn place(&self, knob: Knob) -> Option<&Place> {
-        self.0[knob as usize].as_ref().map(|given| &given.place)
+        self.given[knob as usize].as_ref().map(|given| &given.place)
     }
 
     /// The value of `knob` in the standard spelling, unless the module refuses it.
     pub fn value(&self, knob: Knob) -> Option<String> {
-        match &self.0[knob as usize] {
+        match &self.given[knob as usize] {
             Some(given) => given.value.clone().ok(),
             None => knob::encode(knob, knob.entry().default).ok(),
         }
@@ -130,70 +144,3 @@ pub fn differences(values: &Values, others: &Values) -> String {
         |(knob, value): &(Knob, String)| format!("{}={}", knob.name(), knob::decode(*knob, value));
     differing.map(show).collect::<Vec<_>>().join(" ")
 }
-
-/// The one string that modprobe gives the kernel.
-#[derive(Default)]
-struct Options {
-    text: Vec<u8>,
-    /// Where each part of `text` starts, and where it is from.
-    parts: Vec<(usize, Place)>,
-}
-
-impl Options {
-    fn add(&mut self, place: Place, text: &[u8]) {
-        if !self.text.is_empty() {
-            self.text.push(b' ');
-        }
-        self.parts.push((self.text.len(), place));
-        self.text.extend(text);
-    }
-
-    fn place(&self, offset: usize) -> &Place {
-        &self.parts[self.parts.partition_point(|&(start, _)| start <= offset) - 1].1
-    }
-
-    fn add_file(&mut self, source: &Source, findings: &mut Findings) {
-        let mut last_slip = None;
-        for line in modprobe::lines(&source.bytes) {
-            let place = Place::line(&source.name, line.number);
-            // The wrong encoding spoils every line alike, and once is enough to say so.
-            let slip = slips::lost_line(&line, source.ours);
-            if let Some(message) = slip.as_ref().filter(|_| slip != last_slip) {
-                findings.problem(&place, message);
-            }
-            last_slip = slip;
-
-            match line.directive() {
-                Directive::Options(text) => self.add(place, &text),
-                Directive::Blacklist => findings.problem(&place, BLACKLISTED),
-                Directive::Install => {
-                    let message = "modprobe runs this command in place of loading the module";
-                    findings.problem(&place, message);
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn add_cmdline(&mut self, cmdline: &[u8], findings: &mut Findings) {
-        let place = Place::file("/proc/cmdline");
-        for word in loader::words(cmdline) {
-            let mut listed = word.value.unwrap_or_default().split(|&byte| byte == b',');
-            match (word.name.strip_prefix(b"firstfetch."), word.value) {
-                (Some(name), None) => self.add(place.clone(), name),
-                (Some(name), Some(value)) if value.contains(&b' ') => {
-                    self.add(place.clone(), &[name, b"=\"", value, b"\""].concat());
-                }
-                (Some(name), Some(value)) => self.add(place.clone(), &[name, value].join(&b'=')),
-                _ if matches!(word.name, b"module_blacklist" | b"modprobe.blacklist")
-                    && listed.any(|module| module == b"firstfetch") =>
-                {
-                    findings.problem(&place, BLACKLISTED);
-                }
-                _ => {}
-            }
-        }
-    }
-}
-
-const BLACKLISTED: &str = "the module is blacklisted, which can keep it from loading at boot";

@@ -6,7 +6,7 @@ use strsim::damerau_levenshtein;
 
 use super::findings::quoted;
 use super::loader::{self, Word};
-use super::modprobe::{Directive, Line};
+use super::modprobe::{self, Directive, Line};
 use crate::syntax::table::Knob;
 use crate::syntax::words;
 
@@ -40,11 +40,8 @@ pub fn lost_line(line: &Line<'_>, in_our_file: bool) -> Option<String> {
         Directive::Options(_) if raw.replace(r"\\", "").contains(r"\x") => {
             Some("modprobe drops a backslash, as in a unit's \\x2d; write it twice".into())
         }
-        Directive::OptionsOf(module)
-            if resembles(module, "firstfetch") || module.starts_with(b"firstfetch.") =>
-        {
-            let module = quoted(module);
-            Some(format!("these options go to {module}, not to firstfetch"))
+        Directive::Options(_) if line.text.ends_with(b"\xff") && raw.ends_with('\\') => {
+            Some("modprobe turns a backslash at the end of the file into a stray byte".into())
         }
         Directive::Bad if text.is_empty() || text.starts_with('#') => None,
         Directive::Bad if in_our_file || names_us() => {
@@ -57,6 +54,23 @@ pub fn lost_line(line: &Line<'_>, in_our_file: bool) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Why the options for `name` do not reach firstfetch at boot, if they look meant to.
+pub fn lost_options(name: &[u8], is_our_alias: bool) -> Option<String> {
+    let cause = if is_our_alias {
+        "; at boot, the module is not loaded through that alias"
+    } else if name != b"*" && modprobe::matches_us(name) {
+        "; 'options' takes no wildcard"
+    } else if resembles(name, "firstfetch") || name.starts_with(b"firstfetch.") {
+        ""
+    } else {
+        return None;
+    };
+    let name = quoted(name);
+    Some(format!(
+        "these options go to {name}, not to firstfetch{cause}"
+    ))
 }
 
 /// Advice on a word that names no knob.

@@ -29,8 +29,8 @@ fn what_the_module_takes_is_no_problem() {
         ("mode='detect'", "mode", json!("detect")),
         ("mode=detect, report=changed", "mode", json!("detect")),
         ("mode=detect\r\n\r\n", "mode", json!("detect")),
-        ("lock \\\n\tmode=detect", "mode", json!("detect")),
-        ("mode=detect\u{a0}lock", "mode", json!("detect")),
+        ("profile \\\n\tmode=detect", "mode", json!("detect")),
+        ("mode=detect\u{a0}profile", "mode", json!("detect")),
     ] {
         let verdict = verdict(&format!("\u{feff}# a\noptions firstfetch {options}"));
         assert_eq!(verdict["problems"], json!([]), "{options}");
@@ -106,6 +106,15 @@ fn lines_that_never_reach_the_module() {
         ("o\0p\0t\0\n\0i\0o\0\n\0", "UTF-16"),
         ("blacklist firstfetch\n", "blacklisted"),
         ("install firstfetch /bin/true\n", "in place of loading"),
+        ("install f[a-z]rst* a\ninstall * b\n", "in place of loading"),
+        ("install * a\nsoftdep first* pre: b\n", ":2 names"),
+        ("alias firstfetch off\n", "load \"off\" in place of"),
+        ("alias *fetch a-b\r\n", "in place of firstfetch"),
+        ("options first* mode=off\n", "takes no wildcard"),
+        ("options f-f mode=off\nalias f_f firstfetch\n", "that alias"),
+        ("alias firstfetch\n", "modprobe ignores"),
+        ("install [firstfetch /bin/true\n", "modprobe ignores"),
+        ("options firstfetch dyndbg=a\\", "end of the file"),
     ] {
         let verdict = verdict(file);
         let [problem] = &verdict["problems"].as_array().unwrap()[..] else {
@@ -117,6 +126,34 @@ fn lines_that_never_reach_the_module() {
         );
         assert_eq!(problem["line"], 1);
         assert_eq!(verdict["knobs"]["mode"], "enforce");
+    }
+}
+
+#[test]
+fn lines_that_leave_the_load_alone() {
+    for file in [
+        "blacklist first*\n",
+        "install firstfetch? /bin/false\nremove firstfetch /bin/false\n",
+        "alias ff firstfetch\nalias first off\n",
+        "alias firstfetch other\nalias first* firstfetch\n",
+        "softdep firstfetch pre: a post: b\n",
+        "options * a=b\n",
+    ] {
+        assert_eq!(verdict(file)["problems"], json!([]), "{file:?}");
+    }
+}
+
+#[test]
+fn a_lock_without_enforcement_is_a_problem() {
+    for (options, status) in [
+        ("mode=off lock", 3),
+        ("lock=yes\noptions firstfetch mode=Detect", 3),
+        ("mode=enforce lock", 0),
+        ("mode=off lock=0", 0),
+    ] {
+        let Outcome { code, stdout, .. } = check(format!("options firstfetch {options}\n"), &[]);
+        let warns = stdout.contains(":1: problem: the lock with mode=");
+        assert_eq!((code, warns), (status, status == 3), "{options}: {stdout}");
     }
 }
 

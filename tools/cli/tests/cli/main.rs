@@ -7,6 +7,7 @@ mod check;
 mod check_boot;
 mod gate;
 mod hunt;
+mod kmod;
 mod machine;
 mod manual;
 mod metrics;
