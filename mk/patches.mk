@@ -2,8 +2,10 @@
 
 PATCH ?= core
 
-.PHONY: patch-tree patches test-series test-releases test-variants
+.PHONY: patch-tree patches test-series test-supported test-releases test-variants
 TEST_STEPS += test-series
+# Only apt can fetch Debian's other releases.
+TEST_STEPS += $(if $(shell command -v apt-get),test-supported)
 
 patch-tree: setup-patches ## make a git tree with the patches' commits, and print its path (or TREE=DIR)
 	@tools/patches tree $(TREE)
@@ -16,6 +18,9 @@ test-series: setup-patches ## check that git am and patch -p1 apply the patches 
 
 test-releases: setup-patches ## the same, on every release of this Linux that Debian offers
 	@tools/patches releases
+
+test-supported: setup-patches ## as test-releases, but a release newer than those supported only warns
+	@tools/patches releases --supported
 
 test-variants: setup ## compile each commit, and other configurations; VARIANTS="gcc um ..." picks some
 	@tools/variants $(VARIANTS)

@@ -26,6 +26,10 @@ CACHE = Path(
 PORT_CACHE = CACHE / _PORT
 STOCK_SOURCE = PORT_CACHE / "source/stock"
 HOOKED_SOURCE = PORT_CACHE / "source/hooked"
+#: Debian's releases of this Linux, which all architectures share.
+RELEASES = (CACHE if port.IS_DEFAULT else PORT_CACHE) / "releases"
+#: Where apt installs the source of the default Linux.
+INSTALLED_SOURCES = Path("/usr/src")
 TOOLS = CACHE / "tools"
 VENV = CACHE / "venv"
 #: The files of a guest of another architecture, which its programs are also built against.
@@ -33,6 +37,10 @@ GUEST_ROOT = PORT_CACHE / "root"
 
 #: In a kernel's build directory. The last part is its make target.
 IMAGE = Path("arch/arm64/boot/Image" if port.IS_ARM64 else "arch/x86/boot/bzImage")
+
+
+def release_tarball(name: str) -> Path:
+    return RELEASES / f"{name}.tar.xz"
 
 
 def kernel_dir(kernel: str) -> Path:

@@ -11,9 +11,14 @@ _VARIABLE = "FIRSTFETCH_LINUX"
 _ARCH_VARIABLE = "FIRSTFETCH_ARCH"
 
 DEFAULT = "6.12"
-#: The Debian suite that has the source of each other Linux.
-SUITES = {"7.3": "trixie-backports"}
-KNOWN = (DEFAULT, *SUITES)
+#: The Debian suites that have the source of each Linux.
+SUITES = {
+    DEFAULT: ("bookworm-security", "bookworm-backports", "trixie", "trixie-security"),
+    "7.3": ("trixie-backports",),
+}
+#: `make test` fails if the patches do not apply to a release up to this one.
+NEWEST_SUPPORTED = {DEFAULT: "6.12.123", "7.3": "7.3.11"}
+KNOWN = tuple(SUITES)
 
 HOST_ARCH = "x86_64"
 ARCHES = (HOST_ARCH, "arm64")

@@ -128,3 +128,42 @@ def test_a_patch_that_the_two_apply_differently_fails_the_check(project):
     project.write("core-hooks.patch", mail("one", "a.c", "a", "first").replace("Why.\n", quoted))
     project.set_patch("b.c", "b", "inspected", "inspect-hooks.patch")
     assert "apply core-hooks.patch differently: b.c" in project.error("patches", "check")
+
+
+FUZZY = 'b.c: hunk 2 applies only with fuzz 1; in core-hooks.patch, commit 2 ("two")'
+
+
+@pytest.fixture
+def fuzzy(project):
+    """The context of the second commit's second hunk has changed. Its first has only moved."""
+    hunks = "@@ -1,3 +1,3 @@\n 1\n-2\n+two\n 3\n@@ -5,3 +5,3 @@\n 5\n-6\n+six\n 7\n"
+    second = mail("two", "b.c", "b", "c").replace("@@ -1 +1 @@\n-b\n+c\n", hunks)
+    project.write("core-hooks.patch", mail("one", "a.c", "a", "first") + second)
+    (project.linux / "b.c").write_text("0\n1\n2\n3\n4\nfive\n6\n7\n")
+
+
+def test_a_build_names_a_hunk_that_needs_fuzz(project, fuzzy):
+    done = project.run("kernel")
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if ": hunk " in line] == [
+        f"kernel: warning: {FUZZY}"
+    ]
+    assert "six" in project.image()
+
+
+@pytest.mark.parametrize("command", ["check", "tree"])
+def test_a_hunk_that_needs_fuzz_is_refused_by_name(project, fuzzy, command):
+    assert FUZZY in project.error("patches", command)
+
+
+def test_fuzz_is_named_beside_a_later_failure(project, fuzzy):
+    project.set_patch("gone.c", "old", "new", "inspect-hooks.patch")
+    said = project.error("patches", "check")
+    assert FUZZY in said
+    assert "gone.c: hunk 1 finds no file to patch; in inspect-hooks.patch, commit 1" in said
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "is empty"), ("words\n", "Only garbage")])
+def test_a_file_that_is_no_patch_is_named(project, text, message):
+    project.write("core-hooks.patch", text)
+    assert message in project.error("patches", "check")

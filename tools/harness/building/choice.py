@@ -36,11 +36,12 @@ def is_older(version: str, other: str) -> bool:
 
 
 def read() -> Choice | None:
-    """A damaged record counts as none, so that set-up chooses again."""
+    """A damaged record counts as none, as does one whose release has left the cache."""
     try:
-        return Choice(**json.loads(_FILE.read_text()))
+        chosen = Choice(**json.loads(_FILE.read_text()))
     except (FileNotFoundError, TypeError, ValueError):
         return None
+    return chosen if paths.release_tarball(chosen.name).exists() else None
 
 
 def write(chosen: Choice) -> None:

@@ -3,9 +3,10 @@
 
 import email
 import email.policy
+import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from harness import host, paths, port
 
 _MAIL_START = re.compile(r"^(?=From [0-9a-f]{40} Mon Sep 17 00:00:00 2001$)", re.MULTILINE)
 _FILE_NAME = re.compile(r"^(?:--- a|\+\+\+ b)/(\S+)", re.MULTILINE)
+_TROUBLE = re.compile(r"Hunk #(\d+) .*?(FAILED|ignored|fuzz \d+)")
+_OUTCOMES = {"FAILED": "does not apply", "ignored": "finds no file to patch"}
 
 
 @dataclass(frozen=True)
@@ -59,18 +62,53 @@ def copy_files(names: Iterable[str], tree: Path, directory: Path) -> None:
             shutil.copy(tree / name, directory / name)
 
 
-def _patch(what: str, text: str, tree: Path) -> None:
-    options = ["--force", "--silent", "--no-backup-if-mismatch", "--reject-file=-"]
+def _troubled_hunks(patch: Path, mails: list[Commit], printed: str) -> Iterator[str]:
+    """Read what `patch --verbose` printed. It quotes the text before each diff behind a bar."""
+    numbers = {mail: number for number, mail in enumerate(commits(patch), 1)}
+    remaining = (mail for mail in mails if _MAIL_START.match(mail.text))
+    commit, file = mails[0], "?"
+    for line in printed.splitlines():
+        quoted = line[1:] if line.startswith("|") else ""
+        if _MAIL_START.match(quoted):
+            commit = next(remaining, commit)
+        elif named := _FILE_NAME.match(quoted):
+            file = named[1]
+        elif hunk := _TROUBLE.match(line):
+            outcome = _OUTCOMES.get(hunk[2]) or f"applies only with {hunk[2]}"
+            where = f'{patch.name}, commit {numbers[commit]} ("{commit.subject}")'
+            yield f"{file}: hunk {hunk[1]} {outcome}; in {where}"
+
+
+def _patch(patch: Path, mails: list[Commit], tree: Path) -> list[str]:
+    options = ["--force", "--verbose", "--no-backup-if-mismatch", "--reject-file=-"]
+    command: host.Command = ["patch", "-p1", *options, "--directory", tree]
+    text = "".join(mail.text for mail in mails)
+    if not text:
+        raise host.Error(f"{patch} is empty")
     try:
-        host.output(["patch", "-p1", *options, "--directory", tree], stdin=text)
+        printed = host.output(command, os.environ | {"LC_ALL": "C"}, stdin=text)
     except host.Error as error:
-        raise host.Error(f"{what} does not apply to this kernel source: {error}") from None
+        reasons = list(_troubled_hunks(patch, mails, str(error)))
+        reasons += [line for line in str(error).splitlines() if line.startswith("patch: ")]
+        heading = f"{patch.name} does not apply to this kernel source:"
+        raise host.Error("\n  ".join([heading, *(reasons or [str(error)])])) from None
+    return list(_troubled_hunks(patch, mails, printed))
 
 
-def apply(patch: Path, tree: Path) -> None:
-    """Apply a whole series as a user does, with one run of `patch -p1`."""
-    _patch(patch.name, "".join(commit.text for commit in commits(patch)), tree)
+def apply(patch: Path, tree: Path) -> list[str]:
+    """Apply a whole series as a user does, with one run of `patch -p1`.
+
+    Return a line for each hunk that applied only with fuzz.
+    """
+    return _patch(patch, commits(patch), tree)
 
 
-def apply_commit(commit: Commit, tree: Path) -> None:
-    _patch(f'"{commit.subject}"', commit.text, tree)
+def apply_commit(patch: Path, commit: Commit, tree: Path) -> list[str]:
+    """The same for one commit of the series."""
+    return _patch(patch, [commit], tree)
+
+
+def warn(fuzzy: list[str]) -> None:
+    """Such a hunk may have landed on the wrong line, where it would still compile."""
+    for line in fuzzy:
+        host.say(f"warning: {line}")

@@ -18,8 +18,10 @@ from harness import host, paths, port
 from . import choice, series
 
 DEBIAN_PACKAGE = f"linux-source-{port.LINUX}"
-# The host's own suite has only the default, so set-up puts any other into the cache.
-TARBALL = (Path("/usr/src") if port.IS_DEFAULT else paths.PORT_CACHE) / f"{DEBIAN_PACKAGE}.tar.xz"
+#: The source until set-up has chosen a release. The host's own suite has only the default Linux.
+TARBALL = (
+    paths.INSTALLED_SOURCES if port.IS_DEFAULT else paths.PORT_CACHE
+) / f"{DEBIAN_PACKAGE}.tar.xz"
 
 _STOCK_STAMP = paths.STOCK_SOURCE.with_suffix(".stamp")
 _HOOKED_STAMP = paths.HOOKED_SOURCE.with_suffix(".stamp")
@@ -38,16 +40,22 @@ def origin() -> Path:
         if not Path(own).exists():
             raise host.Error(f"FIRSTFETCH_SOURCE={own} does not exist")
         return Path(own).resolve()
+    if chosen := choice.read():
+        return paths.release_tarball(chosen.name)
     if not TARBALL.exists():
         raise host.Error("no kernel source: run tools/setup, or set FIRSTFETCH_SOURCE")
     return TARBALL
 
 
 def stock_key() -> str:
+    top = origin()
     listing = host.output(
-        ["find", str(origin()), "-name", ".git", "-prune", "-o", "!", "-type", "d"]
+        ["find", str(top), "-name", ".git", "-prune", "-o", "!", "-type", "d"]
         + ["-printf", r"%p %s %T@\n"]
     )
+    if top.parent == paths.RELEASES:
+        # A copy keeps the size and the time of its tarball, and is the same source.
+        listing = listing.replace(str(top), str(TARBALL))
     return host.digest(*sorted(listing.splitlines()))
 
 
@@ -151,7 +159,7 @@ def update_hooked() -> Path:
     with tempfile.TemporaryDirectory(dir=paths.HOOKED_SOURCE.parent) as staging:
         series.copy_files(names, paths.STOCK_SOURCE, Path(staging))
         for patch in patches:
-            series.apply(patch, Path(staging))
+            series.warn(series.apply(patch, Path(staging)))
         _HOOKED_STAMP.unlink(missing_ok=True)
         host.write_stamp(_HOOKED_FILES, "\n".join(sorted(names)))
         if not paths.HOOKED_SOURCE.is_dir() or host.read_stamp(_HOOKED_BASE) != base:

@@ -4,7 +4,7 @@
 import argparse
 from pathlib import Path
 
-from harness import host, paths
+from harness import paths
 from harness.building import series, source
 
 from . import applies, edit, releases
@@ -30,22 +30,8 @@ def _check(_args: argparse.Namespace) -> None:
             print(f"{number:4}  {commit.subject}")
 
 
-def _releases(_args: argparse.Namespace) -> None:
-    with host.locked(releases.DIRECTORY / "lock", "another check of the releases"):
-        releases.fetch()
-        trees = {release: releases.unpack(release) for release in releases.cached()}
-        stock = source.stock()
-        trees[f"{source.version(stock)}, which the test kernels are built from"] = stock
-        failed = 0
-        for release, tree in trees.items():
-            try:
-                applies.check(tree)
-                print(f"ok     {release}")
-            except host.Error as error:
-                print(f"FAILED {release}: {error}")
-                failed += 1
-    if failed:
-        raise host.Error(f"the patches do not apply to {failed} of {len(trees)} releases")
+def _releases(args: argparse.Namespace) -> None:
+    releases.check(args.supported)
 
 
 def main() -> int:
@@ -65,7 +51,12 @@ def main() -> int:
     for command in (new, update):
         command.add_argument("tree", nargs="?", type=Path, default=_TREE)
     commands.add_parser("check", help="apply the patches with `git am` and with `patch -p1`")
-    commands.add_parser("releases", help="the same, on each release that Debian offers")
+    each = commands.add_parser("releases", help="the same, on each release that Debian offers")
+    each.add_argument(
+        "--supported",
+        action="store_true",
+        help="only warn of a release newer than those supported, and ask the mirrors once a day",
+    )
     args = parser.parse_args()
     {"tree": _tree, "refresh": _refresh, "check": _check, "releases": _releases}[args.command](args)
     return 0

@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import host
 from harness.building import series, source
 
+from . import applies
 from .git import Repository
 
 _LITTER = (".orig", ".rej", "~", ".swp", ".pyc")
@@ -63,6 +64,7 @@ def make_tree(tree: Path) -> None:
     if tree.exists():
         raise host.Error(f"{tree} exists; remove it, or name another directory")
     stock = source.stock()
+    applies.check_hunks(stock)
     tree.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=tree.parent) as staging:
         copy = Path(staging) / "linux"

@@ -1,70 +1,81 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The other releases that Debian offers, and the files of each that the patches touch."""
+"""Check that the patches apply to each release that Debian offers."""
 
-import re
-import shutil
-import tempfile
+import time
 from pathlib import Path
 
 from harness import host, paths, port
-from harness.building import series, source
-from harness.setup import apt
+from harness.building import choice, source
+from harness.setup import releases
 
-DIRECTORY = paths.PORT_CACHE / "releases"
+from . import applies
 
-# Where Debian has linux-source-6.12, besides the suites that the host uses, and on which mirror.
-_SUITES = {"bookworm-backports": "Debian", "trixie": "Debian", "trixie-security": "Debian-Security"}
-if not port.IS_DEFAULT:
-    _SUITES = {port.SUITES[port.LINUX]: "Debian"}
-_UNPACK = """
-set -o pipefail
-dpkg-deb --fsys-tarfile "$1" | tar -xO --wildcards '*/usr/src/linux-source-*.tar.xz' |
-    tar -xJ --no-same-owner --strip-components=1 "${@:2}"
-"""
+_OFFERED = paths.RELEASES / "offered"
+_DAY = 24 * 60 * 60
 
 
-def _release(version: str) -> str:
-    """Turn Debian's 6.12.95-1~bpo12+1 into 6.12.95."""
-    return version.partition("-")[0]
+def _fetch(every_suite: bool) -> None:
+    with releases.scratch() as scratch:
+        offers = releases.Offers(Path(scratch), every_suite)
+        for name in offers.names:
+            offers.fetch(name)
+    host.write_stamp(_OFFERED, "\n".join(offers.names))
 
 
-def _package(release: str) -> Path:
-    return DIRECTORY / f"{release}.deb"
+def _fetch_daily() -> None:
+    """Make do with the cache if it was filled today, or if the mirrors cannot be reached."""
+    offered = set((host.read_stamp(_OFFERED) or "").split())
+    is_whole = offered and offered <= set(releases.cached())
+    if is_whole and 0 <= time.time() - _OFFERED.stat().st_mtime < _DAY:
+        return
+    try:
+        _fetch(every_suite=False)
+    except host.Error as error:
+        if not _others():
+            raise host.Error(f"{error}\nthe cache has no other release to check") from None
+        host.say(f"{error}\nWARNING: only the releases in the cache are checked")
 
 
-def fetch() -> None:
-    """Download the releases that are on offer and not yet in the cache."""
-    DIRECTORY.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=DIRECTORY) as scratch:
-        sources = [f"{apt.mirror(label)} {suite} main" for suite, label in _SUITES.items()]
-        archive = apt.Archive(sources, Path(scratch))
-        offered = {_release(each): each for each in archive.versions(source.DEBIAN_PACKAGE)}
-        if not offered:
-            raise host.Error(f"none of {', '.join(_SUITES)} has {source.DEBIAN_PACKAGE}")
-        for release, version in offered.items():
-            if not _package(release).exists():
-                host.say(f"downloading {source.DEBIAN_PACKAGE} {version}")
-                (file,) = archive.download([f"{source.DEBIAN_PACKAGE}={version}"])
-                file.rename(_package(release))
+def _others() -> list[str]:
+    """The cached releases, except the one that the test kernels are built from."""
+    in_use = source.origin()
+    return [name for name in releases.cached() if paths.release_tarball(name) != in_use]
 
 
-def cached() -> list[str]:
-    """Oldest first. A release stays in the cache after Debian has withdrawn it."""
-    releases = (file.stem for file in DIRECTORY.glob("*.deb"))
-    return sorted(releases, key=lambda release: [int(n) for n in re.findall(r"\d+", release)])
+def _passes(title: str, tree: Path, verdict: str) -> bool:
+    try:
+        applies.check(tree)
+    except host.Error as error:
+        print(f"{verdict:7} {title}: {error}", flush=True)
+        return False
+    print(f"{'ok':7} {title}", flush=True)
+    return True
 
 
-def unpack(release: str) -> Path:
-    """Return a directory with the release's own version of each file that the patches change."""
-    tree, stamp = DIRECTORY / release, DIRECTORY / f"{release}.files"
+def check(supported_only: bool) -> None:
+    """With `supported_only`, a release newer than the last supported one can only warn."""
+    supported = port.NEWEST_SUPPORTED[port.LINUX]
     stock = source.stock()
-    names = sorted(name for name in series.touched_files() if (stock / name).exists())
-    if not tree.is_dir() or not set(names) <= set((host.read_stamp(stamp) or "").split()):
-        host.say(f"unpacking {len(names)} files of {release} into {tree}")
-        stamp.unlink(missing_ok=True)
-        shutil.rmtree(tree, ignore_errors=True)
-        tree.mkdir()
-        members = [f"{source.DEBIAN_PACKAGE}/{name}" for name in names]
-        host.output(["bash", "-c", _UNPACK, "unpack", _package(release), *members], cwd=tree)
-        host.write_stamp(stamp, "\n".join(names))
-    return tree
+    failed: list[str] = []
+    too_new: list[str] = []
+    with releases.lock():
+        if supported_only:
+            _fetch_daily()
+        else:
+            _fetch(every_suite=True)
+        others = _others()
+        for name in others:
+            is_excused = supported_only and choice.is_older(supported, name)
+            if not _passes(name, releases.unpack(name), "WARNING" if is_excused else "FAILED"):
+                (too_new if is_excused else failed).append(name)
+    in_use = str(source.version(stock))
+    if not _passes(f"{in_use}, which the test kernels are built from", stock, "FAILED"):
+        failed.append(in_use)
+    if too_new:
+        host.say(
+            f"WARNING: the patches need mending for Linux {', '.join(too_new)}. They support "
+            f"releases up to {supported}, so only `make test-releases` fails for that."
+        )
+    if failed:
+        count = f"{len(failed)} of {len(others) + 1} releases"
+        raise host.Error(f"the patches do not apply to {count}: {', '.join(failed)}")

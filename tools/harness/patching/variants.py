@@ -120,7 +120,7 @@ def _undefined(directory: Path, objects: list[str]) -> list[str]:
 def check_series(only: list[str]) -> None:
     """After each commit, compile what the series has touched so far."""
     stock = source.stock()
-    commits = [commit for patch in series.patches() for commit in series.commits(patch)]
+    commits = [(patch, commit) for patch in series.patches() for commit in series.commits(patch)]
     with tempfile.TemporaryDirectory(dir=stock.parent) as scratch:
         # An early commit need not offer the option yet.
         build = Build(Variant(may_rule_out=True), Path(scratch, "linux"), Path(scratch, "objects"))
@@ -129,9 +129,9 @@ def check_series(only: list[str]) -> None:
             (build.tree / name).unlink(missing_ok=True)
         series.copy_files(series.touched_files(), stock, build.tree)
         files = set(_UNSAFE_READERS)
-        for number, commit in enumerate(commits, 1):
+        for number, (patch, commit) in enumerate(commits, 1):
             what = f"commit {number} of {len(commits)} ({commit.subject})"
-            series.apply_commit(commit, build.tree)
+            series.warn(series.apply_commit(patch, commit, build.tree))
             files = {name for name in files | commit.files if (build.tree / name).exists()}
             objects = build.compile(what, files, only)
             if not only and (missing := _undefined(build.directory, objects)):

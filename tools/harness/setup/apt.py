@@ -31,11 +31,19 @@ def missing(packages: Sequence[str]) -> list[str]:
     return [package for package in packages if package not in present]
 
 
-def mirrors(label: str = "Debian") -> list[str]:
-    """The URI and suite of each mirror that the host uses: "Debian", or "Debian-Security"."""
+def installed_version(package: str) -> str:
+    return host.output(["dpkg-query", "-W", "-f", "${Version}", package])
+
+
+def _known_mirrors(label: str) -> list[str]:
     query = ["apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)"]
     fields = ["Origin: Debian", f"Label: {label}", "Component: main", "Identifier: Packages"]
-    if found := sorted(set(host.output(query + fields).splitlines())):
+    return sorted(set(host.output(query + fields).splitlines()))
+
+
+def mirrors(label: str = "Debian") -> list[str]:
+    """The URI and suite of each mirror that the host uses: "Debian", or "Debian-Security"."""
+    if found := _known_mirrors(label):
         return found
     raise host.Error(f"apt knows no {label} mirror; is this Debian, and has `apt-get update` run?")
 
@@ -43,6 +51,22 @@ def mirrors(label: str = "Debian") -> list[str]:
 def mirror(label: str = "Debian") -> str:
     """The URI of one of them, which has Debian's other suites too."""
     return mirrors(label)[0].split()[0]
+
+
+def suite_sources(suites: Sequence[str]) -> list[str]:
+    """The main component of each suite, on the host's mirrors, as Archive takes them."""
+    if not _known_mirrors("Debian"):
+        # A container image comes without apt's indexes.
+        host.run_as_root(["apt-get", "-qq", "update"])
+    sources = []
+    for suite in suites:
+        if not suite.endswith("-security"):
+            sources.append(f"{mirror()} {suite} main")
+        elif _known_mirrors("Debian-Security"):
+            sources.append(f"{mirror('Debian-Security')} {suite} main")
+        else:
+            host.say(f"warning: leaving out {suite}, since apt knows no Debian-Security mirror")
+    return sources
 
 
 class Archive:
@@ -69,12 +93,15 @@ class Archive:
             # Otherwise apt prefers a newer version that is installed, and finds no source for it.
             "-oDir::State::status=/dev/null",
             f"-oDir::Cache={directory}",
+            "-oAcquire::Languages=none",
+            "-oAcquire::IndexTargets::deb::DEP-11::DefaultEnabled=false",
             *(f"-oAPT::Architecture={name}" for name in foreign[:1]),
             *([f"-oAPT::Architectures={','.join(foreign)}"] if foreign else []),
         ]
         host.output(["apt-get", "-qq", *self._options, "--error-on=any", "update"])
 
     def versions(self, package: str) -> list[str]:
+        """Newest first."""
         listing = host.output(["apt-cache", *self._options, "madison", package])
         return [line.split("|")[1].strip() for line in listing.splitlines()]
 

@@ -66,13 +66,13 @@ def _install_python(packages: Sequence[str]) -> None:
     host.write_stamp(paths.VENV / "firstfetch.stamp", "\n".join([*kept, *packages]))
 
 
-def ensure(groups: Sequence[str] = ()) -> None:
+def ensure(groups: Sequence[str] = (), update: bool = False) -> None:
     with host.locked(paths.CACHE / "setup.lock", "another set-up"):
         if packages := _missing_debian(groups):
             apt.install(packages)
         if packages := _missing_python(groups):
             _install_python(packages)
-        linux.ensure()
+        linux.ensure(update)
         rust.ensure()
         qemu.ensure()
         if port.IS_ARM64:
@@ -86,6 +86,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(known_groups()))
     parser.add_argument("--dry-run", action="store_true", help="only list the missing packages")
+    parser.add_argument(
+        "--update", action="store_true", help="choose the release of Linux again, from today's"
+    )
     args = parser.parse_args()
     for group in args.groups:
         if group not in known_groups():
@@ -96,5 +99,5 @@ def main() -> int:
         for package in _missing_python(args.groups):
             print(f"pip {package}")
     else:
-        ensure(args.groups)
+        ensure(args.groups, args.update)
     return 0
