@@ -1,14 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-"""tools/package: its settings file, and that it stops with its compilers when it is told to."""
+"""tools/package: what the packages carry and ask, and how the tool ends."""
 
+import gzip
 import hashlib
 import os
+import re
 import select
 import signal
 import subprocess
+import sys
 
 import pytest
 from conftest import TOOLS, TOY_MAKEFILE
+
+from harness import host, paths
+from harness.shipping import notices, package
 
 # As in Kbuild, the recipe's shell traps the signal, so it first waits for its compiler.
 SLOW_STEP = """\
@@ -49,3 +55,123 @@ def test_the_settings_file_is_as_first_released():
     shipped = (TOOLS.parent / "packaging/modprobe.conf").read_bytes()
     released = "6b132c9e53dbdaf329e4eb319c664e7e26b9190a617eaf26fccc5cb1475ec135"
     assert hashlib.sha256(shipped).hexdigest() == released
+
+
+VARIABLES = {
+    "version": "0.1.0+1",
+    "kernel_version": "6.12.1+1",
+    "architecture": "amd64",
+    "release": "6.12.1-toy",
+    "flavour": "6.12.1",
+    "kernel": "6.12.1-firstfetch",
+    "maintainer": "A Packager <packager@example.org>",
+    "commit": "at commit abc1234",
+    "date": "Thu, 01 Jan 2026 00:00:00 +0000",
+    "libraries": "libc6",
+    "lockstep_libraries": "libc6",
+}
+
+
+def pack(directory, part, contents):
+    """Make a package that has none of the product's files, and unpack it."""
+    root, unpacked = directory / "root", directory / "unpacked"
+    root.mkdir()
+    package._pack(root, paths.PACKAGING / part, VARIABLES, contents, directory / "one.deb")
+    host.output(["dpkg-deb", "--raw-extract", directory / "one.deb", unpacked])
+    return unpacked
+
+
+def unzipped(path):
+    return gzip.decompress(path.read_bytes()).decode()
+
+
+def test_a_program_carries_the_notice_of_each_crate_that_it_links(tmp_path):
+    unpacked = pack(tmp_path, "lockstep", notices.Contents(program="lockstep"))
+    documents = unpacked / "usr/share/doc/firstfetch-lockstep"
+    ours, *sections = (
+        (documents / "copyright").read_text().split("This package contains the crate ")
+    )
+    assert "common-licenses/GPL-2" in ours
+    crates = {section.split()[0]: section for section in sections}
+    assert "Copyright (c) 2015 Carl Lerche" in crates["nix"]
+    assert "Redistributions in binary form" in crates["syscalls"]
+    assert "Permission is hereby granted" in crates["memchr"], "which it links through another"
+    assert not {"cc", "clap_derive", "firstfetch-inspect", "addr2line"} & set(crates)
+    assert any("Rust Project" in unzipped(file) for file in (documents / "rust").iterdir())
+    assert "at commit abc1234" in unzipped(documents / "changelog.gz")
+
+
+def test_a_kernel_carries_the_licences_of_linux(tmp_path):
+    (tmp_path / "linux/LICENSES/preferred").mkdir(parents=True)
+    (tmp_path / "linux/COPYING").write_text("all of Linux")
+    (tmp_path / "linux/LICENSES/preferred/MIT").write_text("some of Linux")
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/source").symlink_to("../linux")
+    unpacked = pack(tmp_path, "kernel", notices.Contents(kernel=tmp_path / "build"))
+    documents = unpacked / "usr/share/doc/linux-image-6.12.1-firstfetch"
+    assert "Linus Torvalds" in (documents / "copyright").read_text()
+    assert re.search("all of Linux.*some of Linux", unzipped(documents / "linux-licences.gz"), re.S)
+    first_line = "linux-image-6.12.1-firstfetch (6.12.1+1) "
+    assert unzipped(documents / "changelog.gz").startswith(first_line)
+
+
+@pytest.mark.parametrize("part", ["kernel", "module"])
+def test_a_removal_asks_first_and_an_upgrade_does_not(tmp_path, part):
+    """`make test-package` gives a real answer to the real question."""
+    unpacked = pack(tmp_path, part, notices.Contents())
+    assert "linux-base" in host.output(["dpkg-deb", "--field", tmp_path / "one.deb", "Depends"])
+    programs = {"linux-check-removal": 'echo "asked about $*"; exit "$KEEP"', "run-parts": "true"}
+    for name, script in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    def prerm(action, keep):
+        env = {"PATH": str(tmp_path), "KEEP": keep}
+        done = subprocess.run([unpacked / "DEBIAN/prerm", action], env=env, capture_output=True)
+        return done.returncode, done.stdout
+
+    assert prerm("remove", keep="1") == (1, b"asked about 6.12.1-toy\n")
+    assert prerm("remove", keep="0") == (0, b"asked about 6.12.1-toy\n")
+    assert prerm("upgrade", keep="1") == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("name", "address", "expected"),
+    [
+        ("", "", "The firstfetch authors <firstfetch@example.invalid>"),
+        ("Zoë Ode", " z@example.org\r\n", "Zoë Ode <z@example.org>"),
+        ("", "Zoë Ode <z@example.org>", "Zoë Ode <z@example.org>"),
+        ("Ode, Zoë", "Z <z@example.org>", '"Ode, Zoë" <z@example.org>'),
+    ],
+)
+def test_the_maintainer(monkeypatch, name, address, expected):
+    monkeypatch.setenv("DEBFULLNAME", name)
+    monkeypatch.setenv("DEBEMAIL", address)
+    assert package._maintainer() == expected
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("DEBEMAIL", "nobody"), ("DEBEMAIL", "a@b\nDepends: c"), ("DEBFULLNAME", "A\nDepends: c")],
+)
+def test_a_bad_maintainer_is_refused_before_the_build(project, variable, value):
+    assert f"{variable} must be" in project.error("package", **{variable: value})
+    assert not (project.cache / "kernel").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "behind", "warns"),
+    [([], "It is behind.", True), ([], None, False), (["--kdir", "own"], "It is behind.", False)],
+)
+def test_the_last_word_is_that_the_kernel_is_behind(
+    monkeypatch, tmp_path, capsys, arguments, behind, warns
+):
+    monkeypatch.setattr(sys, "argv", ["package", *arguments])
+    monkeypatch.setattr(sys, "stderr", sys.stdout)
+    monkeypatch.setattr(package, "OUTPUT", tmp_path)
+    monkeypatch.setattr(package.staging, "build", lambda *_, **__: None)
+    monkeypatch.setattr(package, "_make", lambda *_: (tmp_path / "one.deb").touch())
+    monkeypatch.setattr(package.source, "behind", lambda: behind)
+    assert package.main() == 0
+    warning = ["package: WARNING: It is behind."] if warns else []
+    assert capsys.readouterr().out.splitlines() == [f"{tmp_path}/one.deb", *warning]

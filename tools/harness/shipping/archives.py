@@ -37,9 +37,9 @@ def released(clone: Path, archive: Path) -> None:
 
 
 def current(clone: Path, kernel: str, revision: str, archive: Path) -> None:
-    """The clone's packages, and their kernel's release in the file `release`."""
+    """The clone's packages, which lintian has passed, and their kernel's release in `release`."""
     env = toolchain.environment() | {"FIRSTFETCH_REVISION": revision}
-    host.run(["make", "-C", clone, "package", f"KERNEL={kernel}"], env)
+    host.run(["make", "-C", clone, "test-lintian", f"KERNEL={kernel}"], env)
     shutil.move(clone / package.OUTPUT.relative_to(paths.ROOT), archive)
     archive.chmod(0o755)
     shutil.copy(paths.kernel_dir(kernel) / "include/config/kernel.release", archive / "release")

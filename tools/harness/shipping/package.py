@@ -2,7 +2,7 @@
 """Make Debian packages of a hooked kernel, the module and the command, in build/packages."""
 
 import argparse
-import getpass
+import email.utils
 import hashlib
 import os
 import re
@@ -14,9 +14,10 @@ import tomllib
 from pathlib import Path
 
 from harness import host, paths, port
+from harness.building import source, toolchain
 from harness.setup import root as guest_root
 
-from . import staging
+from . import notices, staging
 
 OUTPUT = paths.BUILD / "packages"
 _ARCHITECTURE = "arm64" if port.IS_ARM64 else "amd64"
@@ -28,13 +29,17 @@ class _Template(string.Template):
     delimiter = "%%"
 
 
-def _libraries(root: Path) -> str:
-    """The packages that the programs under `root` need."""
-    programs = [
+def _programs(root: Path) -> list[Path]:
+    return [
         file
         for file in root.rglob("*")
         if file.is_file() and os.access(file, os.X_OK) and file.read_bytes()[:4] == b"\x7fELF"
     ]
+
+
+def _libraries(root: Path) -> str:
+    """The packages that the programs under `root` need."""
+    programs = _programs(root)
     if port.IS_ARM64:
         return guest_root.packages_needed_by(programs)
     with tempfile.TemporaryDirectory() as scratch:
@@ -43,7 +48,27 @@ def _libraries(root: Path) -> str:
     return found.strip().removeprefix("shlibs:Depends=")
 
 
-def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
+def _maintainer() -> str:
+    """As for Debian's own tools, DEBEMAIL may have the form `Name <address>`."""
+    typed = os.environ.get("DEBEMAIL", "").strip() or "firstfetch@example.invalid"
+    name, address = email.utils.parseaddr(typed)
+    name = os.environ.get("DEBFULLNAME", "").strip() or name or "The firstfetch authors"
+    if not typed.isprintable() or not re.fullmatch(r"[^\s@<>]+@[^\s@<>]+", address):
+        raise host.Error(f"DEBEMAIL must be an e-mail address, not {typed!r}")
+    if not name.isprintable() or {"<", ">"} & set(name):
+        raise host.Error(f"DEBFULLNAME must be a name on one line, not {name!r}")
+    # A comma would part two maintainers.
+    return f'"{name.strip(chr(34))}" <{address}>' if "," in name else f"{name} <{address}>"
+
+
+def _commit() -> str:
+    """The source that the packages are built from, as far as git can tell."""
+    git = ["git", f"--git-dir={paths.ROOT / '.git'}", f"--work-tree={paths.ROOT}"]
+    found = host.probe([*git, "describe", "--always", "--exclude=*", "--dirty=, with changes"])
+    return f"at commit {found}" if found else "outside version control"
+
+
+def _variables(product: staging.Product, scratch: Path, maintainer: str) -> dict[str, str]:
     manifest = tomllib.loads((paths.ROOT / "Cargo.toml").read_text())
 
     def version(base: str, moment: float) -> str:
@@ -53,8 +78,6 @@ def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
     base, plus, revision = re.split(r"(\+|$)(?=\d*$)", release, maxsplit=1)
     linux = re.split(r"[^\d.]", release)[0]
     built = (product.target.kdir / paths.IMAGE).stat().st_mtime
-    name = os.environ.get("DEBFULLNAME") or getpass.getuser()
-    address = os.environ.get("DEBEMAIL") or f"{getpass.getuser()}@localhost"
     return {
         # apt takes a package only if its version has risen, so each run gets one of its own.
         "version": version(manifest["workspace"]["package"]["version"], time.time()),
@@ -65,7 +88,9 @@ def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
         "release": product.release,
         "flavour": base.removesuffix("-firstfetch") + plus + revision,
         "kernel": f"{base.removesuffix('-firstfetch')}-firstfetch{plus}{revision}",
-        "maintainer": f"{name} <{address}>",
+        "maintainer": maintainer,
+        "commit": _commit(),
+        "date": email.utils.formatdate(localtime=True),
         "libraries": _libraries(scratch / "command"),
         "lockstep_libraries": _libraries(scratch / "lockstep"),
         "header_libraries": _libraries(scratch / "headers"),
@@ -73,14 +98,28 @@ def _variables(product: staging.Product, scratch: Path) -> dict[str, str]:
     }
 
 
-def _pack(root: Path, templates: Path, variables: dict[str, str], output: Path) -> None:
+def _contents(product: staging.Product, part: str) -> notices.Contents:
+    if part == "command":
+        triple = toolchain.ARM64_TARGET if port.IS_ARM64 else ""
+        return notices.Contents(program="firstfetch", triple=triple)
+    if part == "lockstep":
+        return notices.Contents(program="lockstep")
+    return notices.Contents(kernel=None if part.endswith("-meta") else product.target.kdir)
+
+
+def _pack(
+    root: Path, templates: Path, variables: dict[str, str], contents: notices.Contents, output: Path
+) -> None:
+    def fill(template: Path, **more: object) -> str:
+        return _Template(template.read_text()).substitute(variables, **more)
+
+    fields = email.message_from_string(fill(templates / "control", size=0))
+    name, version = fields["Package"], fields["Version"]
+    changelog = fill(paths.PACKAGING / "changelog", name=name, version=version)
+    notices.stage(root / "usr/share/doc" / name, contents, changelog)
+
     size = sum(file.lstat().st_size for file in root.rglob("*")) // 1024 + 1
-    texts = {
-        template.name: _Template(template.read_text()).substitute(variables, size=size)
-        for template in templates.iterdir()
-    }
-    name = texts["control"].split()[1]
-    staging.put(root / "usr/share/doc" / name / "copyright", paths.PACKAGING / "copyright")
+    texts = {template.name: fill(template, size=size) for template in templates.iterdir()}
     files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
     texts["md5sums"] = "".join(
         f"{hashlib.md5(file.read_bytes()).hexdigest()}  {file.relative_to(root)}\n"
@@ -88,14 +127,11 @@ def _pack(root: Path, templates: Path, variables: dict[str, str], output: Path) 
     )
     for control, text in texts.items():
         staging.put(root / "DEBIAN" / control, text, 0o755 if text[:2] == "#!" else 0o644)
-    # With xz, a gigabyte of debug information would take ten minutes.
-    host.output(["dpkg-deb", "--root-owner-group", "-Zzstd", "--build", root, output])
+    # Debian allows no zstd. At xz's usual level, a gigabyte of debug information takes ten minutes.
+    host.output(["dpkg-deb", "--root-owner-group", "-Zxz", "-z1", "--build", root, output])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    staging.add_kernel_options(parser)
-    product = staging.build(parser.parse_args(), may_provoke=False)
+def _make(product: staging.Product, maintainer: str) -> None:
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as name:
         scratch = Path(name)
         parts = ["kernel", "module", "command", "headers", "kernel-meta", "headers-meta"]
@@ -106,16 +142,30 @@ def main() -> int:
         staging.stage_lockstep(product, scratch / "lockstep/usr")
         parts += ["lockstep"] if product.lockstep else []
         staging.stage_headers(product, scratch / "headers")
+        strip = "llvm-strip" if port.IS_ARM64 else "strip"
+        host.output([strip, *_programs(scratch)], product.target.env)
         if product.config.get("CONFIG_DEBUG_INFO") == "y":
             staging.stage_debug(product, scratch / "debug")
             parts += ["debug", "debug-meta"]
         else:
             host.say("the kernel has no debug information, so there is no debug package")
-        variables = _variables(product, scratch)
+        variables = _variables(product, scratch, maintainer)
         (scratch / "output").mkdir()
         for part in parts:
-            _pack(scratch / part, paths.PACKAGING / part, variables, scratch / "output")
+            contents = _contents(product, part)
+            _pack(scratch / part, paths.PACKAGING / part, variables, contents, scratch / "output")
         shutil.rmtree(OUTPUT, ignore_errors=True)
         (scratch / "output").rename(OUTPUT)
-    print(*sorted(OUTPUT.iterdir()), sep="\n")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    staging.add_kernel_options(parser)
+    args = parser.parse_args()
+    maintainer = _maintainer()
+    _make(staging.build(args, may_provoke=False), maintainer)
+    print(*sorted(OUTPUT.iterdir()), sep="\n", flush=True)
+    # A kernel in KDIR is not built from the source that set-up chose.
+    if not args.kdir and (behind := source.behind()):
+        host.say(f"WARNING: {behind}")
     return 0
