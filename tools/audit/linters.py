@@ -88,6 +88,15 @@ def _mypy() -> bool:
     return _passes(paths.VENV / "bin/mypy", *files)
 
 
+def licences(workspace: Path = paths.ROOT) -> bool:
+    """Every program that is shipped is in the workspace. The module links no crate."""
+    return _passes(
+        *(paths.VENV / "bin/cargo-deny", "--locked", "--workspace"),
+        *("--manifest-path", workspace / "Cargo.toml", "--config", paths.ROOT / "deny.toml"),
+        *("check", "licenses"),
+    )
+
+
 LINTERS: dict[str, Callable[[], bool]] = {
     "rustfmt": lambda: _passes("rustfmt", "--edition", "2021", "--check", *_files(".rs")),
     "clippy": lambda: _passes(
@@ -95,6 +104,7 @@ LINTERS: dict[str, Callable[[], bool]] = {
         *("--", "-D", "warnings"),
     ),
     "clippy-module": lambda: _passes("tools/module", "--clippy"),
+    "licences": licences,
     "checkpatch": _checkpatch,
     "shellcheck": lambda: _passes(
         "shellcheck", "--external-sources", "--source-path=SCRIPTDIR", *_scripts(".sh", "sh|bash")
