@@ -175,3 +175,17 @@ def test_the_last_word_is_that_the_kernel_is_behind(
     assert package.main() == 0
     warning = ["package: WARNING: It is behind."] if warns else []
     assert capsys.readouterr().out.splitlines() == [f"{tmp_path}/one.deb", *warning]
+
+
+def test_the_recipe_switches_on_what_the_packages_do():
+    """A patch that is applied does nothing until its option is set."""
+    page = (paths.ROOT / "docs/install.md").read_text()
+    [switched_on] = re.findall(r"^scripts/config (.*)", page, re.M)
+    [verified] = re.findall(r"^grep -E '(.*)' .config", page, re.M)
+    options = re.findall(
+        r"^CONFIG_(FIRSTFETCH\w*)=y", (paths.CONFIGS / "hooks.config").read_text(), re.M
+    )
+    assert "FIRSTFETCH_INSPECT" in options
+    for option in options:
+        assert f"-e {option} " in f"{switched_on} "
+        assert re.match(verified, f"CONFIG_{option}=y")
