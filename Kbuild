@@ -21,6 +21,8 @@ ccflags-y := -I$(src)/module/sys
 
 # Our paths depend on what earlier calls left, which is noise to a fuzzer.
 KCOV_INSTRUMENT := n
+# KMSAN cannot follow Rust or assembly. The kernel unpoisons what the hooks deliver.
+KMSAN_SANITIZE := n
 
 include $(src)/module/sys/bindings.mk
 include $(src)/module/arch/syscall_tables.mk

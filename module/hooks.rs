@@ -50,6 +50,7 @@ impl Hooks for Entry {
             #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
             Notice::Prepare => scope::prepare_for_tracers(&mut sessions),
             Notice::Secret => scope::mark_secret(sessions.task()),
+            Notice::Message => scope::next_message(&mut sessions),
         }
         0
     }
@@ -333,6 +334,8 @@ fn serve<'hook>(mut read: Read<'hook>, mut sessions: Sessions<'hook>, how: How) 
 fn any(sessions: &mut Sessions<'_>, fetch: Fetch<'_>, how: How) -> Option<(usize, Status)> {
     match fetch.intent.is_monitor() {
         true => monitor::read(sessions, fetch, how.is_bound()),
+        // The unchecked accessors also read kernel addresses, which no user can race.
+        false if fetch.addr.0 > isize::MAX as usize => None,
         false => scope::fetch(sessions, fetch),
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! All that is particular to a processor: raw reads, per-CPU arithmetic and system call numbers.
+//! All that is particular to a processor: raw reads, masks, per-CPU arithmetic and call numbers.
 
 #[cfg(CONFIG_ARM64)]
 mod arm64;
@@ -9,6 +9,6 @@ pub(crate) mod syscalls;
 mod x86;
 
 #[cfg(CONFIG_ARM64)]
-pub(crate) use arm64::{abi, percpu};
+pub(crate) use arm64::{abi, nospec, percpu};
 #[cfg(CONFIG_X86_64)]
-pub(crate) use x86::{abi, percpu};
+pub(crate) use x86::{abi, nospec, percpu};

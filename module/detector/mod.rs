@@ -35,6 +35,11 @@ pub(crate) fn origin() -> Origin {
     Origin(sys::stack::save())
 }
 
+/// The call site of the fetch in progress. It needs no preparation, but is slow.
+pub(crate) fn site() -> Frame {
+    stack::current_site()
+}
+
 /// Traces and counts a double fetch, and reports it if that is due. Never sleeps.
 #[cold]
 #[inline(never)]

@@ -7,7 +7,7 @@ use super::named::NamedPairs;
 use crate::arch::syscalls::Caller;
 use crate::engine::Change;
 use crate::sys::lock::SpinLocked;
-use crate::sys::log::REPORTS;
+use crate::sys::ratelimit::REPORTS;
 use crate::sys::stack::{Frame, Symbol};
 
 /// The kernel has few places that fetch twice: this is far more than it can show.

@@ -71,6 +71,13 @@ fn accessors(origin: Origin, trace: &Trace) -> usize {
     skip
 }
 
+/// The innermost frame of the current stack that is no accessor.
+pub(super) fn current_site() -> Frame {
+    let trace = Trace::here();
+    let site = trace.frames().find(|&frame| !is_accessor(frame));
+    site.unwrap_or(Frame::UNKNOWN)
+}
+
 /// For when the addresses in a stack may come to be those of other functions.
 pub(super) fn forget_accessors() {
     for slot in &SKIPS {

@@ -7,9 +7,9 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::cgroups;
 use super::published::{self, Snapshot};
 use super::ticket::Ticket;
+use super::{cgroups, change};
 use crate::detector::profile;
 use crate::engine::Intent;
 use crate::sys::sessions::{Front, Session, Sessions};
@@ -169,7 +169,17 @@ pub(crate) fn end(sessions: &mut Sessions<'_>) {
     }
     #[cfg(provoke)]
     super::provoked::end(task);
+    change::tell_postponed(task, &session);
     session.end(ticket.has(Ticket::SECRET));
+}
+
+/// Begins the next message of a batch. It runs under the settings of its call.
+#[inline(never)]
+pub(crate) fn next_message(sessions: &mut Sessions<'_>) {
+    let host = user::unheard(sessions.task());
+    if started(sessions).is_some_and(|mut session| !session.next_message(&host)) {
+        end(sessions);
+    }
 }
 
 #[cold]

@@ -2,6 +2,7 @@
 
 //! What a scope does for tracers and supervisors. None of it can make the call fail.
 
+use super::change;
 use super::life::{self, Denied};
 use super::serve::{conclude, hear, watch_for_end};
 use super::ticket::Ticket;
@@ -39,6 +40,9 @@ pub(crate) fn read(
         false => session.show(host, fetch),
     };
     Counter::MonitorFailures.add((raw || outcome.status == Status::Refused).into());
+    if outcome.changed {
+        change::postpone(task, &session);
+    }
     conclude(task, &session, outcome);
     Some((outcome.len, outcome.status))
 }

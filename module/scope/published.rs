@@ -94,6 +94,7 @@ impl Snapshot {
             pin_limit: self.pin_limit.load(Relaxed),
             bulk_size: self.bulk_size.load(Relaxed),
             monitored: ticket.has(Ticket::MONITORED) && !ticket.has(Ticket::DETECT),
+            hears_writes: ticket.hears_writes(),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::engine::Refusal;
 use crate::sys::counters::Counter;
 use crate::sys::log::pr_notice;
 use crate::sys::task::Task;
-use crate::sys::{current, log};
+use crate::sys::{current, ratelimit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -46,7 +46,7 @@ pub(super) fn tell(task: Task<'_>, cause: Cause, fetch: Second) {
         false => (Counter::WouldRefuse, "enforce would refuse"),
     };
     counter.add(1);
-    if log::REFUSALS.allows() {
+    if ratelimit::REFUSALS.allows() {
         let (name, pid, why) = (current::name(), current::pid(), why.to_str().unwrap_or(""));
         pr_notice!("{what} a fetch in {caller:#}, pid {pid} \"{name}\": {why}\n");
     }

@@ -2,6 +2,7 @@
 
 //! Any fetch of the kernel's in any scope, and telling the counters, the detector and the log what came of it.
 
+use super::change;
 use super::life::{self, Denied};
 use super::published::Snapshot;
 use super::refusal::{self, Cause};
@@ -42,6 +43,9 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option
         memory.provoke = super::provoked::reread;
     }
     let outcome = session.fetch(&mut memory, fetch);
+    if outcome.changed {
+        change::tell(task);
+    }
     conclude(task, &session, outcome);
     Some((outcome.len, outcome.status))
 }
@@ -51,9 +55,6 @@ pub(super) fn conclude(task: Task<'_>, session: &Session, outcome: Outcome) {
     Counter::Fetches.add(1);
     if outcome.doubled {
         Counter::DoubleFetches.add(1);
-    }
-    if outcome.changed {
-        Counter::Changed.add(1);
     }
     if outcome.read_back {
         Counter::ReadBacks.add(1);
@@ -102,17 +103,17 @@ pub(super) fn watch_for_end(task: Task<'_>, session: &Session) {
 #[inline(never)]
 fn turn_away(task: Task<'_>, denied: Denied, fetch: Second) -> Option<Status> {
     task.set_ready(false);
+    let enforces = !Ticket::of(task).has(Ticket::DETECT);
     let why = match denied {
-        _ if Ticket::of(task).has(Ticket::DETECT) => return None,
         Denied::Exempt => return None,
         // Its caller will reserve, and try again.
-        Denied::NoMemory if memory::is_atomic() => return Some(Status::Fault),
+        Denied::NoMemory if enforces && memory::is_atomic() => return Some(Status::Fault),
         Denied::NoMemory => Cause::Engine(Refusal::NoMemory),
         Denied::TooDeep => Cause::TooDeep,
         Denied::Forgotten => Cause::Forgotten,
     };
     refusal::tell(task, why, fetch);
-    Some(Status::Refused)
+    enforces.then_some(Status::Refused)
 }
 
 /// Acts on an event of the fetch that `second` describes.
@@ -145,7 +146,7 @@ fn observe(task: Task<'_>, overlap: DoubleFetch, second: Second) {
     detector::observe(&Incident {
         overlap,
         second,
-        outputs_known: ticket.has(Ticket::OUTPUTS | Ticket::MONITORED),
+        outputs_known: ticket.hears_writes(),
         enforced: !ticket.has(Ticket::DETECT),
         report: ticket.report(),
         caller: task.caller(),

@@ -92,6 +92,11 @@ impl Ticket {
         !self.has(Self::WATCH | Self::PROFILE | Self::EXEMPT | Self::MONITORED)
     }
 
+    /// Whether the kernel tells of the scope's own writes.
+    pub(super) fn hears_writes(self) -> bool {
+        self.has(Self::OUTPUTS | Self::MONITORED)
+    }
+
     /// Whether changes are reported, although call sites are not recorded.
     pub(super) fn is_sparing(self) -> bool {
         self.has(Self::REPORT_CHANGED) && !self.has(Self::WATCH)

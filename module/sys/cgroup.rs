@@ -3,10 +3,12 @@
 //! The current task's place in the cgroup 2 hierarchy, whatever its namespace.
 
 use core::ffi::{c_void, CStr};
+use core::fmt::{self, Display, Formatter};
 use core::marker::PhantomData;
 use core::num::NonZeroU64;
 
 use super::c;
+use super::log::Escaped;
 use super::rcu::Reading;
 
 /// Names a cgroup, and no other until the next boot.
@@ -40,5 +42,21 @@ impl<'a> Cgroup<'a> {
     pub(crate) fn is_guarded(&self, level: usize) -> bool {
         // SAFETY: The read lock is held.
         unsafe { c::ff_cgroup_is_guarded(self.0, level) }
+    }
+}
+
+/// A path is displayed down to this level.
+const SHOWN_LEVELS: usize = 16;
+
+/// Its path, escaped.
+impl Display for Cgroup<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.name(1).is_none() {
+            return f.write_str("/");
+        }
+        for name in (1..=SHOWN_LEVELS).map_while(|level| self.name(level)) {
+            write!(f, "/{}", Escaped(name))?;
+        }
+        f.write_str(self.name(SHOWN_LEVELS + 1).map_or("", |_| "/..."))
     }
 }

@@ -3,6 +3,7 @@
  * All the C that the module's Rust calls, for bindgen. It reaches macros and
  * inline functions that Rust cannot.
  */
+#include "account.h"
 #include "audit.h"
 #include "cgroup.h"
 #include "counters.h"
@@ -10,12 +11,13 @@
 #include "entry.h"
 #include "files.h"
 #include "lock.h"
-#include "log.h"
+#include "memcg.h"
 #include "memory.h"
 #include "modules.h"
 #include "pool.h"
 #include "provider.h"
 #include "provoke.h"
+#include "ratelimit.h"
 #include "rcu.h"
 #include "stack.h"
 #include "this_module.h"

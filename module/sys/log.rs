@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The kernel log: rate limits, and text that users control.
+//! The kernel log, and text that users control.
 
 use core::ffi::c_void;
 use core::fmt::{self, Arguments, Display, Formatter, Write};
 use core::ptr;
 
-use super::c;
 use crate::arch::abi::Abi;
 
 /// `pr_err!` for any type with `core`'s `Display`. Linux 7.3 wants a trait of its own.
@@ -20,23 +19,6 @@ macro_rules! notice {
 }
 
 pub(crate) use {error as pr_err, notice as pr_notice};
-
-/// Lets 10 messages through in 5 seconds.
-pub(crate) struct RateLimit(unsafe extern "C" fn() -> bool);
-
-/// For the lines that tell of a refused fetch.
-pub(crate) static REFUSALS: RateLimit = RateLimit(c::ff_may_log_refusal);
-
-/// For the detector's reports.
-pub(crate) static REPORTS: RateLimit = RateLimit(c::ff_may_log_report);
-
-impl RateLimit {
-    /// Whether another message may be printed. Never sleeps.
-    pub(crate) fn allows(&self) -> bool {
-        // SAFETY: It is one of the two functions above, which work in any context.
-        unsafe { (self.0)() }
-    }
-}
 
 /// Logs a line as an error, without the module's name before it.
 #[cfg_attr(not(CONFIG_PRINTK), allow(unused_variables))]

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/memcontrol.h>
 #include <linux/mm.h>
-#include <linux/percpu_counter.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "memory.h"
-
-static struct percpu_counter borrowed;
 
 struct kmem_cache *ff_slab_create(const char *name, unsigned int size)
 {
@@ -38,31 +33,51 @@ static bool may_sleep(void)
 	return !ff_is_atomic() && !irqs_disabled() && !rcu_preempt_depth();
 }
 
+/* With interrupts off we may be within the scheduler, and can wake nobody. */
+static gfp_t without_waiting(void)
+{
+	return __GFP_NOWARN | (irqs_disabled() ? 0 : __GFP_KSWAPD_RECLAIM);
+}
+
 /*
  * A fetch may be made under any lock of a file system or a block driver, as
- * device mapper's is, so no allocation starts I/O or calls into a file system.
- * Nor does any have a task killed.
+ * device mapper's is, so reclaim starts no I/O and calls into no file system.
+ * Nor does it have a task killed.
  */
+#define WITH_RECLAIM (GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+static bool start_reclaim(unsigned int how)
+{
+	if (!(how & FF_ALLOC_RECLAIM) || !may_sleep())
+		return false;
+	/* As a page fault would, in a task that was about to wait. */
+	__set_current_state(TASK_RUNNING);
+	return true;
+}
+
 void *ff_slab_alloc(struct kmem_cache *slab, unsigned int how)
 {
-	gfp_t gfp = __GFP_NOWARN | (how & FF_ALLOC_CHARGE ? __GFP_ACCOUNT : 0);
 	void *buffer;
 
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
 		return NULL;
-	/* With interrupts off we may be within the scheduler, and can wake nobody. */
-	if (!irqs_disabled())
-		gfp |= __GFP_KSWAPD_RECLAIM;
-
-	buffer = kmem_cache_alloc(slab, gfp);
-	if (!buffer && how & FF_ALLOC_RECLAIM && may_sleep()) {
-		/* As a page fault would, in a task that was about to wait. */
-		__set_current_state(TASK_RUNNING);
-		buffer = kmem_cache_alloc(slab, gfp | GFP_NOIO | __GFP_RETRY_MAYFAIL);
-	}
+	buffer = kmem_cache_alloc(slab, without_waiting());
+	if (!buffer && start_reclaim(how))
+		buffer = kmem_cache_alloc(slab, WITH_RECLAIM);
 	if (!buffer && how & FF_ALLOC_RESERVES)
-		buffer = kmem_cache_alloc(slab, gfp | __GFP_HIGH);
+		buffer = kmem_cache_alloc(slab, without_waiting() | __GFP_HIGH);
 	return buffer;
+}
+
+bool ff_slab_charge(void *buffer, unsigned int how)
+{
+	return kmem_cache_charge(buffer, without_waiting()) ||
+	       (start_reclaim(how) && kmem_cache_charge(buffer, WITH_RECLAIM));
+}
+
+bool ff_slab_overdraw(void *buffer)
+{
+	return kmem_cache_charge(buffer, without_waiting() | __GFP_HIGH);
 }
 
 void ff_slab_free(struct kmem_cache *slab, void *buffer)
@@ -98,41 +113,4 @@ size_t ff_total_memory(void)
 size_t ff_available_memory(void)
 {
 	return si_mem_available() << PAGE_SHIFT;
-}
-
-size_t ff_cgroup_limit(void)
-{
-#ifdef CONFIG_MEMCG
-	unsigned long pages = PAGE_COUNTER_MAX;
-	struct page_counter *counter;
-	struct mem_cgroup *memcg;
-
-	guard(rcu)();
-	memcg = mem_cgroup_from_task(current);
-	for (counter = memcg ? &memcg->memory : NULL; counter; counter = counter->parent)
-		pages = min3(pages, READ_ONCE(counter->max), READ_ONCE(counter->high));
-	if (pages != PAGE_COUNTER_MAX)
-		return pages << PAGE_SHIFT;
-#endif
-	return SIZE_MAX;
-}
-
-int ff_borrowed_init(void)
-{
-	return percpu_counter_init(&borrowed, 0, GFP_KERNEL);
-}
-
-void ff_borrowed_destroy(void)
-{
-	percpu_counter_destroy(&borrowed);
-}
-
-void ff_borrowed_add(ssize_t bytes)
-{
-	percpu_counter_add_batch(&borrowed, bytes, SZ_64K);
-}
-
-size_t ff_borrowed(void)
-{
-	return percpu_counter_read_positive(&borrowed);
 }

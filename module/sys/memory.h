@@ -9,14 +9,17 @@
 struct kmem_cache;
 struct page;
 
-/* How an allocation is made. With none of these it neither waits nor counts for anyone. */
-#define FF_ALLOC_CHARGE		1	/* charge the task's memory cgroup */
-#define FF_ALLOC_RECLAIM	2	/* reclaim for it, if the fetch could sleep */
-#define FF_ALLOC_RESERVES	4	/* at the last, take from the atomic reserves */
+/* How an allocation or a charge is made. With neither of these it does not wait. */
+#define FF_ALLOC_RECLAIM	1	/* reclaim for it, if the fetch could sleep */
+#define FF_ALLOC_RESERVES	2	/* at the last, allocate from the atomic reserves */
 
 struct kmem_cache *ff_slab_create(const char *name, unsigned int size);
 void ff_slab_destroy(struct kmem_cache *slab);
 void *ff_slab_alloc(struct kmem_cache *slab, unsigned int how);
+/* Charges a new buffer to the task's memory cgroup, if that has room. */
+bool ff_slab_charge(void *buffer, unsigned int how);
+/* Charges it even if there is none. */
+bool ff_slab_overdraw(void *buffer);
 void ff_slab_free(struct kmem_cache *slab, void *buffer);
 
 void ff_get_page(const void *byte);
@@ -30,16 +33,8 @@ bool ff_may_reenter_allocator(void);
 /* Whether the kernel wipes all memory that it frees: init_on_free. */
 bool ff_wipes_on_free(void);
 
-/* All of these are in bytes. */
+/* Both are in bytes. */
 size_t ff_total_memory(void);
 size_t ff_available_memory(void);
-/* The least memory.max or memory.high that applies to the task, or SIZE_MAX. */
-size_t ff_cgroup_limit(void);
-
-/* One machine-wide tally. It is kept per CPU, so what is read may lag a little. */
-int ff_borrowed_init(void);
-void ff_borrowed_destroy(void);
-void ff_borrowed_add(ssize_t bytes);
-size_t ff_borrowed(void);
 
 #endif /* FIRSTFETCH_SYS_MEMORY_H */

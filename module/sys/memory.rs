@@ -4,30 +4,43 @@
 
 use core::ptr::NonNull;
 
+use super::account::Credit;
 use super::counters::Counter;
-use super::{c, pressure, slabs};
+use super::pressure::{self, Terms};
+use super::{c, slabs};
+use crate::arch::nospec;
 use crate::engine::{Buffer, Dest, Memory, Need};
 
-/// The kernel's memory, as far as the current context can have it.
+/// One session's share of the kernel's memory, as far as the current context can have it.
 ///
 /// # Invariants
 ///
-/// The slab caches and the tally of borrowed bytes outlive it.
-pub(crate) struct KernelMemory(());
+/// The slab caches outlive it.
+pub(crate) struct KernelMemory {
+    /// The bytes of the buffers that go when the operation ends.
+    borrowed: usize,
+    /// It is repaid when there are none.
+    credit: Credit,
+}
 
 impl KernelMemory {
     /// # Safety
     ///
     /// The [`Provider`](super::provider::Provider) is attached, and drops this before it goes.
     pub(super) unsafe fn new() -> Self {
-        Self(())
+        Self {
+            borrowed: 0,
+            credit: Credit::default(),
+        }
     }
 
-    fn count(&self, buffer: Buffer, bytes: isize) {
+    fn count(&mut self, buffer: Buffer, bytes: isize) {
         Counter::BytesHeld.add(bytes as usize);
         if buffer.borrowed {
-            // SAFETY: By the invariant the tally is initialised.
-            unsafe { c::ff_borrowed_add(bytes) };
+            self.borrowed = self.borrowed.wrapping_add_signed(bytes);
+        }
+        if self.borrowed == 0 {
+            self.credit.repay();
         }
     }
 }
@@ -38,9 +51,20 @@ unsafe impl Memory for KernelMemory {
     const PAGE_SIZE: usize = kernel::page::PAGE_SIZE;
 
     fn alloc(&mut self, buffer: Buffer, need: Need) -> Option<NonNull<u8>> {
-        let (slab, how) = (slabs::find(buffer)?, pressure::grant(buffer, need)?);
+        let slab = slabs::find(buffer)?.as_ptr();
+        let Terms { how, overdraft } =
+            pressure::grant(need, buffer.size, self.borrowed, &mut self.credit)?;
         // SAFETY: By the invariant the cache is live. The call sleeps only where a fault could.
-        let start = NonNull::new(unsafe { c::ff_slab_alloc(slab.as_ptr(), how) })?;
+        let start = NonNull::new(unsafe { c::ff_slab_alloc(slab, how) })?;
+        // SAFETY: The buffer is new, and from this cache. A charge too sleeps only where it may.
+        unsafe {
+            if !c::ff_slab_charge(start.as_ptr(), how)
+                && (pressure::limits().excess >= overdraft || !c::ff_slab_overdraw(start.as_ptr()))
+            {
+                c::ff_slab_free(slab, start.as_ptr());
+                return None;
+            }
+        }
         self.count(buffer, buffer.size as isize);
         Some(start.cast())
     }
@@ -78,6 +102,17 @@ unsafe impl Memory for KernelMemory {
         // SAFETY: It only reads the state of this CPU.
         unsafe { c::ff_may_reenter_allocator() }
     }
+
+    #[inline(always)]
+    fn mask_below(index: usize, size: usize) -> usize {
+        nospec::mask_below(index, size)
+    }
+}
+
+/// Names the cgroup that the current task's buffers are charged to, and no other until the next boot.
+pub(super) fn payer() -> u64 {
+    // SAFETY: It only reads the current task's state.
+    unsafe { c::ff_memcg_serial() }
 }
 
 /// Whether page faults are disabled, so that a fetch's caller is ready for it to end short.

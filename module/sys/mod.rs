@@ -5,6 +5,7 @@
 // Linux 7.3 wants its `CStrExt` in place of `CStr::as_ptr().cast()`, and 6.12 has none.
 #![cfg_attr(not(linux_6), allow(clippy::disallowed_methods))]
 
+mod account;
 mod c;
 mod pressure;
 
@@ -21,6 +22,7 @@ pub(crate) mod parameters;
 pub(crate) mod provider;
 #[cfg(provoke)]
 pub(crate) mod provoke;
+pub(crate) mod ratelimit;
 pub(crate) mod rcu;
 pub(crate) mod read;
 pub(crate) mod sessions;

@@ -1,51 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Whether a buffer can be spared, and who pays for it.
+//! Whether a call may have a buffer, and how hard to try for it.
 //!
-//! A call must not fail, or have anything killed, over memory that a stock kernel would not have
-//! used. So what calls can do without stays a small part of what is free. And a cgroup that has a
-//! limit is not charged, because its owner chose that limit for a stock kernel.
+//! Every buffer is charged to the caller's cgroup. Each decision rests on that cgroup and on the
+//! caller's own [account](super::account), never on what others hold, unless the machine is
+//! running out of memory.
 
 use core::ffi::c_uint;
 
+use super::account::Credit;
 use super::c;
-use crate::engine::{Buffer, Need};
+use crate::engine::Need;
 
-/// All calls together borrow [spare](Need::Spare) buffers up to one part in this many of the
-/// available memory, or of the asking task's cgroup limit.
-const SPARE_SHARE: usize = 32;
+/// The calls of one user in one cgroup hold [spare](Need::Spare) buffers up to one part in this
+/// many of its limit, or of the machine's memory.
+const SHARE_OF_LIMIT: usize = 32;
+/// They also keep within one part in this many of the room that is left in that cgroup.
+const SHARE_OF_ROOM: usize = 16;
 
-/// They borrow [modest](Need::Modest) ones up to one part in this many of the available memory.
-const MODEST_SHARE: usize = 16;
+/// A cgroup with less room than this is short of memory.
+const SHORT_ROOM: usize = 256 << 10;
 
-/// Once they have borrowed one part in this many of all memory, every cgroup pays for what more
-/// its calls need. Otherwise a container could take memory that nobody is charged for.
-const UNCHARGED_SHARE: usize = 8;
+/// The machine is running out when one part in this many is available, or else [`LOW_MEMORY`].
+const LOW_SHARE: usize = 16;
+const LOW_MEMORY: usize = 128 << 20;
 
-const PRESSING: c_uint = c::FF_ALLOC_RECLAIM | c::FF_ALLOC_RESERVES;
+/// A cgroup at its limit may have pages that we cannot wait for, or that only I/O would free. So
+/// a charge may take it this far over `memory.max`, and its next allocation reclaims the excess.
+const OVERDRAFT: usize = 256 << 10;
+/// The same, for a buffer without which a fetch fails.
+const ESSENTIAL_OVERDRAFT: usize = 1 << 20;
 
-/// How to allocate for `need`, as `FF_ALLOC_` flags, or `None` if the call is to do without.
-pub(super) fn grant(buffer: Buffer, need: Need) -> Option<c_uint> {
-    // What a thread keeps is not charged: it is a fixed amount beside the stack, which is.
-    if !buffer.borrowed {
-        return Some(if need == Need::Essential { PRESSING } else { 0 });
-    }
-    // SAFETY: These only read counters, and work in any context.
-    let (borrowed, limit, total) =
-        unsafe { (c::ff_borrowed(), c::ff_cgroup_limit(), c::ff_total_memory()) };
-    // SAFETY: It only reads counters too.
-    let available = || unsafe { c::ff_available_memory() };
-    let charge = if limit == usize::MAX {
-        c::FF_ALLOC_CHARGE
-    } else {
-        0
+/// Only a call that has borrowed less than this may take from the kernel's emergency reserves.
+const RESERVES_BELOW: usize = 16 << 10;
+
+/// How to get a buffer.
+pub(super) struct Terms {
+    /// `FF_ALLOC_` flags.
+    pub(super) how: c_uint,
+    /// How far over its limit the cgroup may be, for the buffer still to be charged.
+    pub(super) overdraft: usize,
+}
+
+/// The terms for `size` more bytes, for a call that has `borrowed` so many and has `credit` for
+/// its spare ones. `None` says that it is to do without.
+pub(super) fn grant(
+    need: Need,
+    size: usize,
+    borrowed: usize,
+    credit: &mut Credit,
+) -> Option<Terms> {
+    let (how, overdraft) = match need {
+        Need::Casual if is_machine_low() || room() < SHORT_ROOM => return None,
+        Need::Casual => (0, OVERDRAFT),
+        Need::Spare if !credit.spend(size, spare_allowance) => return None,
+        Need::Spare | Need::Modest => (c::FF_ALLOC_RECLAIM, OVERDRAFT),
+        Need::Essential if borrowed < RESERVES_BELOW => (
+            c::FF_ALLOC_RECLAIM | c::FF_ALLOC_RESERVES,
+            ESSENTIAL_OVERDRAFT,
+        ),
+        Need::Essential => (c::FF_ALLOC_RECLAIM, ESSENTIAL_OVERDRAFT),
     };
-    match need {
-        Need::Spare => (borrowed <= available().min(limit) / SPARE_SHARE).then_some(charge),
-        Need::Modest => (borrowed == 0 || borrowed <= available() / MODEST_SHARE).then_some(charge),
-        Need::Essential if borrowed > total / UNCHARGED_SHARE => {
-            Some(c::FF_ALLOC_CHARGE | c::FF_ALLOC_RECLAIM)
-        }
-        Need::Essential => Some(charge | PRESSING),
+    Some(Terms { how, overdraft })
+}
+
+/// The most that the caller's account may have.
+fn spare_allowance() -> usize {
+    if is_machine_low() {
+        return 0;
     }
+    (limits().least.min(total_memory()) / SHARE_OF_LIMIT).min(room() / SHARE_OF_ROOM)
+}
+
+/// What the task's cgroup has free, or could have by dropping its page cache.
+fn room() -> usize {
+    // SAFETY: It only reads counters, and works in any context.
+    limits().free.saturating_add(unsafe { c::ff_memcg_cache() })
+}
+
+pub(super) fn limits() -> c::ff_memcg_limits {
+    // SAFETY: It only reads counters, and works in any context.
+    unsafe { c::ff_memcg_limits() }
+}
+
+fn is_machine_low() -> bool {
+    // SAFETY: It only reads counters, and works in any context.
+    let available = unsafe { c::ff_available_memory() };
+    available < (total_memory() / LOW_SHARE).min(LOW_MEMORY)
+}
+
+fn total_memory() -> usize {
+    // SAFETY: It only reads a counter.
+    unsafe { c::ff_total_memory() }
 }

@@ -37,6 +37,8 @@ pub(crate) enum Notice {
     Prepare,
     /// The scope fetches a key.
     Secret,
+    /// The next message of a batch begins.
+    Message,
 }
 
 /// What a provider does. None of these may wait for user space, so none takes a page fault.
@@ -133,6 +135,7 @@ unsafe extern "C" fn on_event<H: Hooks>(
         #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
         bindings::firstfetch_event_FIRSTFETCH_PREPARE => Notice::Prepare,
         bindings::firstfetch_event_FIRSTFETCH_SECRET => Notice::Secret,
+        bindings::firstfetch_event_FIRSTFETCH_MESSAGE => Notice::Message,
         _ => return 0,
     };
     // SAFETY: This is the argument of the event hook.
@@ -169,8 +172,7 @@ unsafe extern "C" fn on_holds<H: Hooks>(
 ///
 /// # Invariants
 ///
-/// There is only ever one. While it lives, the key is drawn and the tally of borrowed bytes is
-/// initialised.
+/// There is only ever one. While it lives, the key is drawn.
 pub(crate) struct Provider {
     attached: bool,
 }
@@ -186,8 +188,6 @@ impl Provider {
         to_result(unsafe { c::ff_wait_for_random() })?;
         // SAFETY: It works in any context.
         sessions::KEY.draw(|| unsafe { c::ff_random() });
-        // SAFETY: This happens once, and `drop` undoes it.
-        to_result(unsafe { c::ff_borrowed_init() })?;
         Ok(Self { attached: false })
     }
 
@@ -211,14 +211,13 @@ impl Provider {
 impl Drop for Provider {
     fn drop(&mut self) {
         // SAFETY: Detaching waits until no hook runs and no task refers to a session. Only hooks
-        // make sessions, and only sessions use the slab caches and the tally.
+        // make sessions, and only sessions use the slab caches.
         unsafe {
             if self.attached {
                 bindings::firstfetch_detach();
             }
             sessions::drop_all();
             slabs::destroy_all();
-            c::ff_borrowed_destroy();
         }
     }
 }

@@ -3,12 +3,13 @@
 //! Who owns the engine's sessions.
 //!
 //! A task has one for its system calls, and one for each depth at which it has nested requests in
-//! them. It keeps them until it exits, and then parks the first on its CPU for the next new task.
+//! them. It keeps them until it exits, and then parks the first on its CPU for the next new task
+//! of the same cgroup, to which it stays charged.
+//!
 //! They are also all in one list, because an unload has to free those that are parked, and those
 //! of tasks that never make another call.
 
 use core::cell::Cell;
-use core::iter;
 use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::ops::{Deref, DerefMut};
@@ -17,7 +18,7 @@ use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU8, Ordering::Relaxed};
 
 use super::counters::Counter;
 use super::lock::SpinLocked;
-use super::memory::KernelMemory;
+use super::memory::{self, KernelMemory};
 use super::task::Task;
 use super::{c, cgroup};
 use crate::arch::syscalls::Syscall;
@@ -31,14 +32,17 @@ pub(super) static KEY: Key = Key::blank();
 /// A byte for each number of a system call.
 pub(crate) type Marks = [AtomicU8; Syscall::PER_ABI];
 
-/// What is kept with a session. The first four fields are for `scope` to give a meaning.
+/// What is kept with a session. The public fields are for `scope` to give a meaning.
 pub(crate) struct Label {
     /// Any task may change this one.
     pub(crate) begins: AtomicU32,
     pub(crate) continues: Cell<u32>,
     pub(crate) screen: Cell<&'static Marks>,
     pub(crate) cgroup: Cell<Option<cgroup::Id>>,
+    pub(crate) owes_line: Cell<bool>,
     depth: u32,
+    /// The cgroup that its buffers are charged to.
+    payer: u64,
     /// The next of its task's sessions.
     sibling: Cell<*mut Label>,
     /// Its neighbours in the list of all. They are used under the lock of that.
@@ -46,8 +50,17 @@ pub(crate) struct Label {
     next: AtomicPtr<Label>,
 }
 
-/// The first of all sessions. Each is in the list from when it is made until it is dropped.
-static ALL: SpinLocked<AtomicPtr<Label>> = SpinLocked::new(AtomicPtr::new(ptr::null_mut()));
+/// The list of all sessions. Each is in it from when it is made until it is dropped.
+struct All {
+    first: AtomicPtr<Label>,
+    /// Where [`set_all_begins`] has got to: null, or a session in the list.
+    unvisited: AtomicPtr<Label>,
+}
+
+static ALL: SpinLocked<All> = SpinLocked::new(All {
+    first: AtomicPtr::new(ptr::null_mut()),
+    unvisited: AtomicPtr::new(ptr::null_mut()),
+});
 
 /// The current task's sessions, from the one that was used last.
 ///
@@ -149,10 +162,13 @@ impl<'hook> Sessions<'hook> {
         }
     }
 
-    /// Takes over this CPU's parked session, if the task has none.
+    /// Takes over this CPU's parked session, if the task has none. Another cgroup's is freed.
     pub(crate) fn adopt_parked(&mut self) {
         if self.front().is_none() {
             self.swap_parked(None);
+            if (self.front()).is_some_and(|session| session.tag().payer != memory::payer()) {
+                self.drop_front();
+            }
         }
     }
 
@@ -203,7 +219,9 @@ impl<'hook> Sessions<'hook> {
             continues: Cell::new(unset),
             screen: Cell::new(screen),
             cgroup: Cell::new(None),
+            owes_line: Cell::new(false),
             depth,
+            payer: memory::payer(),
             sibling: Cell::new(ptr::null_mut()),
             previous: AtomicPtr::default(),
             next: AtomicPtr::default(),
@@ -217,8 +235,8 @@ impl<'hook> Sessions<'hook> {
             self.drop_front();
         }
         let (label, raw) = (session.tag(), session.as_raw().as_ptr());
-        ALL.with(|first| {
-            let next = first.swap(raw, Relaxed);
+        ALL.with(|all| {
+            let next = all.first.swap(raw, Relaxed);
             label.next.store(next, Relaxed);
             // SAFETY: We hold the lock, so a session that is in the list is live.
             if let Some(next) = unsafe { next.as_ref() } {
@@ -235,28 +253,36 @@ impl<'hook> Sessions<'hook> {
 }
 
 fn unlist(session: &Session) {
-    ALL.with(|first| {
+    ALL.with(|all| {
         let label = session.tag();
         let (previous, next) = (label.previous.load(Relaxed), label.next.load(Relaxed));
         // SAFETY: We hold the lock, so the session's neighbours in the list are live.
         let (before, after) = unsafe { (previous.as_ref(), next.as_ref()) };
         before
-            .map_or(&*first, |before| &before.next)
+            .map_or(&all.first, |before| &before.next)
             .store(next, Relaxed);
+        if ptr::eq(all.unvisited.load(Relaxed), label) {
+            all.unvisited.store(next, Relaxed);
+        }
         if let Some(after) = after {
             after.previous.store(previous, Relaxed);
         }
     });
 }
 
-/// Sets [`Label::begins`] in the sessions of all tasks.
+/// Sets [`Label::begins`] in every session that there is now. It is not for two tasks at once.
+///
+/// The lock keeps interrupts off, so it is taken anew for each session.
 pub(crate) fn set_all_begins(ticket: u32) {
-    ALL.with(|first| {
-        // SAFETY: We hold the lock, so each session in the list is live. Only atomics are used.
-        let label = |link: &AtomicPtr<Label>| unsafe { link.load(Relaxed).as_ref() };
-        iter::successors(label(first), |before| label(&before.next))
-            .for_each(|label| label.begins.store(ticket, Relaxed));
-    });
+    ALL.with(|all| all.unvisited.store(all.first.load(Relaxed), Relaxed));
+    let visit = |all: &mut All| {
+        // SAFETY: We hold the lock, so a session in the list is live. Only atomics are used.
+        let label = unsafe { all.unvisited.load(Relaxed).as_ref()? };
+        label.begins.store(ticket, Relaxed);
+        all.unvisited.store(label.next.load(Relaxed), Relaxed);
+        Some(())
+    };
+    while ALL.with(visit).is_some() {}
 }
 
 /// Frees every session. Each is wiped, since its call may be in flight and hold a secret.
@@ -265,7 +291,7 @@ pub(crate) fn set_all_begins(ticket: u32) {
 ///
 /// No hook runs, and no task refers to a session.
 pub(super) unsafe fn drop_all() {
-    while let Some(raw) = NonNull::new(ALL.with(|first| first.load(Relaxed))) {
+    while let Some(raw) = NonNull::new(ALL.with(|all| all.first.load(Relaxed))) {
         // SAFETY: It is in the list, so it is a session, and no task has it any more.
         let mut session = unsafe { Session::from_raw(raw) };
         unlist(&session);

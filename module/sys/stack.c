@@ -53,6 +53,11 @@ size_t ff_stack_fetch(u32 handle, unsigned long *frames)
 	return count;
 }
 
+size_t ff_stack_walk(unsigned long *frames)
+{
+	return stack_trace_save(frames, FF_STACK_FRAMES, 1);
+}
+
 bool ff_is_own_code(unsigned long addr)
 {
 	return within_module(addr, THIS_MODULE);

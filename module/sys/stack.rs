@@ -24,7 +24,7 @@ pub(crate) fn save() -> u32 {
     unsafe { c::ff_stack_save() }
 }
 
-/// A copy of a saved stack.
+/// A copy of a stack.
 pub(crate) struct Trace {
     frames: [usize; FRAMES],
     len: usize,
@@ -36,6 +36,14 @@ impl Trace {
         let mut frames = [0; FRAMES];
         // SAFETY: It takes any handle, and writes at most `FRAMES` frames.
         let len = unsafe { c::ff_stack_fetch(handle, frames.as_mut_ptr()) };
+        Self { frames, len }
+    }
+
+    /// The current stack, which is not saved.
+    pub(crate) fn here() -> Self {
+        let mut frames = [0; FRAMES];
+        // SAFETY: It writes at most `FRAMES` frames, in any context.
+        let len = unsafe { c::ff_stack_walk(frames.as_mut_ptr()) };
         Self { frames, len }
     }
 

@@ -2,7 +2,8 @@
 /*
  * The module's own reads of user memory, which no hook sees. Each architecture
  * implements them in module/arch/. None takes a page fault: the kernel does
- * that once the module is off the stack.
+ * that once the module is off the stack. Where a stock copy survives a fault at
+ * its destination, as on x86, these end short there too.
  */
 #ifndef FIRSTFETCH_SYS_USER_H
 #define FIRSTFETCH_SYS_USER_H
@@ -12,8 +13,8 @@
 /* Reads any address, and fails for the kernel's. Returns how many bytes it read. */
 size_t ff_read(void *dst, unsigned long src, size_t n);
 
-/* memcpy(), by the instructions that a copy from user memory would use. */
-void ff_deliver(void *dst, const void *src, size_t n);
+/* Copies bytes that are held, and returns how many arrived. */
+size_t ff_deliver(void *dst, const void *src, size_t n);
 
 /*
  * Returns whether @src can be read and equals @first. No byte but those of

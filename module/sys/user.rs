@@ -35,7 +35,7 @@ pub(crate) fn unheard(task: Task<'_>) -> impl Host + '_ {
     UserMemory::new(task, |_| {})
 }
 
-// SAFETY: `ff_read` returns how many bytes it has written, of those that it was asked for.
+// SAFETY: Both C functions return how many bytes they have written, of those asked for.
 unsafe impl<F: FnMut(Event)> Host for UserMemory<'_, F> {
     #[inline(always)]
     fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize {
@@ -46,12 +46,12 @@ unsafe impl<F: FnMut(Event)> Host for UserMemory<'_, F> {
     }
 
     #[inline(always)]
-    fn deliver(&mut self, bytes: &[u8], dest: Dest<'_>) {
-        if let Some(start) = dest.start() {
-            let len = bytes.len().min(dest.room());
-            // SAFETY: The destination has room for `len` bytes, and `bytes` has as many.
-            unsafe { c::ff_deliver(start.as_ptr().cast(), bytes.as_ptr().cast(), len) };
-        }
+    fn deliver(&mut self, bytes: &[u8], dest: Dest<'_>) -> usize {
+        let len = bytes.len().min(dest.room());
+        // SAFETY: The destination has room for `len` bytes, and `bytes` has as many.
+        dest.start().map_or(len, |start| unsafe {
+            c::ff_deliver(start.as_ptr().cast(), bytes.as_ptr().cast(), len)
+        })
     }
 
     #[cfg(provoke)]

@@ -93,9 +93,10 @@ size_t ff_read(void *dst, unsigned long src, size_t n)
 	return n - left;
 }
 
-void ff_deliver(void *dst, const void *src, size_t n)
+size_t ff_deliver(void *dst, const void *src, size_t n)
 {
 	memcpy(dst, src, n);
+	return n;
 }
 
 bool ff_replay(void *dst, unsigned long src, size_t n, const void *first)

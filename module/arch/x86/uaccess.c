@@ -7,45 +7,72 @@
 
 #define result(n, how) ((struct ff_result){ .len = (n), .status = FIRSTFETCH_##how })
 
+/* Store @value at offset @at of the destination, which may fault. */
+#define store(type, value, at, fault) __put_user_size(value, (type __user *)(dst + (at)), \
+						      sizeof(type), fault)
+
 /* Read one @type at offset @at into a register, and store it in both places. */
 #define keep(type, at, fault) do {					\
 	type __value;							\
 									\
 	unsafe_get_user_raw(__value, (const type __user *)(src + (at)), fault); \
 	*(type *)(slot + (at)) = __value;				\
-	*(type *)(dst + (at)) = __value;				\
+	store(type, __value, at, fault);				\
 } while (0)
 
-static __always_inline size_t read_block(void *dst, unsigned long src, size_t n)
+/* The same for a word. If it faults, go on a byte at a time from there, so as to read none twice. */
+#define keep_word(offset, fault) do {					\
+	__label__ failed;						\
+									\
+	keep(u64, offset, failed);					\
+	break;								\
+failed:									\
+	at = (offset);							\
+	goto fault;							\
+} while (0)
+
+size_t ff_read(void *dst, unsigned long src, size_t n)
 {
 	size_t left;
 
+	src = (unsigned long)mask_user_address((const void __user *)src);
 	pagefault_disable();
 	left = copy_user_generic(dst, (const void *)src, n);
 	pagefault_enable();
 	return n - left;
 }
 
-size_t ff_read(void *dst, unsigned long src, size_t n)
+/* Copies up to a fault at either end, and returns how far it got. No byte is read twice. */
+static __always_inline size_t copy_block(void *to, const void *from, size_t n)
 {
-	return read_block(dst, (unsigned long)mask_user_address((const void __user *)src), n);
+	size_t left = n / 8;
+
+	asm volatile("1: rep movsq\n2:" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
+	left = left * 8 + n % 8;
+	if (left)
+		asm volatile("1: rep movsb\n2:" _ASM_EXTABLE_UA(1b, 2b)
+			     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
+	return n - left;
 }
 
-/* memcpy() for 8 bytes or more. Without FSRM, that has no string instruction. */
-static __always_inline void copy_words(void *dst, const void *src, size_t n)
+size_t ff_deliver(void *dst, const void *src, size_t n)
 {
-	size_t words = n / 8;
+	size_t at = 0;
 
-	*(u64 *)(dst + n - 8) = *(const u64 *)(src + n - 8);
-	asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
-}
-
-void ff_deliver(void *dst, const void *src, size_t n)
-{
-	if (n < FF_BLOCK_MIN)
-		memcpy(dst, src, n);
-	else
-		copy_words(dst, src, n);
+	if (n >= FF_BLOCK_MIN)
+		return copy_block(dst, src, n);
+	for (; at + 8 <= n; at += 8)
+		store(u64, *(const u64 *)(src + at), at, bytes);
+	if (n & 4) {
+		store(u32, *(const u32 *)(src + at), at, bytes);
+		at += 4;
+	}
+bytes:
+	for (; at != n; at++)
+		store(u8, *(const u8 *)(src + at), at, out);
+out:
+	return at;
 }
 
 /* Read one @type at offset @at. Unless it has changed, deliver it and be true. */
@@ -56,73 +83,49 @@ void ff_deliver(void *dst, const void *src, size_t n)
 	unsafe_get_user_raw(__value, (const type __user *)(src + (at)), fault); \
 	__same = __value == *(const type *)(first + (at));		\
 	if (__same)							\
-		*(type *)(dst + (at)) = __value;			\
+		store(type, __value, at, fault);			\
 	__same;								\
 })
 
 bool ff_replay(void *dst, unsigned long src, size_t n, const void *first)
 {
-	bool same = false;
 	size_t at = 0;
 
 	pagefault_disable();
 	__uaccess_begin();
-	if (n < 8) {
-		while (at != n && confirm(u8, at, out))
-			at++;
-		same = at == n;
-		goto out;
-	}
-	for (n -= 8; at + 24 < n; at += 32)
+	for (; at + 32 <= n; at += 32)
 		if (!confirm(u64, at, out) || !confirm(u64, at + 8, out) ||
 		    !confirm(u64, at + 16, out) || !confirm(u64, at + 24, out))
 			goto out;
-	for (; at < n; at += 8)
+	for (; at + 8 <= n; at += 8)
 		if (!confirm(u64, at, out))
 			goto out;
-	/* The last word may overlap the one before. */
-	same = confirm(u64, n, out);
+	if (n & 4) {
+		if (!confirm(u32, at, out))
+			goto out;
+		at += 4;
+	}
+	while (at != n && confirm(u8, at, out))
+		at++;
 out:
 	user_access_end();
 	pagefault_enable();
-	return same;
-}
-
-/* Finds the very byte at which a block faults. */
-static noinline struct ff_result keep_prefix(void *dst, unsigned long src, size_t n,
-					     unsigned long *end, void *slot)
-{
-	size_t done = read_block(slot, src, n);
-
-	*end += done;
-	memcpy(dst, slot, done);
-	return done == n ? result(n, DONE) : result(done, FAULT);
+	return at == n;
 }
 
 struct ff_result ff_block_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
 				   void *slot)
 {
-	unsigned long from = src;
-	size_t words = n / 8;
-	void *to = slot;
+	size_t done;
 
 	pagefault_disable();
 	__uaccess_begin();
-	asm volatile("1: rep movsq\n2:" _ASM_EXTABLE_UA(1b, 2b)
-		     : "+D" (to), "+S" (from), "+c" (words) : : "memory");
-	if (unlikely(words))
-		goto fault;
-	/* This overlaps the words before it. Only what stays in the slot is delivered. */
-	unsafe_get_user_raw(*(u64 *)(slot + n - 8), (const u64 __user *)(src + n - 8), fault);
+	done = copy_block(slot, (const void *)src, n);
 	user_access_end();
 	pagefault_enable();
-	*end += n;
-	copy_words(dst, slot, n);
-	return result(n, DONE);
-fault:
-	user_access_end();
-	pagefault_enable();
-	return keep_prefix(dst, src, n, end, slot);
+	*end += done;
+	done = copy_block(dst, slot, done);
+	return likely(done == n) ? result(n, DONE) : result(done, FAULT);
 }
 
 struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsigned long *end,
@@ -133,21 +136,21 @@ struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsig
 	pagefault_disable();
 	__uaccess_begin();
 	if (n & 32) {
-		keep(u64, 0, bytes);
-		keep(u64, 8, bytes);
-		keep(u64, 16, bytes);
-		keep(u64, 24, bytes);
+		keep_word(0, bytes);
+		keep_word(8, bytes);
+		keep_word(16, bytes);
+		keep_word(24, bytes);
 		if (!(n & 31))
 			goto done;
 		at = 32;
 		if (n & 16) {
-			keep(u64, 32, bytes);
-			keep(u64, 40, bytes);
+			keep_word(32, bytes);
+			keep_word(40, bytes);
 			at = 48;
 		}
 	} else if (n & 16) {
-		keep(u64, 0, bytes);
-		keep(u64, 8, bytes);
+		keep_word(0, bytes);
+		keep_word(8, bytes);
 		if (!(n & 15))
 			goto done;
 		at = 16;

@@ -65,6 +65,10 @@ unsafe impl Memory for Heap {
     fn is_reentrant(&self) -> bool {
         false
     }
+
+    fn mask_below(index: usize, size: usize) -> usize {
+        usize::from(index < size).wrapping_neg()
+    }
 }
 
 impl Drop for Heap {

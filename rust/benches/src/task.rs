@@ -54,6 +54,7 @@ impl Task {
             pin_limit: 0,
             bulk_size: 0,
             monitored: false,
+            hears_writes: false,
         };
         let session = Session::new(Heap::default(), PAGE_SIZE, &KEY, rules, ());
         Self {

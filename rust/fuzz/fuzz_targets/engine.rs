@@ -68,6 +68,7 @@ fn script(input: &mut Unstructured<'_>) -> Result<Script> {
             pin_limit: input.int_in_range(0..=4)? * PAGE_SIZE,
             bulk_size: BULK_SIZE,
             monitored: input.arbitrary()?,
+            hears_writes: true,
         },
         buffer_size: input.int_in_range(1..=2)? * MIN_BUFFER_SIZE,
         racing: input.arbitrary()?,

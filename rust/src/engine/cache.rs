@@ -5,7 +5,7 @@
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;
-use super::cursor::Reader;
+use super::cursor::{Message, Reader};
 use super::digest::Digests;
 use super::host::{Memory, Need, Origin, Purpose};
 use super::index::{Index, Node, Notes};
@@ -32,10 +32,12 @@ pub struct Rules {
     /// Tracers may look, so [`Session::fetch`](super::Session::fetch) copies the start of bulk
     /// payload after all.
     pub monitored: bool,
+    /// The session hears of what an operation [writes](super::Session::wrote).
+    pub hears_writes: bool,
 }
 
 impl Rules {
-    /// A session that only detects can do without anything, so it never presses for memory.
+    /// A session that only detects can do without anything, so it leaves the reserves alone.
     pub(super) fn greatest_need(&self) -> Need {
         if self.enforce {
             Need::Essential
@@ -99,12 +101,9 @@ pub(super) struct Cache<M> {
     pub(super) results: Results,
     /// How much bulk payload has been copied for tracers.
     pub(super) sampled: usize,
-}
-
-/// The reader of what is fetched quickly, for which no origin is taken.
-pub(super) fn unnamed(purpose: Purpose) -> Reader {
-    let origin = Origin::default();
-    Reader { origin, purpose }
+    pub(super) message: Message,
+    /// A monitor has read.
+    pub(super) is_shown: bool,
 }
 
 impl<M: Memory> Cache<M> {
@@ -128,6 +127,8 @@ impl<M: Memory> Cache<M> {
             outputs: Outputs::NONE,
             results: Results::NONE,
             sampled: 0,
+            message: Message::FIRST,
+            is_shown: false,
             double_fetches: 0,
         };
         cache.set_rules(rules);
@@ -194,7 +195,16 @@ impl<M: Memory> Cache<M> {
         // SAFETY: Nothing is borrowed, and no range, digest, output or result refers to the regions.
         unsafe { self.store.rewind() };
         (self.health, self.has_extents) = (Health::Well, false);
-        self.double_fetches = 0;
+        (self.double_fetches, self.message, self.is_shown) = (0, Message::FIRST, false);
+    }
+
+    /// The reader of what is fetched quickly, for which no origin is taken.
+    pub(super) fn unnamed(&self, purpose: Purpose) -> Reader {
+        Reader {
+            origin: Origin::default(),
+            purpose,
+            message: self.message,
+        }
     }
 
     /// Does what was left for later, so that `ranges` has all that the operation has fetched.
@@ -225,7 +235,8 @@ impl<M: Memory> Cache<M> {
             let mut at = 0;
             while let Some((start, len, purpose)) = self.notes.get(at) {
                 if let Some(bytes) = self.store.data.take(len) {
-                    let new = NewRange::held(start, unnamed(purpose), Hold::Copy, bytes.as_ptr());
+                    let new =
+                        NewRange::held(start, self.unnamed(purpose), Hold::Copy, bytes.as_ptr());
                     // SAFETY: The notes' copies follow one another, so these bytes are this one's.
                     unsafe { self.add_promised(new, len) };
                 }
@@ -234,7 +245,7 @@ impl<M: Memory> Cache<M> {
         }
         if self.stage != Stage::Noting {
             let Span { start, end } = self.stream;
-            let new = NewRange::extent(start, unnamed(Purpose::Payload));
+            let new = NewRange::extent(start, self.unnamed(Purpose::Payload));
             self.has_extents = true;
             // SAFETY: An extent has no bytes.
             unsafe { self.add_promised(new, start.distance_to(streamed_to.min(end).max(start))) };

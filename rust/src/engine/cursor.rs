@@ -35,11 +35,28 @@ pub(super) struct Ready<'a> {
     then: Step,
 }
 
+/// The number of a message in a [batch](super::batch). Any other operation is one message.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Message(pub(super) u16);
+
+impl Message {
+    pub(super) const FIRST: Self = Self(0);
+    /// Stands for all messages. It fills the bits that a range has for the number.
+    pub(super) const EVERY: Self = Self((1 << 14) - 1);
+
+    /// Messages past the last number share what they fetch.
+    pub(super) fn next(self) -> Self {
+        Self(self.0.saturating_add(1)).min(Self::EVERY)
+    }
+}
+
 /// The fetch that first read some bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Reader {
     pub(super) origin: Origin,
     pub(super) purpose: Purpose,
+    /// The last message that is held to what it read.
+    pub(super) message: Message,
 }
 
 /// What is left of a fetch.
@@ -60,7 +77,7 @@ pub(super) struct Cursor<'a, H> {
 
 impl<'a, H: Host> Cursor<'a, H> {
     #[inline(always)]
-    pub(super) fn new(host: &'a mut H, fetch: Fetch<'a>, enforce: bool) -> Self {
+    pub(super) fn new(host: &'a mut H, fetch: Fetch<'a>, enforce: bool, message: Message) -> Self {
         Self {
             host,
             addr: fetch.addr,
@@ -69,6 +86,7 @@ impl<'a, H: Host> Cursor<'a, H> {
             reader: Reader {
                 origin: fetch.origin,
                 purpose: fetch.intent.purpose(),
+                message,
             },
             enforce,
             doubled: false,
@@ -130,9 +148,12 @@ impl<'a, H: Host> Cursor<'a, H> {
     #[inline(always)]
     pub(super) fn deliver(&mut self, ready: Ready<'_>) -> Step {
         let len = ready.bytes.len();
-        self.host.deliver(ready.bytes, self.dest.first(len));
-        self.dest.skip(len);
-        self.advance(len);
+        let done = self.host.deliver(ready.bytes, self.dest.first(len));
+        self.dest.skip(done);
+        self.advance(done);
+        if done < len {
+            return Err(Stop::Fault);
+        }
         ready.then
     }
 
@@ -159,12 +180,17 @@ impl<'a, H: Host> Cursor<'a, H> {
         })
     }
 
-    /// Takes note of a refusal that is not carried out. A session that only detects asks less
-    /// urgently for memory, so getting none says nothing about one that enforces.
+    /// Takes note of a refusal that is not carried out. That goes for a want of memory too, since
+    /// nothing can be foretold of bytes that were not held.
     pub(super) fn spare(&mut self, why: Refusal) {
-        if why != Refusal::NoMemory && self.reader.purpose != Purpose::Monitor {
+        if self.reader.purpose != Purpose::Monitor {
             self.spared.get_or_insert(why);
         }
+    }
+
+    /// Only an earlier message is held to what `first` read.
+    pub(super) fn outdates(&self, first: Reader) -> bool {
+        first.message < self.reader.message && self.reader.purpose != Purpose::Monitor
     }
 
     /// Nothing was decided on the bytes that `first` read, and nothing will be by this fetch.
@@ -181,8 +207,9 @@ impl<'a, H: Host> Cursor<'a, H> {
         change: Change,
         kept: bool,
     ) {
-        // Payload that is sent twice is of no interest, unless that is going to fail.
-        if len == 0 || self.is_payload_after(first) && (kept || !change.differs()) {
+        // Payload that is sent twice is of interest only if it has changed: then a fetch is going
+        // to fail, or a trial must show that enforcing would send other bytes.
+        if len == 0 || self.is_payload_after(first) && (kept && self.enforce || !change.differs()) {
             return;
         }
         self.changed |= change == Change::Changed;

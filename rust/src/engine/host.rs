@@ -30,9 +30,11 @@ pub struct Buffer {
 /// How much a buffer is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
+    /// It is for a tracer or a report, and the caller cannot wait: unless memory is short.
+    Casual,
     /// The operation holds a lot already, and can do without: only if memory is plentiful.
     Spare,
-    /// It can do without, but asks for little: unless memory is scarce.
+    /// The operation asks for little, and would be less forgiving without it: if there is any room.
     Modest,
     /// Without it the fetch fails.
     Essential,
@@ -70,7 +72,7 @@ pub struct Origin(pub u32);
 /// For a digest, what differs or was written may be any fetched byte of their page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
-    /// There is nothing to compare them with.
+    /// There is nothing to compare them with, or only a digest that covers other bytes too.
     Unknown,
     /// They are the same.
     Unchanged,
@@ -134,7 +136,8 @@ pub enum Refusal {
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
     /// The kernel fetched bytes again. That a monitor reads what the kernel reads is no bug, and
-    /// nor is payload that is sent twice, so those are left out.
+    /// nor is payload that is sent twice, so those are left out. A session that only detects does
+    /// tell of payload that has changed, where one that enforces would send the first value.
     DoubleFetch(DoubleFetch),
     /// A range was added with only its extent.
     Extent,
@@ -184,22 +187,27 @@ pub unsafe trait Memory {
 
     /// Whether `alloc` can be called here, even if the caller has interrupted an allocation.
     fn is_reentrant(&self) -> bool;
+
+    /// All ones if `index` is below `size`, and otherwise zero, without a branch that could be
+    /// mispredicted.
+    fn mask_below(index: usize, size: usize) -> usize;
 }
 
 /// The surroundings of one fetch.
 ///
 /// # Safety
 ///
-/// `read` returns at most `dest.room()`, and has initialised that many bytes.
+/// `read` and `deliver` return at most `dest.room()`, and have initialised that many bytes.
 pub unsafe trait Host {
     /// Copies user memory as it is now, and returns how many bytes it could.
     fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize;
 
-    /// Stores `bytes` at the start of `dest`, which has room for just them. A host can do better
-    /// than this if its `memcpy` is slow.
+    /// Stores `bytes` at the start of `dest`, which has room for just them. Returns how many it
+    /// could, which is fewer only on a host where a destination can fault.
     #[inline(always)]
-    fn deliver(&mut self, bytes: &[u8], mut dest: Dest<'_>) {
+    fn deliver(&mut self, bytes: &[u8], mut dest: Dest<'_>) -> usize {
         dest.write(bytes);
+        bytes.len()
     }
 
     /// May change the `bytes` that a double fetch has just read, as a racing writer could have.

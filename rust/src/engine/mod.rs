@@ -16,6 +16,8 @@
 )]
 
 mod addr;
+mod batch;
+mod bounds;
 mod cache;
 mod cursor;
 mod dest;

@@ -2,8 +2,8 @@
 
 //! Which held bytes the operation has written since it fetched them.
 //!
-//! This only explains a change. It has no part in what is replayed, and if there is no memory for
-//! it, a change is put down to somebody else.
+//! This only explains a change. It has no part in what is replayed. If there is no memory for it,
+//! the whole of a range counts as written.
 
 use core::cell::Cell;
 use core::ops::Range as Span;

@@ -5,7 +5,7 @@
 use super::dest::Dest;
 use super::host::Memory;
 use super::index::Index;
-use super::range::{Hold, Range};
+use super::range::{Hold, Range, OWNS_PIN};
 
 fn page_of<M: Memory>(byte: *const u8) -> usize {
     byte as usize & M::PAGE_SIZE.wrapping_neg()
@@ -15,7 +15,7 @@ fn page_of<M: Memory>(byte: *const u8) -> usize {
 ///
 /// # Invariants
 ///
-/// `bytes` counts a page for each range with `owns_pin`. One of those holds the page `newest`.
+/// `bytes` counts a page for each range with [`OWNS_PIN`]. One of those holds the page `newest`.
 #[derive(Default)]
 pub(super) struct Pins {
     bytes: usize,
@@ -47,7 +47,7 @@ impl Pins {
         if !memory.pin(dest) {
             return range.hold.set(Hold::Extent);
         }
-        range.owns_pin.set(true);
+        range.set(OWNS_PIN);
         self.newest = page;
         self.bytes = self.bytes.wrapping_add(M::PAGE_SIZE);
     }
@@ -68,7 +68,7 @@ impl Pins {
     /// The pins came from `memory`.
     pub(super) unsafe fn release(&mut self, memory: &mut impl Memory, ranges: &mut Index<Range>) {
         if self.bytes != 0 {
-            for range in ranges.iter().filter(|range| range.value.owns_pin.get()) {
+            for range in ranges.iter().filter(|range| range.value.has(OWNS_PIN)) {
                 // SAFETY: `hold` pinned this page for this range, which is about to go.
                 unsafe { memory.unpin(range.value.bytes) };
             }

@@ -10,7 +10,8 @@ use core::ops::Range as Span;
 use core::slice;
 
 use super::addr::UserAddr;
-use super::cache::{unnamed, Cache, Health, Stage};
+use super::bounds;
+use super::cache::{Cache, Health, Stage};
 use super::dest::Dest;
 use super::host::{Host, Memory, Purpose};
 use super::index::{Node, Unnoted};
@@ -84,7 +85,7 @@ impl<M: Memory> Cache<M> {
         let gap = miss.addr.distance_to(after.next().start);
         let miss = miss.within(gap, self.store.data.room())?;
         let bytes = self.store.data.cursor();
-        let new = NewRange::held(miss.addr, unnamed(miss.purpose), Hold::Copy, bytes);
+        let new = NewRange::held(miss.addr, self.unnamed(miss.purpose), Hold::Copy, bytes);
         let range = self.ranges.open(&mut self.store, after, new)?;
         self.stage = Stage::Filling;
         // SAFETY: The data region has the room at its cursor, where the range's bytes end.
@@ -94,23 +95,22 @@ impl<M: Memory> Cache<M> {
     /// It looks only where that needs no search: in the notes, or else in the range used last.
     #[inline(always)]
     pub(super) fn repeat(&self, miss: Miss) -> Option<Repeat<'_>> {
-        let (bytes, first) = match self.stage {
+        let (start, held, first) = match self.stage {
             Stage::Noting => {
-                let (offset, first) = self.notes.find(miss.addr, miss.len)?;
-                // SAFETY: These bytes lie within a note's copy, which is in the head at its offset.
-                let bytes =
-                    unsafe { slice::from_raw_parts(self.data_head().add(offset), miss.len) };
-                (bytes, first)
+                let (note, offset, first) = self.notes.find(miss.addr)?;
+                let len = note.start.distance_to(note.end);
+                // SAFETY: This is the note's copy, which is in the head at its offset.
+                let held = unsafe { slice::from_raw_parts(self.data_head().add(offset), len) };
+                (note.start, held, first)
             }
             Stage::Indexed if self.health == Health::Well => {
                 let range = self.ranges.last_used();
-                let rest = range
-                    .first_value()?
-                    .get(range.start.distance_to(miss.addr)..)?;
-                (rest.get(..miss.len)?, range.reader().purpose)
+                let first = Some(range.reader()).filter(|first| first.message >= self.message)?;
+                (range.start, range.first_value()?, first.purpose)
             }
             _ => return None,
         };
+        let bytes = bounds::part::<M>(held, start.distance_to(miss.addr), miss.len)?;
         (miss.len != 0).then_some(Repeat {
             bytes,
             doubled: miss.purpose.doubles(first),
@@ -145,7 +145,7 @@ impl<M: Memory> Cache<M> {
         let after = self
             .quick_gap(addr)
             .filter(|after| fits(after.next().start))?;
-        let reader = unnamed(Purpose::Payload);
+        let reader = self.unnamed(Purpose::Payload);
         if let Some(bytes) = self.pins.can_hold::<M>(&dest, self.rules.pin_limit) {
             let new = NewRange::held(addr, reader, Hold::Pin, bytes);
             let range = self.ranges.open(&mut self.store, after, new)?;

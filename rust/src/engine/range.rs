@@ -7,7 +7,7 @@ use core::ptr;
 use core::slice;
 
 use super::addr::UserAddr;
-use super::cursor::Reader;
+use super::cursor::{Message, Reader};
 use super::host::{Memory, Origin, Purpose};
 use super::index::{Index, Node, NodeRef};
 use super::store::Store;
@@ -36,9 +36,14 @@ pub(super) struct Range {
     origin: Origin,
     purpose: Purpose,
     pub(super) hold: Cell<Hold>,
-    /// This range holds the reference on the page around `bytes`.
-    pub(super) owns_pin: Cell<bool>,
+    /// Its reader's [`Message`], and the flags above that. A field each would enlarge every node.
+    marks: Cell<u16>,
 }
+
+/// This range holds the reference on the page around `bytes`.
+pub(super) const OWNS_PIN: u16 = 1 << 14;
+/// The operation has written over some of the range, and there was no memory to say where.
+pub(super) const WRITTEN: u16 = 1 << 15;
 
 pub(super) type RangeRef = NodeRef<Range>;
 
@@ -77,6 +82,7 @@ impl Range {
         let reader = Reader {
             origin: Origin::default(),
             purpose: Purpose::Monitor,
+            message: Message::EVERY,
         };
         Self::empty(NewRange::extent(at, reader))
     }
@@ -88,8 +94,16 @@ impl Range {
             origin: new.reader.origin,
             purpose: new.reader.purpose,
             hold: Cell::new(new.hold),
-            owns_pin: Cell::new(false),
+            marks: Cell::new(new.reader.message.0),
         }
+    }
+
+    pub(super) fn has(&self, flag: u16) -> bool {
+        self.marks.get() & flag != 0
+    }
+
+    pub(super) fn set(&self, flag: u16) {
+        self.marks.set(self.marks.get() | flag);
     }
 }
 
@@ -110,7 +124,22 @@ impl Node<Range> {
         Reader {
             origin: self.value.origin,
             purpose: self.value.purpose,
+            message: Message(self.value.marks.get() & Message::EVERY.0),
         }
+    }
+
+    /// Holds every later message of a batch to these bytes.
+    pub(super) fn bind(&self) {
+        self.value.set(Message::EVERY.0);
+    }
+
+    /// What it holds from `start` on, which lies within it. Any pin stays with this range.
+    pub(super) fn part_from(&self, start: UserAddr) -> Range {
+        let bytes = self.value.bytes.wrapping_add(self.start.distance_to(start));
+        let part = Range::empty(NewRange::held(start, self.reader(), self.hold(), bytes));
+        part.end.set(self.end());
+        part.set(self.value.marks.get() & WRITTEN);
+        part
     }
 
     /// Where the bytes that are held end.

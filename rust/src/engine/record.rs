@@ -36,7 +36,9 @@ impl<M: Memory> Cache<M> {
         let (standing, len) = self.digests.look_up(start, len);
         let step = match (standing, keep) {
             (Standing::Digested(page), _) => {
-                self.digests.verify(&mut self.store, cursor, page, len)
+                let hears_writes = self.rules.hears_writes;
+                self.digests
+                    .verify(&mut self.store, cursor, (page, len), hears_writes)
             }
             (_, Keep::Shown) => self.record_copy(cursor, after, len, Use::Shown),
             (Standing::Untouched, _) => self.record_range(cursor, after, len, keep),

@@ -9,6 +9,7 @@ use core::ptr::{self, NonNull};
 use core::slice;
 
 use super::addr::UserAddr;
+use super::bounds;
 use super::host::{Memory, Refusal, RegionKind};
 use super::index::{Index, Node, NodeRef};
 use super::store::{Store, Use};
@@ -89,16 +90,18 @@ impl Results {
     }
 
     /// The bytes of `span` from `addr`, which is in it, if they are kept.
-    fn rest(&mut self, span: NodeRef<Written>, addr: UserAddr) -> Option<&mut [u8]> {
+    fn rest<M: Memory>(&mut self, span: NodeRef<Written>, addr: UserAddr) -> Option<&mut [u8]> {
         let start = NonNull::new(span.value.bytes.get())?.as_ptr();
-        let len = span.start.distance_to(span.value.end.get());
+        let end = span.value.end.get();
+        let len = span.start.distance_to(end);
+        let rest = bounds::within::<M>(len, span.start.distance_to(addr), addr.distance_to(end))?;
         // SAFETY: By the invariant of `Written`, and `self` is borrowed exclusively.
-        unsafe { slice::from_raw_parts_mut(start, len) }.get_mut(span.start.distance_to(addr)..)
+        unsafe { slice::from_raw_parts_mut(start, len) }.get_mut(rest)
     }
 
-    pub(super) fn at(&mut self, addr: UserAddr) -> Output<'_> {
+    pub(super) fn at<M: Memory>(&mut self, addr: UserAddr) -> Output<'_> {
         match self.find(addr) {
-            Ok(span) => match self.rest(span, addr) {
+            Ok(span) => match self.rest::<M>(span, addr) {
                 Some(bytes) => Output::Kept(bytes),
                 None => Output::Unknown(addr.distance_to(span.value.end.get())),
             },
@@ -108,9 +111,9 @@ impl Results {
 
     /// Records the start of the write `new`, and returns how many bytes that was. `fill` supplies
     /// them, if they are known. An error is for bytes that are in no span, and stay so.
-    pub(super) fn add(
+    pub(super) fn add<M: Memory>(
         &mut self,
-        store: Option<&mut Store<impl Memory>>,
+        store: Option<&mut Store<M>>,
         new: Span<UserAddr>,
         fill: Option<impl FnOnce(&mut [u8])>,
     ) -> Result<usize, usize> {
@@ -118,7 +121,7 @@ impl Results {
         match self.find(new.start) {
             Ok(span) => {
                 let len = len.min(new.start.distance_to(span.value.end.get()));
-                let room = (self.rest(span, new.start)).and_then(|rest| rest.get_mut(..len));
+                let room = (self.rest::<M>(span, new.start)).and_then(|rest| rest.get_mut(..len));
                 match room.zip(fill) {
                     Some((room, fill)) => fill(room),
                     None => span.value.bytes.set(ptr::null_mut()),

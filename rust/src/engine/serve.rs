@@ -6,11 +6,12 @@
 //! bytes are never moved or stored twice, so no pattern of fetches is quadratic.
 
 use super::addr::{UserAddr, PAGE_SIZE};
+use super::bounds;
 use super::cache::{Cache, Health};
-use super::cursor::{Cursor, Step, Stop};
+use super::cursor::{Cursor, Message, Step, Stop};
 use super::fetch::{Fetch, Intent, Outcome, Status, Until};
 use super::host::{Change, Event, Host, Memory, Need, Purpose, Refusal};
-use super::range::Hold;
+use super::range::{Hold, WRITTEN};
 use super::record::Keep;
 
 impl<M: Memory> Cache<M> {
@@ -18,7 +19,7 @@ impl<M: Memory> Cache<M> {
     pub(super) fn fetch<'a, H: Host>(&mut self, host: &'a mut H, fetch: Fetch<'a>) -> Outcome {
         self.settle(|| host.streamed_to());
         self.store.allowed = match fetch.intent {
-            Intent::Tracer => self.store.memory.is_reentrant().then_some(Need::Modest),
+            Intent::Tracer => self.store.memory.is_reentrant().then_some(Need::Casual),
             _ => Some(self.rules.greatest_need()),
         };
         let keep = match fetch.intent {
@@ -29,7 +30,12 @@ impl<M: Memory> Cache<M> {
             _ => Keep::Bytes,
         };
         let start = fetch.addr;
-        let mut cursor = Cursor::new(host, fetch, self.rules.enforce);
+        self.is_shown |= keep == Keep::Shown;
+        let message = match keep {
+            Keep::Shown => Message::EVERY,
+            _ => self.message,
+        };
+        let mut cursor = Cursor::new(host, fetch, self.rules.enforce, message);
         let step = (self.health != Health::Refused).then(|| self.serve(&mut cursor, keep));
         let len = start.distance_to(cursor.addr);
         let status = match step {
@@ -70,11 +76,17 @@ impl<M: Memory> Cache<M> {
             if addr >= range.end() {
                 let len = up_to(range.next().start);
                 self.record(cursor, range, len, keep)?;
+            } else if cursor.outdates(range.reader()) {
+                let len = up_to(range.end());
+                self.reopen(cursor.host, range, (addr, len));
             } else if let Some(held) = range.first_value() {
-                let rest = held.get(range.start.distance_to(addr)..);
-                let piece = rest.and_then(|rest| rest.get(..up_to(range.end())));
-                let is_output = |addr| self.outputs.has(addr);
-                cursor.replay(range.reader(), piece.ok_or(Refusal::Lost)?, is_output)?;
+                let (offset, len) = (range.start.distance_to(addr), up_to(range.end()));
+                let piece = bounds::part::<M>(held, offset, len).ok_or(Refusal::Lost)?;
+                if keep == Keep::Shown {
+                    range.bind();
+                }
+                let is_output = |addr| range.value.has(WRITTEN) || self.outputs.has(addr);
+                cursor.replay(range.reader(), piece, is_output)?;
             } else {
                 let len = up_to(range.end());
                 cursor.cross_extent(range.reader(), len)?;
@@ -97,7 +109,8 @@ impl<M: Memory> Cache<M> {
         while range.start < end {
             let (from, to) = (range.start.max(start), range.end().min(end));
             let first = range.reader();
-            if from < to && range.hold() == Hold::Extent && !cursor.is_payload_after(first) {
+            let is_lost = from < to && range.hold() == Hold::Extent;
+            if is_lost && !cursor.is_payload_after(first) && !cursor.outdates(first) {
                 cursor.report(first, (from, from.distance_to(to)), Change::Unknown, false);
                 return Err(Refusal::Lost.into());
             }

@@ -270,6 +270,14 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().end(secret);
     }
 
+    /// Goes on to the next message of a batch, which is held only to what a monitor has read.
+    ///
+    /// It returns false, and does nothing, if no monitor needs what the session holds. The caller
+    /// can then [end](Self::end) the operation instead.
+    pub fn next_message(&mut self, host: &impl Host) -> bool {
+        self.cache_mut().next_message(host)
+    }
+
     /// What the operation holds.
     pub fn summary(&mut self, host: &impl Host) -> Summary<'_, M> {
         self.cache_mut().settle(|| host.streamed_to());

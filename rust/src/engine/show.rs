@@ -6,7 +6,7 @@ use core::ops::Range as Span;
 
 use super::addr::UserAddr;
 use super::cache::Cache;
-use super::cursor::{Cursor, Stop};
+use super::cursor::{Cursor, Message, Stop};
 use super::fetch::{Fetch, Outcome, Status};
 use super::host::{Host, Memory, Need};
 use super::range::Hold;
@@ -31,7 +31,7 @@ impl<M: Memory> Cache<M> {
         let (mut outcome, mut raw) = (Outcome::plain(0, status), false);
         while outcome.status == Status::Done && fetch.dest.room() != 0 {
             let addr = fetch.addr.plus(outcome.len);
-            let output = self.results.at(addr);
+            let output = self.results.at::<M>(addr);
             let len = match output {
                 Output::Kept(bytes) => bytes.len(),
                 Output::None(len) | Output::Unknown(len) => len,
@@ -64,7 +64,7 @@ impl<M: Memory> Cache<M> {
     ) {
         self.settle(|| host.streamed_to());
         let memory = &self.store.memory;
-        self.store.allowed = (!memory.is_atomic() || memory.is_reentrant()).then_some(Need::Modest);
+        self.store.allowed = (!memory.is_atomic() || memory.is_reentrant()).then_some(Need::Casual);
         let mut addr = span.start;
         while addr < span.end {
             let offset = span.start.distance_to(addr);
@@ -99,7 +99,7 @@ impl<M: Memory> Cache<M> {
 /// Serves all of `fetch` from `kept`, or else from memory, and remembers nothing.
 fn deliver<'a>(host: &'a mut impl Host, fetch: Fetch<'a>, kept: Option<&[u8]>) -> Outcome {
     let (start, len) = (fetch.addr, fetch.dest.room());
-    let mut cursor = Cursor::new(host, fetch, true);
+    let mut cursor = Cursor::new(host, fetch, true, Message::EVERY);
     let step = match kept.and_then(|kept| kept.get(..len)) {
         Some(bytes) => cursor.deliver(cursor.cut(bytes, len)),
         None => cursor.pass_through(len),

@@ -20,8 +20,9 @@ const _: () = assert!(LARGEST_ITEM < MIN_BUFFER_SIZE);
 /// Copies and their ranges get one part in this many of the budget. The rest is for digests.
 const COPY_SHARE: usize = 4;
 
-/// An operation that has borrowed less than this makes only [modest](Need::Modest) requests.
-const MODEST_BYTES: usize = 64 << 10;
+/// An operation's requests are [modest](Need::Modest) until it has borrowed more than this for
+/// data: enough for 64 KiB of arguments, and a page of payload that is too small to be bulk.
+const MODEST_BYTES: usize = 68 << 10;
 
 /// What memory is wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +72,8 @@ pub(super) struct Store<M> {
     pub(super) data: Region,
     metadata: Region,
     borrowed: usize,
+    /// The part of that which is in the data region.
+    borrowed_data: usize,
     buffer_size: usize,
     pub(super) max_bytes: usize,
     /// The most that the fetch in progress may ask for, if it may ask at all.
@@ -95,6 +98,7 @@ impl<M: Memory> Store<M> {
             data,
             metadata,
             borrowed: 0,
+            borrowed_data: 0,
             buffer_size,
             max_bytes: 0,
             allowed: None,
@@ -156,6 +160,9 @@ impl<M: Memory> Store<M> {
         let start = self.borrow(kind, size, what)?;
         // SAFETY: The buffer is new, aligned and large enough, and only `release` frees it.
         unsafe { self.region(kind).push(start, size) };
+        if kind == RegionKind::Data {
+            self.borrowed_data = self.borrowed_data.saturating_add(size);
+        }
         Ok(())
     }
 
@@ -175,7 +182,9 @@ impl<M: Memory> Store<M> {
     ) -> Result<NonNull<u8>, Refusal> {
         let borrowed = self.borrowed.saturating_add(size);
         let (budget, need) = match what {
-            Use::Copy if borrowed > MODEST_BYTES => (self.max_bytes / COPY_SHARE, Need::Spare),
+            Use::Copy if self.borrowed_data > MODEST_BYTES => {
+                (self.max_bytes / COPY_SHARE, Need::Spare)
+            }
             Use::Copy => (self.max_bytes / COPY_SHARE, Need::Modest),
             Use::Shown => (self.max_bytes / COPY_SHARE, Need::Essential),
             Use::Comfort => (self.max_bytes, Need::Modest),
@@ -239,6 +248,7 @@ impl<M: Memory> Store<M> {
     ///
     /// Nothing that was handed out is still used.
     pub(super) unsafe fn release(&mut self, secret: bool) {
+        self.borrowed_data = 0;
         for kind in [RegionKind::Data, RegionKind::Metadata] {
             let touched = self.region(kind).head_touched();
             // SAFETY: Nothing uses the region, and `grow` borrowed its buffers in this size.

@@ -7,7 +7,7 @@ use core::ops::Range as Span;
 use super::addr::UserAddr;
 use super::cache::{Cache, Stage};
 use super::host::{Host, Memory, Need};
-use super::range::Hold;
+use super::range::{Hold, WRITTEN};
 
 impl<M: Memory> Cache<M> {
     #[inline(always)]
@@ -22,19 +22,20 @@ impl<M: Memory> Cache<M> {
     fn note_output(&mut self, streamed_to: UserAddr, span: Span<UserAddr>) {
         self.settle(|| streamed_to);
         // A probe that has interrupted the allocator writes atomically.
-        self.store.allowed = (!self.store.memory.is_atomic()).then_some(Need::Modest);
+        self.store.allowed = (!self.store.memory.is_atomic()).then_some(Need::Casual);
         // What is left of the buffers was granted for digests, which a fetch cannot do without.
-        if self.digests.in_use() {
-            return self.digests.note_output(span);
+        let has_room = !self.digests.in_use();
+        if !has_room {
+            self.digests.note_output(span.clone());
         }
         let mut range = self.ranges.seek(span.start);
         while range.start < span.end {
             let held = range.start.max(span.start)..range.end().min(span.end);
             if !held.is_empty()
                 && range.hold() != Hold::Extent
-                && self.outputs.add(&mut self.store, held).is_err()
+                && (!has_room || self.outputs.add(&mut self.store, held).is_err())
             {
-                return;
+                range.value.set(WRITTEN);
             }
             range = range.next();
         }

@@ -15,6 +15,7 @@ const RULES: Rules = Rules {
     pin_limit: 0,
     bulk_size: u64::MAX,
     monitored: false,
+    hears_writes: true,
 };
 /// The head buffer has the copies of this page, so that all else needs digests.
 const COPIED: usize = SIZE;
@@ -49,7 +50,7 @@ fn borrowed(caller: &Caller) -> usize {
 #[test]
 fn size_alone_never_fails_a_read() {
     let mut caller = short_of(
-        Need::Spare,
+        Need::Casual,
         Rules {
             max_bytes: 128 << 10,
             ..RULES
@@ -70,7 +71,7 @@ fn copies_take_a_quarter_of_the_budget_with_their_ranges() {
     // A quarter of the larger one is more than is modest.
     const LARGER: usize = if cfg!(miri) { 128 << 10 } else { 512 << 10 };
     for (max_bytes, len, stride) in [(LARGER, PAGE_SIZE, PAGE_SIZE), (128 << 10, 1, 2)] {
-        let mut caller = short_of(Need::Spare, Rules { max_bytes, ..RULES });
+        let mut caller = short_of(Need::Casual, Rules { max_bytes, ..RULES });
         let mut held = 0;
         for addr in (0..).step_by(stride) {
             succeeds(&mut caller, addr, len);
@@ -91,11 +92,11 @@ fn copies_take_a_quarter_of_the_budget_with_their_ranges() {
 #[test]
 #[cfg_attr(miri, ignore = "it needs more pages")]
 fn only_the_first_copies_are_modest() {
-    let mut caller = short_of(Need::Spare, RULES);
+    let mut caller = short_of(Need::Casual, RULES);
     succeeds(&mut caller, 0, 20 * PAGE_SIZE);
     let asked = &caller.books().asked;
-    assert_eq!(asked[..16], [Need::Modest; 16]);
-    assert_eq!(asked[16..], [Need::Spare; 5]);
+    assert_eq!(asked[..18], [Need::Modest; 18]);
+    assert_eq!(asked[18..], [Need::Spare; 3]);
 }
 
 #[test]
@@ -222,7 +223,7 @@ fn one_reserve_is_enough_for_any_atomic_fetch() {
 #[test]
 fn a_monitor_gets_no_more_than_the_copies_share() {
     let max_bytes = 16 * PAGE_SIZE;
-    let mut caller = short_of(Need::Spare, Rules { max_bytes, ..RULES });
+    let mut caller = short_of(Need::Casual, Rules { max_bytes, ..RULES });
     let read = Read {
         intent: Intent::Supervisor,
         ..Read::copy(0, max_bytes / 4)
@@ -324,7 +325,7 @@ fn detecting_foretells_the_very_fetch_that_enforcing_refuses() {
             max_bytes,
             ..RULES
         };
-        short_of(Need::Spare, rules)
+        short_of(Need::Casual, rules)
     });
     let mut refusals = 0;
     for addr in (0..SIZE).step_by(PAGE_SIZE / 8) {
@@ -394,4 +395,59 @@ fn a_digested_page_that_the_operation_wrote_is_a_read_back() {
             assert_eq!((outcome.read_back, outcome.changed), (own, !own));
         }
     }
+}
+
+#[test]
+fn a_write_that_went_unheard_is_no_change_unless_a_copy_would_have_shown_it() {
+    let hears_writes = false;
+    for (len, changed) in [(40, false), (100, true)] {
+        let rules = Rules {
+            hears_writes,
+            ..RULES
+        };
+        let mut caller = short_of(Need::Essential, rules);
+        succeeds(&mut caller, 0, 100);
+        caller.user.change(50..51);
+        let outcome = fetch(&mut caller, 0, len);
+        assert_eq!(
+            (outcome.status, outcome.changed),
+            (Status::Refused, changed)
+        );
+    }
+}
+
+#[test]
+fn an_output_over_a_copy_is_a_read_back_once_there_are_digests_too() {
+    let mut caller = short_of(Need::Essential, RULES);
+    succeeds(&mut caller, 0, 100);
+    caller.output(COPIED, 8);
+    let outcome = fetch(&mut caller, COPIED, 8);
+    assert_eq!((outcome.read_back, outcome.changed), (true, false));
+}
+
+/// Nothing that is spare can be had, and every byte is written over before it is fetched again.
+#[test]
+#[cfg_attr(miri, ignore = "it needs more pages")]
+fn the_first_64_kib_are_copied_in_any_pattern() {
+    for (len, stride) in [(64 << 10, 0), (PAGE_SIZE, 2 * PAGE_SIZE), (16, 500), (1, 2)] {
+        for buffer_size in [MIN_BUFFER_SIZE, PAGE_SIZE, 64 << 10] {
+            let mut caller = Caller::new(RULES, buffer_size, SIZE + PAGE_SIZE);
+            caller.books().least_need = Need::Modest;
+            send(&mut caller, COPIED, PAGE_SIZE - 1);
+            let starts = (0..(64 << 10) / len).map(|at| at * stride);
+            (starts.clone()).for_each(|addr| succeeds(&mut caller, addr, len));
+            caller.user.change(0..SIZE);
+            for addr in starts {
+                assert_eq!(fetch(&mut caller, addr, len).status, Status::Done);
+            }
+        }
+    }
+}
+
+#[test]
+fn detecting_foretells_a_refusal_for_memory() {
+    let enforce = false;
+    let mut caller = short_of(Need::Essential, Rules { enforce, ..RULES });
+    succeeds(&mut caller, 0, SIZE);
+    assert_eq!(spared(&caller), [Refusal::NoMemory]);
 }

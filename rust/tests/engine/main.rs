@@ -3,7 +3,9 @@
 //! The engine's tests. They are one program because the engine is generic, and is compiled again
 //! for each.
 
+mod batches;
 mod digests;
+mod hardware;
 mod model;
 mod properties;
 mod session;

@@ -83,6 +83,7 @@ fn script() -> impl Strategy<Value = Script> {
                 pin_limit: pages * PAGE_SIZE,
                 bulk_size,
                 monitored,
+                hears_writes: true,
             },
         );
     (
@@ -146,6 +147,11 @@ proptest! {
         script.least_need = if tight { Need::Modest } else { Need::Essential };
         script.steps.retain(|step| !matches!(step, Step::End { .. }));
         model::run(&script);
+    }
+
+    #[test]
+    fn a_trial_that_counts_nothing_foretells_enforcing(script in script()) {
+        model::trial::run(&script);
     }
 
     #[test]

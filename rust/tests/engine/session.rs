@@ -14,6 +14,7 @@ const RULES: Rules = Rules {
     pin_limit: 2 * PAGE_SIZE,
     bulk_size: 1,
     monitored: false,
+    hears_writes: true,
 };
 const RANGE: usize = 64;
 

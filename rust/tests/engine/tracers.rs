@@ -17,6 +17,7 @@ const RULES: Rules = Rules {
     pin_limit: 0,
     bulk_size: 1,
     monitored: true,
+    hears_writes: true,
 };
 
 fn caller_with(rules: Rules) -> Caller {
@@ -217,7 +218,7 @@ fn payload_is_not_sampled_once_there_was_no_memory_for_that() {
     let mut caller = caller_with(RULES);
     caller.books().least_need = Need::Essential;
     fetch(&mut caller, 0, PAGE_SIZE, Intent::Payload(1));
-    caller.books().least_need = Need::Spare;
+    caller.books().least_need = Need::Casual;
     fetch(&mut caller, PAGE_SIZE, PAGE_SIZE, Intent::Payload(1));
     assert!(holds(&mut caller, 0, 1) && !holds(&mut caller, PAGE_SIZE, PAGE_SIZE));
 }
@@ -270,7 +271,7 @@ fn a_tracer_borrows_only_where_that_is_safe_and_never_presses() {
         assert_eq!(status == Status::Done, reentrant);
         assert_eq!(
             caller.books().asked.iter().max(),
-            reentrant.then_some(&Need::Modest)
+            reentrant.then_some(&Need::Casual)
         );
     }
 }

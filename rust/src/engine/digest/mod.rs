@@ -15,7 +15,9 @@ use core::mem::size_of;
 use core::ops::Range;
 
 use super::addr::{UserAddr, PAGE_SIZE};
-use super::cursor::{Cursor, Reader, Step, Stop};
+use super::bounds;
+use super::cursor::{Cursor, Message, Reader, Step, Stop};
+use super::fetch::Until;
 use super::host::{Change, Event, Host, Memory, Origin, Purpose, Refusal};
 use super::index::{Index, Node, NodeRef};
 use super::scratch::Scratch;
@@ -58,6 +60,28 @@ impl Page {
         Reader {
             origin: self.origin,
             purpose: self.purpose.get(),
+            message: Message::EVERY,
+        }
+    }
+
+    /// What the fetch at `cursor` may conclude from the digest having failed to match.
+    ///
+    /// The byte that differs may be one that this fetch does not want, which a copy would not have
+    /// looked at. It may then be the operation's own output, unless the session `hears_writes`.
+    fn explain_mismatch(&self, cursor: &Cursor<'_, impl Host>, hears_writes: bool) -> Change {
+        let (coverage, wanted) = (
+            self.coverage.get(),
+            offsets(cursor.addr, cursor.dest.room()),
+        );
+        let is_wanted = |run: Range<usize>| wanted.start <= run.start && run.end <= wanted.end;
+        if self.written.get() {
+            Change::ReadBack
+        } else if hears_writes
+            || cursor.until == Until::End && coverage.runs(0..PAGE_SIZE, true).all(is_wanted)
+        {
+            Change::Changed
+        } else {
+            Change::Unknown
         }
     }
 }
@@ -188,12 +212,12 @@ impl Digests {
 
     /// Serves some or all of the next `len` bytes, which the digest of `node` covers.
     #[inline(never)]
-    pub(super) fn verify(
+    pub(super) fn verify<M: Memory>(
         &mut self,
-        store: &mut Store<impl Memory>,
+        store: &mut Store<M>,
         cursor: &mut Cursor<'_, impl Host>,
-        node: NodeRef<Page>,
-        len: usize,
+        (node, len): (NodeRef<Page>, usize),
+        hears_writes: bool,
     ) -> Step {
         let (first, wanted) = (node.value.reader(), offsets(cursor.addr, len));
         let frame = self.frames.get(store, node.start, Use::Record);
@@ -205,14 +229,16 @@ impl Digests {
         });
         let stop = match restored {
             Ok(frame) => {
-                let known = wanted.start..frame.known.run(wanted).1;
+                let len = frame.known.run(wanted.clone()).1.wrapping_sub(wanted.start);
+                let known =
+                    bounds::within::<M>(PAGE_SIZE, wanted.start, len).ok_or(Refusal::Lost)?;
                 return cursor.replay(first, frame.bytes(known), |_| node.value.written.get());
             }
             Err(stop) => stop,
         };
-        let change = match stop == Refusal::Changed.into() {
-            true if node.value.written.get() => Change::ReadBack,
-            true => Change::Changed,
+        let mismatch = stop == Refusal::Changed.into();
+        let change = match mismatch {
+            true => node.value.explain_mismatch(cursor, hears_writes),
             false => Change::Unknown,
         };
         if !cursor.enforce {
@@ -221,7 +247,7 @@ impl Digests {
             }
             return cursor.read_afresh(first, len, change);
         }
-        if change.differs() {
+        if mismatch {
             cursor.report(first, (cursor.addr, len), change, false);
         }
         Err(stop)

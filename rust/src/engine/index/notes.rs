@@ -196,15 +196,16 @@ impl Notes {
         (addr < limit).then_some(limit)
     }
 
-    /// Where the copy of `len` bytes at `addr` is in the head buffer, and why they were read, if
-    /// one note has them all.
+    /// The note that has `addr`, where its copy is in the head buffer, and why it was read.
     #[inline(always)]
-    pub(in super::super) fn find(&self, addr: UserAddr, len: usize) -> Option<(usize, Purpose)> {
+    pub(in super::super) fn find(
+        &self,
+        addr: UserAddr,
+    ) -> Option<(Range<UserAddr>, usize, Purpose)> {
         let at = self.overlapping(self.len().min(MAX_NOTES), addr, addr.checked_plus(1)?)?;
         let (start, end) = self.span(at)?;
-        let offset = self.offsets.get(at)?.wrapping_add(start.distance_to(addr));
         let purpose = *self.purposes.get(at.wrapping_sub(1))?;
-        (len <= addr.distance_to(end)).then_some((offset, purpose))
+        Some((start..end, *self.offsets.get(at)?, purpose))
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 //! Memory that keeps books, and fails on request.
 
 use std::alloc::{alloc, dealloc, Layout};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
@@ -11,6 +11,13 @@ use firstfetch_engine::{Buffer, Dest, Memory, Need, RegionKind, PAGE_SIZE};
 
 /// What unwritten memory holds. User memory never does.
 pub const POISON: u8 = 0xee;
+
+thread_local! {
+    /// Every bounds check is taken to have been mispredicted, so its mask is zero.
+    pub static MISPREDICTED: Cell<bool> = const { Cell::new(false) };
+    /// The arguments of each mask, while a test collects them.
+    pub static MASKED: RefCell<Option<Vec<(usize, usize)>>> = const { RefCell::new(None) };
+}
 
 pub struct Books {
     /// Bit `n` makes allocation `n`, modulo 64, fail.
@@ -33,7 +40,7 @@ impl Default for Books {
     fn default() -> Self {
         Self {
             failures: 0,
-            least_need: Need::Spare,
+            least_need: Need::Casual,
             atomic: false,
             reentrant: false,
             secret: false,
@@ -131,5 +138,10 @@ unsafe impl Memory for TestMemory {
 
     fn is_reentrant(&self) -> bool {
         self.0.borrow().reentrant
+    }
+
+    fn mask_below(index: usize, size: usize) -> usize {
+        MASKED.with_borrow_mut(|masks| masks.iter_mut().for_each(|it| it.push((index, size))));
+        usize::from(index < size && !MISPREDICTED.get()).wrapping_neg()
     }
 }

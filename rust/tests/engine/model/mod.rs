@@ -8,6 +8,7 @@
 pub mod caller;
 pub mod memory;
 pub mod script;
+pub mod trial;
 pub mod user;
 
 use std::collections::BTreeMap;
@@ -45,8 +46,8 @@ struct Operation {
     changed_pages: Vec<usize>,
     /// The session only detects, and has let bytes pass unrecorded.
     has_gaps: bool,
-    /// There may have been no memory to remember one of its writes.
-    may_miss_outputs: bool,
+    /// There may have been no memory to remember just where one of its writes went.
+    may_blur_outputs: bool,
 }
 
 /// What a run has reached.
@@ -152,7 +153,7 @@ impl Checker<'_> {
         self.caller.output(span.start, span.len());
         assert!(self.caller.user.events.is_empty() && self.caller.user.reads.is_empty());
         let scarce = self.caller.books().denied.is_some() || self.caller.books().atomic;
-        self.operation.may_miss_outputs |=
+        self.operation.may_blur_outputs |=
             scarce || self.operation.has_digests || self.is_near(self.script.rules.max_bytes / 4);
         for (_, known) in self.operation.known.range_mut(span) {
             known.written = true;
@@ -374,8 +375,8 @@ impl Checker<'_> {
         assert!(!self.script.rules.enforce || user.rereads.is_empty());
         assert_eq!(read.intent.is_monitor(), read.purpose() == Purpose::Monitor);
         for event in &user.events {
-            if let Event::Spared(why) = event {
-                assert!(*why != Refusal::NoMemory && read.purpose() != Purpose::Monitor);
+            if let Event::Spared(_) = event {
+                assert!(!self.script.rules.enforce && read.purpose() != Purpose::Monitor);
             }
         }
         assert!(read.purpose() != Purpose::Monitor || !got.outcome.doubled);
@@ -416,7 +417,7 @@ impl Checker<'_> {
                 false => Change::Changed,
             });
             match (overlap.change, changes.max().unwrap()) {
-                (Change::Changed, Change::ReadBack) => assert!(operation.may_miss_outputs),
+                (Change::ReadBack, Change::Changed) => assert!(operation.may_blur_outputs),
                 (reported, right) => assert_eq!(reported, right),
             }
         }
@@ -427,9 +428,13 @@ impl Checker<'_> {
                 .filter(|known| known.purpose != Purpose::Monitor)
                 .count();
             let reported: usize = overlaps.iter().map(|overlap| overlap.len).sum();
+            let is_trial_of_payload = !self.script.rules.enforce
+                && read.purpose() == Purpose::Payload
+                && (changed || read_back);
             assert!(
                 reported == doubled
-                    || reported > doubled && (operation.refused || operation.has_digests)
+                    || reported > doubled
+                        && (operation.refused || operation.has_digests || is_trial_of_payload)
             );
         }
     }

@@ -17,7 +17,7 @@ pub const INTENTS: [Intent; 5] = [
     Intent::Supervisor,
     Intent::Tracer,
 ];
-pub const NEEDS: [Need; 3] = [Need::Spare, Need::Modest, Need::Essential];
+pub const NEEDS: [Need; 4] = [Need::Casual, Need::Spare, Need::Modest, Need::Essential];
 pub const WIDTHS: [Width; 4] = [Width::One, Width::Two, Width::Four, Width::Eight];
 
 /// The routes that a read can be offered to, before [`Route::Fetch`].

@@ -26,6 +26,8 @@ pub struct User {
     pub hole: Range<usize>,
     /// Every byte changes as soon as it has been read.
     pub racing: bool,
+    /// Destinations fault once this many more bytes have been delivered from what is held.
+    pub deliverable: usize,
     pub streamed_to: usize,
     pub events: Vec<Event>,
     pub rereads: Vec<Reread>,
@@ -39,6 +41,7 @@ impl User {
             bytes: PATTERN.repeat(size / PATTERN.len() + 1)[..size].to_vec(),
             hole: 0..0,
             racing: false,
+            deliverable: usize::MAX,
             streamed_to: 0,
             events: Vec::new(),
             rereads: Vec::new(),
@@ -86,6 +89,16 @@ unsafe impl Host for User {
         // SAFETY: The destination has room for as many bytes as were asked for.
         unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         bytes.len()
+    }
+
+    fn deliver(&mut self, bytes: &[u8], dest: Dest<'_>) -> usize {
+        let len = bytes.len().min(self.deliverable);
+        self.deliverable -= len;
+        if let Some(start) = dest.start() {
+            // SAFETY: The destination has room for all of `bytes`.
+            unsafe { start.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), len) };
+        }
+        len
     }
 
     fn reread(&mut self, reread: Reread, _: &mut [u8]) {

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A number of bytes for each user in each memory cgroup. Each starts at zero. */
+#ifndef FIRSTFETCH_SYS_ACCOUNT_H
+#define FIRSTFETCH_SYS_ACCOUNT_H
+
+#include <linux/types.h>
+
+size_t ff_current_account(void);
+/* Adds @bytes, unless the account would then have more than @most. Never sleeps. */
+bool ff_account_take(size_t account, size_t bytes, size_t most);
+void ff_account_give(size_t account, size_t bytes);
+
+#endif /* FIRSTFETCH_SYS_ACCOUNT_H */

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! An operation that is a batch of messages, each of which fetches as if it were the first.
+//!
+//! Usually each message is simply an operation of its own. That will not do if a monitor has
+//! looked, or may yet look back. The session then keeps its ranges, and a later message cuts the
+//! bytes that it fetches out of those that only an earlier message has read. Digests are shared by
+//! all the messages.
+
+use super::addr::UserAddr;
+use super::cache::{Cache, Stage};
+use super::host::{Event, Host, Memory};
+use super::range::RangeRef;
+use super::store::Use;
+
+impl<M: Memory> Cache<M> {
+    pub(super) fn next_message(&mut self, host: &impl Host) -> bool {
+        let is_leftover = matches!(self.stage, Stage::Noting | Stage::NotedStream);
+        if !self.rules.monitored && (is_leftover || !self.is_shown) {
+            return false;
+        }
+        self.settle(|| host.streamed_to());
+        self.message = self.message.next();
+        true
+    }
+
+    /// Makes a gap of the `len` bytes at `addr` in `range`, which an earlier message fetched.
+    /// If there is no memory for that, the range binds every message from now on.
+    #[cold]
+    pub(super) fn reopen(
+        &mut self,
+        host: &mut impl Host,
+        range: RangeRef,
+        (addr, len): (UserAddr, usize),
+    ) {
+        let rest = addr.plus(len);
+        if rest < range.end() {
+            let Ok(room) = self.store.make_room(Use::Record) else {
+                return range.bind();
+            };
+            if self.ranges.is_on_the_brink() {
+                host.notify(Event::TreeConversion);
+            }
+            self.ranges.insert(range, room, rest, range.part_from(rest));
+        }
+        range.value.end.set(addr);
+    }
+}

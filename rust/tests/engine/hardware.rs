@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a processor can do to a replay: mispredict its bounds check, or fault at its destination.
+
+use firstfetch_engine::*;
+
+use crate::model::caller::{Caller, Read, Route, Shape};
+use crate::model::memory::{MASKED, MISPREDICTED};
+
+const RULES: Rules = Rules {
+    enforce: true,
+    tree_threshold: 8,
+    max_bytes: 64 << 20,
+    pin_limit: PAGE_SIZE,
+    bulk_size: 1,
+    monitored: false,
+    hears_writes: true,
+};
+const FIRST: usize = PAGE_SIZE + 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Held {
+    Note,
+    Copy,
+    Pin,
+    Digest,
+    Result,
+}
+
+/// A caller whose session holds the 100 bytes at [`FIRST`] in that way.
+fn holding(held: Held) -> Caller {
+    let mut caller = Caller::new(RULES, PAGE_SIZE, 2 * PAGE_SIZE);
+    let mut read = Read::copy(FIRST, 100);
+    match held {
+        Held::Note | Held::Copy => {}
+        Held::Pin => (read.shape, read.intent) = (Shape::Stable(0), Intent::Payload(100)),
+        Held::Digest => {
+            caller.books().least_need = Need::Essential;
+            caller.read(Route::Fetch, Read::copy(0, PAGE_SIZE));
+        }
+        Held::Result => {
+            let source = |_, room: &mut [u8]| room.fill(1);
+            (caller.session).keep_result(&caller.user, (UserAddr(FIRST), 100), Some(source));
+            return caller;
+        }
+    }
+    let route = [Route::Fetch, Route::Note][usize::from(held == Held::Note)];
+    caller.read(route, read).unwrap();
+    caller
+}
+
+/// The offsets and sizes that were masked while `work` ran.
+fn masked(work: impl FnOnce()) -> Vec<(usize, usize)> {
+    MASKED.set(Some(Vec::new()));
+    work();
+    MASKED.take().unwrap()
+}
+
+#[test]
+fn a_mispredicted_check_leads_to_no_held_byte() {
+    for held in [Held::Note, Held::Copy] {
+        let caller = holding(held);
+        let miss = Miss::copy(UserAddr(FIRST + 50), 8, Purpose::Argument);
+        let start = caller.session.repeat(miss).unwrap().bytes.as_ptr();
+        MISPREDICTED.set(true);
+        let bytes = caller.session.repeat(miss).unwrap().bytes;
+        MISPREDICTED.set(false);
+        assert_eq!((bytes.as_ptr(), bytes.len()), (start.wrapping_sub(50), 0));
+    }
+}
+
+#[test]
+fn every_replay_masks_its_offset_and_its_length() {
+    for held in [Held::Copy, Held::Pin, Held::Digest, Held::Result] {
+        let (mut caller, mut bytes) = (holding(held), [0; 8]);
+        let fetch = Fetch {
+            addr: UserAddr(FIRST + 50),
+            dest: bytes.as_mut_slice().into(),
+            until: Until::End,
+            intent: Intent::Supervisor,
+            origin: Origin::default(),
+            sample: None,
+        };
+        let masks = masked(|| {
+            let shown = caller.session.show(&mut caller.user, fetch);
+            assert_eq!(shown.outcome.status, Status::Done);
+        });
+        let expected = match held {
+            Held::Digest => [(1050, PAGE_SIZE), (7, PAGE_SIZE - 1050)],
+            Held::Result => [(50, 100), (49, 50)],
+            _ => [(50, 100), (7, 50)],
+        };
+        assert_eq!(masks, expected, "{held:?}");
+    }
+}
+
+#[test]
+fn a_fault_at_the_destination_ends_the_fetch_and_spoils_nothing() {
+    for held in [Held::Copy, Held::Pin, Held::Digest] {
+        for deliverable in [0, 30, 100, 150] {
+            let (mut caller, read) = (holding(held), Read::copy(FIRST, 200));
+            let first = caller.user.bytes[FIRST..][..200].to_vec();
+            caller.user.deliverable = deliverable;
+            let got = caller.read(Route::Fetch, read).unwrap();
+            assert_eq!(got.outcome.status, Status::Fault);
+            assert_eq!(got.bytes.unwrap(), first[..deliverable]);
+
+            caller.user.deliverable = usize::MAX;
+            let got = caller.read(Route::Fetch, read).unwrap();
+            assert_eq!(got.bytes.unwrap(), first, "{held:?}");
+        }
+    }
+}
