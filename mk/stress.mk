@@ -5,10 +5,11 @@ TEST_STEPS += test-small-guest test-init-on-free
 
 STRESS_MINUTES ?= 30
 
-test-small-guest: build-selftests ## write more than the guest's RAM in one call, and to 9p; block 200 threads in large calls
+test-small-guest: build-selftests ## in a guest with little RAM: writes larger than that, 200 large calls, greedy neighbours
 	@mkdir -p $(BUILD)/9p
 	@FIRSTFETCH_9P_DIR='$(CURDIR)/$(BUILD)/9p' tools/vm --kernel $(KERNEL) --memory 256M \
-		--timeout 1800 --rw $(BUILD)/9p -- $(BUILD)/selftests/small_guest; \
+		--timeout 1800 --rw $(BUILD)/9p -- \
+		sh -c '$(BUILD)/selftests/small_guest && $(BUILD)/selftests/neighbours'; \
 		status=$$?; rm -rf $(BUILD)/9p; exit $$status
 
 test-init-on-free: build-selftests ## test a boot with init_on_free=1

@@ -20,6 +20,9 @@ const SHARE_OF_ROOM: usize = 16;
 
 /// A cgroup with less room than this is short of memory.
 const SHORT_ROOM: usize = 256 << 10;
+/// A call that has borrowed this much leaves such a cgroup its room, for the program's own page
+/// faults. It is enough for 64 KiB in a thousand ranges, and for the frames of digests.
+const FEW_BYTES: usize = 160 << 10;
 
 /// The machine is running out when one part in this many is available, or else [`LOW_MEMORY`].
 const LOW_SHARE: usize = 16;
@@ -54,6 +57,7 @@ pub(super) fn grant(
         Need::Casual if is_machine_low() || room() < SHORT_ROOM => return None,
         Need::Casual => (0, OVERDRAFT),
         Need::Spare if !credit.spend(size, spare_allowance) => return None,
+        Need::Modest if borrowed >= FEW_BYTES && room() < SHORT_ROOM => return None,
         Need::Spare | Need::Modest => (c::FF_ALLOC_RECLAIM, OVERDRAFT),
         Need::Essential if borrowed < RESERVES_BELOW => (
             c::FF_ALLOC_RECLAIM | c::FF_ALLOC_RESERVES,

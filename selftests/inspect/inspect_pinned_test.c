@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A call that sends a buffer by pinning its pages still sends what its supervisor fetched. */
 #include <fcntl.h>
-#include <linux/loop.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -32,27 +31,15 @@ static ssize_t by_zerocopy(int fd, const void *source, size_t len)
 	return send(fd, source, len, MSG_ZEROCOPY);
 }
 
-/* A block device whose bytes are those of @backing. */
-static int open_loop(int backing)
-{
-	struct loop_config config = { .fd = backing, .info.lo_flags = LO_FLAGS_AUTOCLEAR };
-	char path[32];
-	int fd;
-
-	snprintf(path, sizeof(path), "/dev/loop%d",
-		 ioctl(open("/dev/loop-control", O_RDWR), LOOP_CTL_GET_FREE));
-	fd = open(path, O_RDWR | O_DIRECT);
-	if (ftruncate(backing, SENT) || ioctl(fd, LOOP_CONFIGURE, &config))
-		ff_die("cannot set up %s", path);
-	return fd;
-}
-
 /* Another descriptor for @sink, on which a write pins its source. */
 static int pinning_fd(struct sink *sink)
 {
 	if (sink->kind == SINK_FUSE && fcntl(sink->fd, F_SETFL, O_DIRECT))
 		ff_die("cannot write directly to FUSE");
-	return sink->kind == SINK_TMPFS ? open_loop(sink->fd) : dup(sink->fd);
+	if (sink->kind != SINK_TMPFS)
+		return dup(sink->fd);
+	must(ftruncate(sink->fd, SENT), "ftruncate");
+	return ff_open_loop(sink->fd, O_RDWR | O_DIRECT);
 }
 
 FIXTURE(pinned) {};

@@ -10,7 +10,7 @@ endif
 SUPERVISOR ?= $(OUTPUT)/../supervise
 
 INSPECT_HDRS := $(wildcard ../inspect/include/firstfetch/*.h)
-TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,detach_test fetch_test pinned_test \
+TARGET_USERS := $(addprefix $(OUTPUT)/inspect_,batch_test detach_test fetch_test pinned_test \
 	protection_test signal_test)
 MONITOR_USERS := $(addprefix $(OUTPUT)/inspect_,bpf_test flip results_test uprobe_test)
 DEMO_FILES := inspect_flip inspect_monitor.bpf.o inspect_supervise

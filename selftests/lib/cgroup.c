@@ -32,11 +32,11 @@ void cgroup_create(struct cgroup *cgroup)
 		ff_die("cannot create %s", cgroup->path);
 }
 
-void cgroup_create_below(struct cgroup *cgroup, const struct cgroup *parent)
+void cgroup_create_below(struct cgroup *cgroup, const struct cgroup *parent, char name)
 {
 	*cgroup = *parent;
 	write_control(parent->path, "cgroup.subtree_control", "+memory");
-	snprintf(cgroup->path, sizeof(cgroup->path), "%.70s/below", parent->path);
+	snprintf(cgroup->path, sizeof(cgroup->path), "%.70s/%c", parent->path, name);
 	if (mkdir(cgroup->path, 0700))
 		ff_die("cannot create %s", cgroup->path);
 }

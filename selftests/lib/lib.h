@@ -53,6 +53,11 @@ bool ff_has_x32(void);
 /* The first number of the running kernel's release. */
 int ff_linux_major(void);
 
+/* loop.c */
+
+/* Opens, with @flags, a block device whose bytes are those of @backing. It goes when closed. */
+int ff_open_loop(int backing, int flags);
+
 /* bystanders.c */
 
 /*

@@ -40,6 +40,8 @@ static const char *const op_names[FFX_NR_OPS] = {
 	[FFX_POKE]		= "a change",
 	[FFX_OUTPUT]		= "an output",
 	[FFX_WRITE_FD]		= "write",
+	[FFX_COPY_CRAMPED]	= "raw_copy_from_user",
+	[FFX_KERNEL_WORD]	= "kernel word",
 	[FFX_SLEEP]		= "sleep",
 	[FFX_INTERLEAVE]	= "interleaved copies",
 };

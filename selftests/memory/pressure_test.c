@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What fits in a tight memory cgroup without the module fits with it. */
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include "lib/transparent.h"
@@ -7,8 +8,9 @@
 #define DEFAULT_MAX_BYTES	(64 * MIB)
 /* Ten times the usual size, in a cgroup that is no larger. */
 #define TIMES			(SCALE > 1 ? 10 : 1)
-#define MESSAGES		512
-#define MESSAGE_SIZE		(TIMES * 16 * KIB)
+#define MESSAGES		(TIMES * 52)
+/* Each message has a scope of its own, so one must be more than the cgroup can spare. */
+#define MESSAGE_SIZE		(160 * KIB)
 #define EXEC_NAME		"count-arguments"
 #define ARGUMENTS		150000
 
@@ -22,8 +24,8 @@ static void expect_survived(struct __test_metadata *_metadata, struct cgroup *cg
 
 static bool send_messages(const struct cgroup *cgroup, int sock, char *data)
 {
-	static struct mmsghdr messages[MESSAGES];
-	static struct iovec iov[MESSAGES];
+	struct mmsghdr messages[MESSAGES];
+	struct iovec iov[MESSAGES];
 
 	for (int i = 0; i < MESSAGES; i++) {
 		iov[i] = (struct iovec){ data + i * MESSAGE_SIZE, MESSAGE_SIZE };
@@ -122,7 +124,7 @@ SIZE_TEST(tight, program_keeps_its_headroom_during_a_call)
 
 	ASSERT_EQ(0, ffx_open(&fx, 0));
 	cgroup_create(&outer);
-	cgroup_create_below(&inner, &outer);
+	cgroup_create_below(&inner, &outer, 'a');
 	child = cgroup_fork(&inner);
 	if (!child)
 		_exit(!allocate_during_a_call(&outer, &fx, TIMES * 8 * MIB));
@@ -130,6 +132,64 @@ SIZE_TEST(tight, program_keeps_its_headroom_during_a_call)
 	EXPECT_EQ(0, rmdir(inner.path));
 	cgroup_destroy(&outer);
 	EXPECT_DIGESTS();
+}
+
+/* Fills @cgroup, which the task is in, to its limit with clean page cache, as most containers are. */
+static void fill_with_cache(const struct cgroup *cgroup, int disk)
+{
+	static char block[64 * KIB];
+
+	cgroup_squeeze(cgroup, 4 * MIB);
+	for (int i = 0; i < 8 * MIB / sizeof(block); i++)
+		must(read(disk, block, sizeof(block)), "cannot read the disk");
+}
+
+/* Reads a field from each of many pages, writes over its second half, and reads the first again. */
+static bool reread_beside_outputs(struct ffx *fx, const struct cgroup *cgroup, int disk)
+{
+	const size_t pages = 64, len = 64 * KIB / pages;
+	char *buf = memset(ff_map(pages * FF_PAGE), 'a', pages * FF_PAGE);
+	struct ffx_step *again;
+
+	ffx_scatter(fx, buf, len, pages, FF_PAGE);
+	for (int i = 0; i < pages; i++)
+		ffx_own_output(fx, buf + i * FF_PAGE + len / 2, 'b', FFX_BY_COPY);
+	again = ffx_scatter(fx, buf, len / 2, pages, FF_PAGE);
+	if (disk < 0)
+		cgroup_squeeze(cgroup, 768 * KIB);
+	else
+		fill_with_cache(cgroup, disk);
+	return !ffx_run(fx) && again->ret == pages && ff_all(ffx_data(fx, again), 'a', again->got);
+}
+
+static void expect_outputs_harmless(struct __test_metadata *_metadata, int disk)
+{
+	struct cgroup cgroup;
+	struct ffx fx;
+	pid_t child;
+
+	ASSERT_EQ(0, ffx_open(&fx, 0));
+	cgroup_create(&cgroup);
+	child = cgroup_fork(&cgroup);
+	if (!child)
+		_exit(!reread_beside_outputs(&fx, &cgroup, disk));
+	expect_survived(_metadata, &cgroup, child);
+	if (disk >= 0)
+		EXPECT_LT(0, cgroup_get(&cgroup, "memory.events", "max"));
+	cgroup_destroy(&cgroup);
+}
+
+SIZE_TEST(tight, outputs_over_64_kib_of_arguments)
+{
+	expect_outputs_harmless(_metadata, -1);
+}
+
+SIZE_TEST(tight, outputs_over_64_kib_of_arguments_at_the_limit)
+{
+	int backing = memfd_create("disk", 0);
+
+	ASSERT_EQ(0, ftruncate(backing, 8 * MIB));
+	expect_outputs_harmless(_metadata, ff_open_loop(backing, O_RDONLY));
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The log line of a call that runs past max_bytes tells an operator what to do. */
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -50,6 +51,39 @@ TEST_F(refusal, task_name_stays_text)
 	EXPECT_FALSE(ff_matches(line, "^X"));
 	for (; *line != '\n'; line++)
 		ASSERT_TRUE(isprint((unsigned char)*line));
+}
+
+/* Has a call refused, in a task with this @name and @uid, and perhaps its own namespace. */
+static void refuse_as(struct ffx *fx, const char *name, uid_t uid, int flags)
+{
+	pid_t child = must(fork(), "fork");
+
+	if (!child) {
+		if (prctl(PR_SET_NAME, name) || setuid(uid) || unshare(flags))
+			ff_die("cannot change identity");
+		_exit(ffx_run(fx));
+	}
+	if (ff_wait(child))
+		ff_die("%s failed", name);
+}
+
+TEST_F(refusal, one_user_does_not_crowd_out_another)
+{
+	const int times = 200;
+	int mark = ff_log_mark();
+	const char *log;
+
+	ffx_add(&self->fx, FFX_PAYLOAD, self->buf, FF_PAGE);
+	ffx_add(&self->fx, FFX_GET, self->buf, 8);
+	/* A new user namespace is no new user. */
+	for (int i = 0; i < times; i++)
+		refuse_as(&self->fx, "loud", 1234, i % 2 ? CLONE_NEWUSER : 0);
+	refuse_as(&self->fx, "quiet", 1235, 0);
+	log = ff_log_since(mark);
+	EXPECT_EQ(times + 1, ff_stat("refused"));
+	EXPECT_LT(0, ff_count(log, "\"loud\""));
+	EXPECT_GT(times / 2, ff_count(log, "\"loud\""));
+	EXPECT_EQ(1, ff_count(log, "\"quiet\""));
 }
 
 TEST_F(refusal, detect_foretells_it)

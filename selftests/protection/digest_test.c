@@ -210,6 +210,9 @@ TEST_F(digest, growing_does_not_bless_a_change)
 	char *field = self->buf + FF_PAGE / 2;
 	struct ffx *fx = &self->fx;
 
+	/* Unless writes are heard of, the change might be the call's own output to a neighbour. */
+	if (variant->loaded)
+		ASSERT_EQ(0, ff_set("report", "all"));
 	for (int i = 0; i < ARRAY_SIZE(neighbours); i++) {
 		struct ffx_step *second;
 
@@ -226,6 +229,28 @@ TEST_F(digest, growing_does_not_bless_a_change)
 					      ffx_saw(fx, second, 'b'));
 	}
 	expect_refusals(_metadata);
+}
+
+/* A copy would not have looked at the output, since the call does not fetch that again. */
+TEST_F(digest, own_output_elsewhere_in_the_page_is_no_change)
+{
+	struct ffx *fx = &self->fx;
+
+	for (int flush = 0; flush < 2; flush++) {
+		struct ffx_step *second;
+
+		memset(self->buf, 'a', FF_PAGE);
+		begin(_metadata, fx);
+		ffx_add(fx, FFX_COPY, self->buf, 2 * LEN);
+		if (flush)
+			add_flush(fx);
+		ffx_own_output(fx, self->buf + LEN, 'b', FFX_BY_COPY);
+		second = ffx_add(fx, FFX_COPY, self->buf, LEN);
+		ASSERT_EQ(0, ffx_run(fx));
+		EXPECT_EQ(!flush || !variant->loaded, ffx_saw(fx, second, 'a'));
+	}
+	if (variant->loaded)
+		EXPECT_EQ(0, ff_stat("changed"));
 }
 
 /* A payload copy reads afresh over an extent, but must not turn a digest into one. */

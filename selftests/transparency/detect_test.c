@@ -85,4 +85,29 @@ TEST_F(detect, call_goes_on_past_max_bytes)
 	EXPECT_EQ(TOO_MANY, many->ret);
 }
 
+TEST_F(detect, payload_that_enforce_would_replay_is_counted)
+{
+	struct ffx_step *again;
+
+	ffx_add(&self->fx, FFX_PAYLOAD, self->buf, 64);
+	ffx_fill(&self->fx, self->buf, 'b', 64);
+	again = ffx_add(&self->fx, FFX_PAYLOAD, self->buf, 64);
+	ASSERT_EQ(0, ffx_run(&self->fx));
+	EXPECT_TRUE(ffx_saw(&self->fx, again, 'b'));
+	EXPECT_EQ(1, ff_stat("changed"));
+}
+
+/* Its digests would take 5 MiB. The source is resident, so the call itself needs no memory. */
+TEST_F(detect, want_of_memory_is_counted)
+{
+	struct ffx_step *ballast = ffx_ballast(&self->fx, 256 * MIB);
+
+	ASSERT_EQ(0, madvise((void *)ballast->addr, ballast->len, MADV_POPULATE_READ));
+	ASSERT_EQ(0, ff_set("max_bytes", "64M"));
+	cgroup_squeeze(&self->cgroup, 2 * MIB);
+	ASSERT_EQ(0, ffx_run(&self->fx));
+	EXPECT_EQ(1, ballast->ret);
+	EXPECT_EQ(1, ff_stat("would_refuse"));
+}
+
 TEST_HARNESS_MAIN
