@@ -4,9 +4,9 @@
 
 FF_TRANSPARENT_FIXTURE(unchecked, MAX_BYTES);
 
-enum earlier { NOTHING, THE_SAME, A_PART, DIGESTED, NR_EARLIER };
+enum history { NOTHING, THE_SAME, A_PART, DIGESTED, NR_EARLIER };
 
-static void add_earlier(struct ffx *fx, enum earlier earlier, const char *buf, size_t len)
+static void add_earlier(struct ffx *fx, enum history earlier, const char *buf, size_t len)
 {
 	if (earlier == DIGESTED)
 		ffx_ballast(fx, COPY_BUDGET + FF_PAGE);
@@ -17,7 +17,7 @@ static void add_earlier(struct ffx *fx, enum earlier earlier, const char *buf, s
 static void expect_cut_short(struct __test_metadata *_metadata, struct ffx *fx, const char *buf,
 			     size_t len, size_t room, size_t payload)
 {
-	for (enum earlier earlier = 0; earlier < NR_EARLIER; earlier++) {
+	for (enum history earlier = 0; earlier < NR_EARLIER; earlier++) {
 		struct ffx_step *cut, *whole;
 
 		ffx_reset(fx);

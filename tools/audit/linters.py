@@ -91,9 +91,9 @@ def _mypy() -> bool:
 def licences(workspace: Path = paths.ROOT) -> bool:
     """Every program that is shipped is in the workspace. The module links no crate."""
     return _passes(
-        *(paths.VENV / "bin/cargo-deny", "--locked", "--workspace"),
-        *("--manifest-path", workspace / "Cargo.toml", "--config", paths.ROOT / "deny.toml"),
-        *("check", "licenses"),
+        *(paths.TOOLS / "bin/cargo-deny", "--locked", "--workspace"),
+        *("--manifest-path", workspace / "Cargo.toml"),
+        *("check", "--config", paths.ROOT / "deny.toml", "licenses"),
     )
 
 

@@ -20,16 +20,23 @@
 	store(type, __value, at, fault);				\
 } while (0)
 
-/* The same for a word. If it faults, go on a byte at a time from there, so as to read none twice. */
-#define keep_word(offset, fault) do {					\
-	__label__ failed;						\
-									\
-	keep(u64, offset, failed);					\
-	break;								\
-failed:									\
-	at = (offset);							\
-	goto fault;							\
-} while (0)
+/* The same for two words. After a fault, @at is where to go on, so that none is read twice. */
+static __always_inline bool keep_pair(void *dst, unsigned long src, void *slot, size_t offset,
+				      size_t *at)
+{
+	keep(u64, offset, first);
+	keep(u64, offset + 8, second);
+	return true;
+first:
+	/* Or the compiler would compute the offset on the way to each store. */
+	OPTIMIZER_HIDE_VAR(offset);
+	*at = offset;
+	return false;
+second:
+	OPTIMIZER_HIDE_VAR(offset);
+	*at = offset + 8;
+	return false;
+}
 
 size_t ff_read(void *dst, unsigned long src, size_t n)
 {
@@ -136,21 +143,19 @@ struct ff_result ff_words_and_keep(void *dst, unsigned long src, size_t n, unsig
 	pagefault_disable();
 	__uaccess_begin();
 	if (n & 32) {
-		keep_word(0, bytes);
-		keep_word(8, bytes);
-		keep_word(16, bytes);
-		keep_word(24, bytes);
+		if (!keep_pair(dst, src, slot, 0, &at) || !keep_pair(dst, src, slot, 16, &at))
+			goto bytes;
 		if (!(n & 31))
 			goto done;
 		at = 32;
 		if (n & 16) {
-			keep_word(32, bytes);
-			keep_word(40, bytes);
+			if (!keep_pair(dst, src, slot, 32, &at))
+				goto bytes;
 			at = 48;
 		}
 	} else if (n & 16) {
-		keep_word(0, bytes);
-		keep_word(8, bytes);
+		if (!keep_pair(dst, src, slot, 0, &at))
+			goto bytes;
 		if (!(n & 15))
 			goto done;
 		at = 16;

@@ -74,6 +74,8 @@ def ensure(groups: Sequence[str] = (), update: bool = False) -> None:
             _install_python(packages)
         linux.ensure(update)
         rust.ensure()
+        if {"test", "test-tools"} & set(groups):
+            rust.ensure_cargo_deny()
         qemu.ensure()
         if port.IS_ARM64:
             root.ensure()

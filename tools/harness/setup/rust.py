@@ -13,6 +13,7 @@ from harness.building import source, toolchain
 from . import apt
 
 BINDGEN = "0.72.1"
+CARGO_DENY = "0.19.0"
 
 _OLDEST_RUSTC = (1, 85)
 _OLDEST_BINDGEN = (0, 69) if port.IS_DEFAULT else (0, 72)
@@ -66,11 +67,32 @@ def _use_debians() -> None:
         link.symlink_to(f"/usr/bin/{program}")
 
 
+def _cargo_install(crate: str) -> None:
+    host.say(f"installing {crate} into {paths.TOOLS}")
+    install = ["cargo", "install", "--locked", "--root", str(paths.TOOLS)]
+    host.run([*install, crate], toolchain.environment())
+
+
 def _ensure_bindgen() -> None:
     if not _at_least("bindgen", _OLDEST_BINDGEN):
-        host.say(f"installing bindgen {BINDGEN} into {paths.TOOLS}")
-        install = ["cargo", "install", "--locked", "--root", str(paths.TOOLS)]
-        host.run([*install, f"bindgen-cli@{BINDGEN}"], toolchain.environment())
+        _cargo_install(f"bindgen-cli@{BINDGEN}")
+
+
+def ensure_cargo_deny() -> None:
+    """Debian lacks it, and it takes minutes to compile, so conda-forge's build comes first."""
+    program = paths.TOOLS / "bin/cargo-deny"
+    if program.exists():
+        return
+    if not shutil.which("micromamba"):
+        _cargo_install(f"cargo-deny@{CARGO_DENY}")
+        return
+    prefix = paths.TOOLS / "cargo-deny"
+    host.say(f"installing cargo-deny {CARGO_DENY} into {prefix}")
+    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix)]
+    host.run([*create, "--override-channels", "-c", "conda-forge", f"cargo-deny={CARGO_DENY}"])
+    program.parent.mkdir(exist_ok=True)
+    program.unlink(missing_ok=True)
+    program.symlink_to(prefix / "bin/cargo-deny")
 
 
 def _ask_kernel() -> None:
