@@ -12,7 +12,7 @@ groups:
       - alert: FirstfetchMemoryChanged
         expr: increase(firstfetch_changed_total[10m]) > 0
         annotations:
-          summary: "Memory changed between two fetches on {{ $labels.instance }}; see firstfetch watch --changed"
+          summary: "Memory changed between two fetches on {{ $labels.instance }}; the kernel log names the task"
       - alert: FirstfetchTrialFoundSomething
         expr: increase(firstfetch_read_backs_total[1h]) + increase(firstfetch_would_refuse_total[1h]) > 0
         labels:

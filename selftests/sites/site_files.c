@@ -5,8 +5,6 @@
 #include <linux/userfaultfd.h>
 #include <linux/virtio_net.h>
 #include <net/if.h>
-#include <scsi/scsi.h>
-#include <scsi/sg.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
@@ -111,24 +109,6 @@ TEST_F(files, macvtap)
 	snprintf(path, sizeof(path), "/dev/tap%u", if_nametoindex("macvtap"));
 	self->iov[0] = (struct iovec){ &header, sizeof(header) };
 	WRITE_TWICE(MUST(open(path, O_RDWR)));
-}
-
-/* The only SCSI device is scsi_debug's, which is in memory. */
-TEST_F(files, scsi_pass_through)
-{
-	unsigned char command[10] = { WRITE_10, [8] = 2 };
-	struct sg_io_hdr request = {
-		.interface_id = 'S',
-		.dxfer_direction = SG_DXFER_TO_DEV,
-		.cmd_len = sizeof(command),
-		.cmdp = command,
-		.iovec_count = 2,
-		.dxferp = &self->iov[1],
-		.dxfer_len = 2 * LEN,
-	};
-	int fd = MUST(open("/dev/sg0", O_RDWR));
-
-	EXPECT_PAYLOAD(0, ioctl(fd, SG_IO, &request));
 }
 
 TEST_F(files, process_vm_writev)

@@ -9,7 +9,7 @@ from harness import port
 MAX_CODE_LINES = 900
 
 _MARK = re.compile(
-    r"\b(firstfetch_(fresh|(next_)?request|payload\w*|secret)|\w+_user_raw)\("
+    r"\b(firstfetch_(fresh|(next_)?request|next_message|payload\w*|secret)|\w+_user_raw)\("
     r"|guard\(firstfetch_(fresh|probe)\)"
 )
 # A line that is blank, or that opens, continues or closes a comment. `*p = 0;` is code.

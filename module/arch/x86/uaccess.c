@@ -56,10 +56,11 @@ static __always_inline size_t copy_block(void *to, const void *from, size_t n)
 
 	asm volatile("1: rep movsq\n2:" _ASM_EXTABLE_UA(1b, 2b)
 		     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
+	if (likely(!left && !(n % 8)))
+		return n;
 	left = left * 8 + n % 8;
-	if (left)
-		asm volatile("1: rep movsb\n2:" _ASM_EXTABLE_UA(1b, 2b)
-			     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
+	asm volatile("1: rep movsb\n2:" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
 	return n - left;
 }
 
