@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How the kernel has placed the one kprobe that a test has set. */
+#include <elf.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "controls.h"
+
+#define INT3 0xcc
 
 const char *ff_kprobe_listing(void)
 {
@@ -15,11 +20,40 @@ const char *ff_kprobe_listing(void)
 	return list;
 }
 
+static uint8_t kernel_byte(uint64_t addr)
+{
+	int core = open("/proc/kcore", O_RDONLY);
+	Elf64_Ehdr header = {};
+	Elf64_Phdr part;
+	uint8_t byte;
+
+	if (read(core, &header, sizeof(header)) < 0)
+		ff_die("cannot read /proc/kcore");
+	for (int i = 0; i < header.e_phnum; i++) {
+		if (pread(core, &part, sizeof(part), header.e_phoff + i * sizeof(part)) > 0 &&
+		    part.p_type == PT_LOAD && addr - part.p_vaddr < part.p_filesz &&
+		    pread(core, &byte, 1, part.p_offset + addr - part.p_vaddr) == 1) {
+			close(core);
+			return byte;
+		}
+	}
+	ff_die("/proc/kcore does not have the kprobe's address");
+}
+
+/* The list calls a kprobe optimised as soon as that is planned, so wait for its int3 to go. */
 bool ff_kprobe_is_jump(void)
 {
 	const char *list = ff_kprobe_listing();
+	double deadline = ff_now() + FF_PATIENCE;
 
-	return strstr(list, "[OPTIMIZED]") || strstr(list, "[FTRACE]");
+	if (!strstr(list, "[OPTIMIZED]"))
+		return strstr(list, "[FTRACE]");
+	while (kernel_byte(strtoull(list, NULL, 16)) == INT3) {
+		if (ff_now() > deadline)
+			return false;
+		usleep(10 * 1000);
+	}
+	return true;
 }
 
 bool ff_await_kprobe_jump(void)

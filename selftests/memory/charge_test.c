@@ -100,6 +100,18 @@ static void fetch_and_exit(struct ffx *fx)
 		ff_die("the child could not fetch");
 }
 
+/* Only slab objects count, since the kernel keeps dead tasks' stacks. The statistics lag. */
+static bool await_charge(const struct cgroup *cgroup, long long min, long long max)
+{
+	for (double deadline = ff_now() + FF_PATIENCE; ff_now() < deadline; usleep(50000)) {
+		long long bytes = cgroup_get(cgroup, "memory.stat", "slab_unreclaimable");
+
+		if (bytes >= min && bytes < max)
+			return true;
+	}
+	return false;
+}
+
 /* A session that a task has left on its CPU goes only to a task of the same cgroup. */
 TEST_F(charge, no_task_runs_on_the_charge_of_another_cgroup)
 {
@@ -116,10 +128,10 @@ TEST_F(charge, no_task_runs_on_the_charge_of_another_cgroup)
 	cgroup_enter(&cgroup);
 	fetch_and_exit(&self->fx);
 	cgroup_leave(&cgroup);
-	ASSERT_LE(session, cgroup_await_kernel(&cgroup, session, LLONG_MAX));
+	ASSERT_TRUE(await_charge(&cgroup, session / 2, LLONG_MAX));
 
 	fetch_and_exit(&self->fx);
-	EXPECT_GT(session, cgroup_await_kernel(&cgroup, 0, session - 1));
+	EXPECT_TRUE(await_charge(&cgroup, 0, session / 2));
 	cgroup_destroy(&cgroup);
 }
 
