@@ -8,20 +8,12 @@ use firstfetch_engine::*;
 use proptest::prelude::*;
 
 use crate::model::caller::{Caller, Read, Route, Shape};
+use crate::model::script::RULES;
 
 const SIZE: usize = 4 * PAGE_SIZE;
 /// Monitors read only below this, and no fetch of the kernel's crosses it.
 const WATCHED: usize = 200;
 const BULK: Intent = Intent::Payload(1 << 20);
-const RULES: Rules = Rules {
-    enforce: true,
-    tree_threshold: 8,
-    max_bytes: 64 << 20,
-    pin_limit: PAGE_SIZE,
-    bulk_size: 1,
-    monitored: false,
-    hears_writes: true,
-};
 
 /// Reads by the first of the session's methods that takes it, as the module does.
 fn read(caller: &mut Caller, addr: usize, len: usize, intent: Intent) -> Option<Vec<u8>> {

@@ -6,16 +6,8 @@ use firstfetch_engine::*;
 
 use crate::model::caller::{Caller, Read, Route, Shape};
 use crate::model::memory::{MASKED, MISPREDICTED};
+use crate::model::script::RULES;
 
-const RULES: Rules = Rules {
-    enforce: true,
-    tree_threshold: 8,
-    max_bytes: 64 << 20,
-    pin_limit: PAGE_SIZE,
-    bulk_size: 1,
-    monitored: false,
-    hears_writes: true,
-};
 const FIRST: usize = PAGE_SIZE + 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

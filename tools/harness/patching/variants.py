@@ -46,6 +46,11 @@ VARIANTS = {
     ),
     "up": Variant(fragments=("default", "sites", "up"), may_rule_out=True),
     "randstruct": Variant(options={"CONFIG_RANDSTRUCT_FULL": "y"}, may_rule_out=True),
+    "kmsan": Variant(
+        options=dict.fromkeys(("CONFIG_DEBUG_KERNEL", "CONFIG_KMSAN"), "y"),
+        fragments=("default",),
+        files=("kernel/firstfetch.c", "lib/iov_iter.c"),
+    ),
     "um": Variant(
         variables=("ARCH=um",),
         fragments=(),

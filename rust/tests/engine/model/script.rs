@@ -10,6 +10,17 @@ use super::caller::{Read, Route, Shape};
 pub const SPACE: usize = 12 * PAGE_SIZE;
 pub const BULK_SIZE: u64 = 100;
 
+/// For tests that make their own steps. All payload is bulk, and one page can be pinned.
+pub const RULES: Rules = Rules {
+    enforce: true,
+    tree_threshold: 8,
+    max_bytes: 64 << 20,
+    pin_limit: PAGE_SIZE,
+    bulk_size: 1,
+    monitored: false,
+    hears_writes: true,
+};
+
 pub const INTENTS: [Intent; 5] = [
     Intent::Argument,
     Intent::Payload(BULK_SIZE - 1),
