@@ -67,7 +67,7 @@ impl Incident {
             Change::Unchanged => c"same",
             Change::ReadBack => c"read-back",
             Change::Changed if self.outputs_known => c"race",
-            Change::Changed => c"changed",
+            Change::Changed | Change::InPage => c"changed",
         }
     }
 

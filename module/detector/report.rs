@@ -53,7 +53,7 @@ fn print_overlap(incident: &Incident) {
         None => ("A request", &""),
     };
     let change = match overlap.change {
-        Change::Changed | Change::ReadBack => "they changed",
+        Change::Changed | Change::InPage | Change::ReadBack => "they changed",
         Change::Unchanged => "they did not change",
         Change::Unknown => "their first value was not kept",
     };

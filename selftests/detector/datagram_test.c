@@ -129,15 +129,15 @@ TEST_F(datagram, sent_twice_is_silent)
 		TH_LOG("the pairs are:\n%s", ff_debug_file("pairs"));
 }
 
-/* The control: the kernel does parse an address that two messages share. */
-TEST_F(datagram, shared_address_is_reported)
+/* The control: the kernel does parse an address, even one that the message also sends. */
+TEST_F(datagram, address_that_is_sent_is_reported)
 {
 	struct sockaddr_in to = { AF_INET, htons(PORT), { htonl(INADDR_LOOPBACK) } };
-	struct msghdr header = { .msg_name = &to, .msg_namelen = sizeof(to) };
-	struct mmsghdr messages[] = { { header }, { header } };
+	struct iovec part = { &to, sizeof(to) };
+	struct mmsghdr message = { { &to, sizeof(to), &part, 1 } };
 	char *log;
 
-	ASSERT_EQ(2, sendmmsg(socket(AF_INET, SOCK_DGRAM, 0), messages, 2, 0));
+	ASSERT_EQ(1, sendmmsg(socket(AF_INET, SOCK_DGRAM, 0), &message, 1, 0));
 	log = ff_log_since(self->log);
 	EXPECT_EQ(1, ff_count(log, FF_TITLE));
 }

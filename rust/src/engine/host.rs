@@ -72,13 +72,16 @@ pub struct Origin(pub u32);
 /// For a digest, what differs or was written may be any fetched byte of their page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
-    /// There is nothing to compare them with, or only a digest that covers other bytes too.
+    /// There is nothing to compare them with.
     Unknown,
     /// They are the same.
     Unchanged,
     /// Some differ, but only where the operation [wrote](super::Session::wrote) after it fetched.
     ReadBack,
-    /// At least one other differs.
+    /// Their digest does not match, but it covers other bytes too, which the operation may have
+    /// written without the session hearing of it.
+    InPage,
+    /// At least one differs that the operation is not known to have written.
     Changed,
 }
 

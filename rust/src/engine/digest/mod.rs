@@ -81,7 +81,7 @@ impl Page {
         {
             Change::Changed
         } else {
-            Change::Unknown
+            Change::InPage
         }
     }
 }
@@ -236,8 +236,7 @@ impl Digests {
             }
             Err(stop) => stop,
         };
-        let mismatch = stop == Refusal::Changed.into();
-        let change = match mismatch {
+        let change = match stop == Refusal::Changed.into() {
             true => node.value.explain_mismatch(cursor, hears_writes),
             false => Change::Unknown,
         };
@@ -247,7 +246,7 @@ impl Digests {
             }
             return cursor.read_afresh(first, len, change);
         }
-        if mismatch {
+        if change.differs() {
             cursor.report(first, (cursor.addr, len), change, false);
         }
         Err(stop)
