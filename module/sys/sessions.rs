@@ -26,6 +26,9 @@ use crate::engine::{self, Key, Rules};
 
 pub(crate) type Session = engine::Session<KernelMemory, Label>;
 
+// Otherwise no task could get a session with the least `buffer_size`.
+const _: () = assert!(Session::SIZE <= engine::MIN_BUFFER_SIZE);
+
 /// Drawn before the first session is made.
 pub(super) static KEY: Key = Key::blank();
 

@@ -117,6 +117,19 @@ TEST_F(ranges, replay_with_every_buffer_size)
 	}
 }
 
+/* A thread that has a session would keep it if one of the new size could not be made. */
+TEST_F(ranges, replay_in_a_first_session_of_every_buffer_size)
+{
+	for (int kib = 1; kib <= 64; kib *= 2) {
+		char params[32];
+
+		snprintf(params, sizeof(params), "buffer_size=%dK", kib);
+		ASSERT_EQ(0, ff_reload(params));
+		EXPECT_EQ(0, scatter_and_reread(_metadata, true, false))
+			TH_LOG("%s", params);
+	}
+}
+
 TEST_F(ranges, replay_after_a_second_insmod)
 {
 	EXPECT_EQ(0, scatter_and_reread(_metadata, true, false));

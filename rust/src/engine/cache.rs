@@ -100,7 +100,7 @@ pub(super) struct Cache<M> {
     pub(super) outputs: Outputs,
     pub(super) results: Results,
     /// How much bulk payload has been copied for tracers.
-    pub(super) sampled: usize,
+    pub(super) sampled: u32,
     pub(super) message: Message,
     /// A monitor has read.
     pub(super) is_shown: bool,

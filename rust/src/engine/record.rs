@@ -94,15 +94,13 @@ impl<M: Memory> Cache<M> {
         after: RangeRef,
         len: usize,
     ) -> Option<Step> {
-        let (start, len) = (
-            cursor.addr,
-            len.min(SAMPLE_SIZE.saturating_sub(self.sampled)),
-        );
+        let (start, sampled) = (cursor.addr, self.sampled as usize);
+        let len = len.min(SAMPLE_SIZE.saturating_sub(sampled));
         let step = (len != 0).then(|| self.record_copy(cursor, after, len, Use::Copy))?;
         self.sampled = match step {
             Err(Stop::Refused(_)) => SAMPLE_SIZE,
-            _ => self.sampled.saturating_add(start.distance_to(cursor.addr)),
-        };
+            _ => sampled.saturating_add(start.distance_to(cursor.addr)),
+        } as u32;
         (!matches!(step, Err(Stop::Refused(_)))).then_some(step)
     }
 

@@ -58,6 +58,9 @@ fn head_buffer(kind: RegionKind, size: usize) -> Buffer {
 }
 
 impl<M: Memory, T> Session<M, T> {
+    /// How much of its first buffer a session takes itself.
+    pub const SIZE: usize = size_of::<Head<M, T>>();
+
     /// Makes a session with two head buffers of `buffer_size` bytes, and begins an operation.
     ///
     /// It fails if `memory` has no buffers, or the size is below [`MIN_BUFFER_SIZE`] or too small
@@ -69,7 +72,7 @@ impl<M: Memory, T> Session<M, T> {
         rules: Rules,
         tag: T,
     ) -> Option<Self> {
-        let spare = buffer_size.checked_sub(size_of::<Head<M, T>>())?;
+        let spare = buffer_size.checked_sub(Self::SIZE)?;
         if buffer_size < MIN_BUFFER_SIZE || align_of::<Head<M, T>>() > align_of::<u64>() {
             return None;
         }

@@ -22,7 +22,7 @@ const COPY_SHARE: usize = 4;
 
 /// An operation's requests are [modest](Need::Modest) until it has borrowed more than this for
 /// data: enough for 64 KiB of arguments, and a page of payload that is too small to be bulk.
-const MODEST_BYTES: usize = 68 << 10;
+const MODEST_BYTES: u32 = 68 << 10;
 
 /// What memory is wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +73,7 @@ pub(super) struct Store<M> {
     metadata: Region,
     borrowed: usize,
     /// The part of that which is in the data region.
-    borrowed_data: usize,
+    borrowed_data: u32,
     buffer_size: usize,
     pub(super) max_bytes: usize,
     /// The most that the fetch in progress may ask for, if it may ask at all.
@@ -161,7 +161,7 @@ impl<M: Memory> Store<M> {
         // SAFETY: The buffer is new, aligned and large enough, and only `release` frees it.
         unsafe { self.region(kind).push(start, size) };
         if kind == RegionKind::Data {
-            self.borrowed_data = self.borrowed_data.saturating_add(size);
+            self.borrowed_data = self.borrowed_data.saturating_add(size as u32);
         }
         Ok(())
     }
