@@ -78,8 +78,13 @@ fn spare_allowance() -> usize {
 
 /// What the task's cgroup has free, or could have by dropping its page cache.
 fn room() -> usize {
+    let limits = limits();
+    // Counting the cache visits every NUMA node, and with this much free it would decide nothing.
+    if limits.free >= (limits.least / 2).max(SHORT_ROOM) {
+        return limits.free;
+    }
     // SAFETY: It only reads counters, and works in any context.
-    limits().free.saturating_add(unsafe { c::ff_memcg_cache() })
+    limits.free.saturating_add(unsafe { c::ff_memcg_cache() })
 }
 
 pub(super) fn limits() -> c::ff_memcg_limits {
