@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reads of user memory that sys/user.h declares. */
+#include <linux/mm.h>
 #include <linux/uaccess.h>
 #include <asm/word-at-a-time.h>
 
@@ -58,6 +59,9 @@ static __always_inline size_t copy_block(void *to, const void *from, size_t n)
 		     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
 	if (likely(!left && !(n % 8)))
 		return n;
+	/* A word that lies within a page at both ends would only fault again, byte by byte. */
+	if (unlikely(left) && max(offset_in_page(to), offset_in_page(from)) <= PAGE_SIZE - 8)
+		return round_down(n, 8) - left * 8;
 	left = left * 8 + n % 8;
 	asm volatile("1: rep movsb\n2:" _ASM_EXTABLE_UA(1b, 2b)
 		     : "+D" (to), "+S" (from), "+c" (left) : : "memory");
