@@ -89,13 +89,16 @@ TEST_F_TIMEOUT(charge, ten_thousand_threads_hold_nothing_outside_their_cgroup, 1
 	cgroup_destroy(&cgroup);
 }
 
-/* Runs the script in a new process, and waits until that has gone. */
-static void fetch_and_exit(struct ffx *fx)
+/* Runs the script in a process that is born in @cgroup, and waits until that has gone. */
+static void fetch_and_exit(const struct cgroup *cgroup, struct ffx *fx)
 {
-	pid_t child = must(fork(), "fork");
+	pid_t child;
 
+	cgroup_enter(cgroup);
+	child = must(fork(), "fork");
 	if (!child)
 		_exit(ffx_run(fx));
+	cgroup_leave(cgroup);
 	if (ff_wait(child))
 		ff_die("the child could not fetch");
 }
@@ -116,23 +119,29 @@ static bool await_charge(const struct cgroup *cgroup, long long min, long long m
 TEST_F(charge, no_task_runs_on_the_charge_of_another_cgroup)
 {
 	const long long session = 2 * 64 * KIB;
-	struct cgroup cgroup;
+	struct cgroup parent, cgroup, other;
 	cpu_set_t one = {};
 
 	CPU_SET(0, &one);
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
 	ASSERT_EQ(0, ff_set_num("buffer_size", session / 2));
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
-	cgroup_create(&cgroup);
+	cgroup_create(&parent);
+	cgroup_create_below(&cgroup, &parent, 'a');
+	cgroup_create_below(&other, &parent, 'b');
 	ff_freeze_bystanders();
-	cgroup_enter(&cgroup);
-	fetch_and_exit(&self->fx);
-	cgroup_leave(&cgroup);
+	fetch_and_exit(&cgroup, &self->fx);
 	ASSERT_TRUE(await_charge(&cgroup, session / 2, LLONG_MAX));
 
-	fetch_and_exit(&self->fx);
+	/*
+	 * A CPU keeps its last change to the statistics to itself until it charges another
+	 * cgroup. The root is never charged, so it would not do here.
+	 */
+	fetch_and_exit(&other, &self->fx);
 	EXPECT_TRUE(await_charge(&cgroup, 0, session / 2));
-	cgroup_destroy(&cgroup);
+	EXPECT_EQ(0, rmdir(other.path));
+	EXPECT_EQ(0, rmdir(cgroup.path));
+	cgroup_destroy(&parent);
 }
 
 TEST_HARNESS_MAIN
