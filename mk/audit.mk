@@ -15,7 +15,7 @@ test-marks: setup-test ## check the patch's size, and its marks against docs/gua
 
 test-each-mark: setup-marks ## remove each fresh and payload mark in turn, and see a test fail (FILES)
 	@$(MAKE) build-selftests KERNEL=marks
-	@tools/marks/run $(FILES)
+	@tools/run marks $(FILES)
 
 test-shape: setup-test ## check the module's layers, and its limits on unsafe code
 	@tools/audit/run shape

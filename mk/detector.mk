@@ -12,11 +12,11 @@ test-boot-hardened: build-selftests ## test a boot with auditing, and without de
 		$(BUILD)/selftests/kselftest/firstfetch/boot_hardened.sh
 
 survey: setup-test setup-distribution setup-survey selftest-cli ## list the double fetches of stock kernel code; fail on new ones
-	@suites=$$(tools/upstream/build) && \
-		tools/detector/ioctl-numbers '$(PORT_CACHE)/upstream/uapi/usr/include' >$(BUILD)/ioctls.json && \
+	@suites=$$(tools/run upstream-build) && \
+		tools/harness/suites/survey/ioctl-numbers '$(PORT_CACHE)/upstream/uapi/usr/include' >$(BUILD)/ioctls.json && \
 		tools/vm --kernel btf --timeout 2400 --load=mode=detect \
-			--qemu="$$(cat tools/detector/machine.txt)" -- \
-			tools/detector/survey "$$suites" '$(CURDIR)/$(BUILD)/ioctls.json' \
+			--qemu="$$(cat tools/harness/suites/survey/machine.txt)" -- \
+			tools/harness/suites/survey/survey "$$suites" '$(CURDIR)/$(BUILD)/ioctls.json' \
 				'$(CURDIR)/$(BUILD)/cli/firstfetch' '$(PORT_CACHE)/kernel/btf/vmlinux'
 
 .PHONY: test-no-provoking

@@ -16,7 +16,7 @@ demo-inspect: module supervisor ## show monitors being misled without firstfetch
 	@tools/vm --kernel $(KERNEL) --timeout 1200 -- selftests/inspect/demo.sh $(BUILD)/selftests
 
 test-monitors: setup-distribution setup-monitors build-selftests ## run real monitors with the module off and on (TESTS)
-	@tools/monitors/run $(TESTS)
+	@tools/run monitors $(TESTS)
 
 test-uapi: kernel ## check that the UAPI header agrees with inspect-hooks.patch
 	@inspect/check-uapi $(PORT_CACHE)/source/stock $(PORT_CACHE)/source/hooked

@@ -4,7 +4,7 @@
 TEST_STEPS += test-tools
 
 lint: setup-test ## run every linter, or only LINTERS="checkpatch ruff ..."
-	@tools/lint $(LINTERS)
+	@tools/run lint $(LINTERS)
 
 test-tools: setup-test kernel ## run the tests of the Python tools
 	$(VENV)/bin/pytest -q

@@ -8,19 +8,19 @@ TEST_STEPS += test-series
 TEST_STEPS += $(if $(shell command -v apt-get),test-supported)
 
 patch-tree: setup-patches ## make a git tree with the patches' commits, and print its path (or TREE=DIR)
-	@tools/patches tree $(TREE)
+	@tools/run patches tree $(TREE)
 
 patches: ## write that tree back; its edits go into core-hooks.patch (or PATCH=inspect, COMMIT=N)
-	@tools/patches refresh --patch $(PATCH) $(if $(COMMIT),--commit $(COMMIT)) $(TREE)
+	@tools/run patches refresh --patch $(PATCH) $(if $(COMMIT),--commit $(COMMIT)) $(TREE)
 
 test-series: setup-patches ## check that git am and patch -p1 apply the patches alike
-	@tools/patches check
+	@tools/run patches check
 
 test-releases: setup-patches ## the same, on every release of this Linux that Debian offers
-	@tools/patches releases
+	@tools/run patches releases
 
 test-supported: setup-patches ## as test-releases, but a release newer than those supported only warns
-	@tools/patches releases --supported
+	@tools/run patches releases --supported
 
 test-variants: setup ## compile each commit, and other configurations; VARIANTS="gcc um ..." picks some
 	@tools/variants $(VARIANTS)

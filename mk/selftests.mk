@@ -12,7 +12,7 @@ build-selftests: selftest-deps ## build the selftests, for build/selftests/kself
 	@$(MAKE) -s -j$$(nproc) -C selftests $(SELFTEST_PLACES) tree
 
 selftests: selftest-deps ## run the selftests in the VM: all, or TESTS="pairs futex ..."; V=1 shows more
-	@tools/selftests/run --kernel $(KERNEL) $(if $(filter 1,$(V)),--verbose) $(TESTS)
+	@tools/run selftests --kernel $(KERNEL) $(if $(filter 1,$(V)),--verbose) $(TESTS)
 
 test-debug: ## run the selftests, and those in selftests/*/debug, on the debug kernel
 	@$(MAKE) test-no-provoking selftests KERNEL=debug

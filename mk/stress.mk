@@ -21,10 +21,10 @@ test-full-size: ## run the differential test for minutes, and the size tests at 
 		$(MAKE) selftests TESTS='differential random patterns unmarked pressure footprint'
 
 test-programs: setup-programs module ## run a database, a container, gdb, Go, Java and FUSE with the module off and on (TESTS)
-	@tools/vm --kernel $(KERNEL) --timeout 3600 -- tools/programs/compare.sh $(TESTS)
+	@tools/vm --kernel $(KERNEL) --timeout 3600 -- tools/harness/suites/programs/compare.sh $(TESTS)
 
 test-released: setup-test module ## run the first release's programs and settings against this module (TESTS)
-	@tools/released/run $(TESTS)
+	@tools/harness/suites/released/run $(TESTS)
 
 # The soak keeps two cores busy, and each of the others little more than one.
 stress: ## the long runs: soak, test-debug, test-programs, test-upstream and test-full-size
@@ -33,4 +33,4 @@ stress: ## the long runs: soak, test-debug, test-programs, test-upstream and tes
 
 soak: setup-stress ## run STRESS_MINUTES=30 of mixed load on the debug kernel; STRESS_SEED=N
 	@$(MAKE) build-selftests KERNEL=debug
-	@tools/stress/soak $(STRESS_MINUTES) $(STRESS_SEED)
+	@tools/run soak $(STRESS_MINUTES) $(STRESS_SEED)

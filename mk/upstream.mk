@@ -4,7 +4,7 @@
 TEST_STEPS += test-upstream-quick
 
 test-upstream: setup-test module ## run the kernel's own selftests with the module off and on
-	@tools/upstream/test
+	@tools/run upstream
 
 test-upstream-quick: setup-test module
-	@tools/upstream/test --quick
+	@tools/run upstream --quick

@@ -9,4 +9,7 @@ Each part imports only from those above it:
     booting       the virtual machine
     patching      editing the patches, and trying them on other releases and configurations
     shipping      installation and Debian packages
+    audit         the linters, and the checks that read a kernel, a patch or the source
+    suites        the tests that need a virtual machine
+    bench         the benchmarks
 """

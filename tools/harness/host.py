@@ -5,7 +5,6 @@ import argparse
 import contextlib
 import fcntl
 import hashlib
-import importlib
 import os
 import shlex
 import shutil
@@ -16,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from . import paths, port
+from . import port
 
 Command = Sequence[str | Path]
 Environment = Mapping[str, str]
@@ -32,8 +31,7 @@ class Error(Exception):
 
 def say(message: str) -> None:
     """Progress goes to stderr, so that stdout holds only a tool's result."""
-    program = Path(sys.argv[0]).absolute().as_posix().removesuffix("/run").rpartition("/")[2]
-    print(f"{program}: {message}", file=sys.stderr, flush=True)
+    print(f"{Path(sys.argv[0]).name}: {message}", file=sys.stderr, flush=True)
 
 
 def main(tool: Callable[[], int]) -> NoReturn:
@@ -54,21 +52,6 @@ def main(tool: Callable[[], int]) -> NoReturn:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-
-
-def main_in_venv(module: str) -> NoReturn:
-    """Run a module's main() under the Python that has the packages that set-up installs."""
-
-    def tool() -> int:
-        if Path(sys.prefix).resolve() != paths.VENV.resolve():
-            python = paths.VENV / "bin/python"
-            if not python.exists():
-                raise Error("the Python packages are not installed; run tools/setup")
-            os.execv(python, [str(python), *sys.argv])
-        status: int = importlib.import_module(module).main()
-        return status
-
-    main(tool)
 
 
 def positive(text: str) -> int:

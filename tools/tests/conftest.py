@@ -43,8 +43,9 @@ class Project:
 
         shutil.copytree(TOOLS / "harness", self.root / "tools/harness")
         shutil.copytree(TOOLS / "packages", self.root / "tools/packages")
+        tools = self.root / "tools"
         for tool in ("kernel", "module", "package", "patches", "setup", "vm", "run-steps"):
-            shutil.copy(TOOLS / tool, self.root / "tools")
+            shutil.copy(TOOLS / (tool if tool == "run-steps" else "run"), tools / tool)
         self.write("tools/config/default.config", "CONFIG_SMP=y\n")
         self.write("tools/config/hooks.config", "CONFIG_FIRSTFETCH=y\n")
         self.set_patch("a.c", "a", "hooked")

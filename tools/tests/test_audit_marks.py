@@ -3,7 +3,7 @@
 
 import pytest
 
-from audit import marks
+from harness.audit import marks
 
 PAGE = "Prose may name `mm/other.c`.\n\n| File | Why |\n|---|---|\n| `fs/a.c` | polls |\n"
 

@@ -5,9 +5,9 @@ import copy
 
 import pytest
 
-from audit import exceptions, modules, reads
-from audit.vmlinux import Vmlinux
 from harness import host, paths, port
+from harness.audit import exceptions, modules, reads
+from harness.audit.vmlinux import Vmlinux
 from harness.building import kernel, module
 
 

@@ -3,7 +3,7 @@
 
 import pytest
 
-from audit.shape import Shape
+from harness.audit.shape import Shape
 
 SOUND = {
     "module/main.rs": "mod hooks; mod sys; use hooks::attach; fn f() { control::start(); }",

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from bench import checks, docs, paths, results, rows, stats, tables, targets
-from bench.model import Config, Method
-from bench.results import Figure, Results, RowResult
+from harness.bench import checks, docs, paths, results, rows, stats, tables, targets
+from harness.bench.model import Config, Method
+from harness.bench.results import Figure, Results, RowResult
 from harness.host import Error, probe
 from harness.paths import ROOT
 

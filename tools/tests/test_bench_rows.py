@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from bench import checks, image, memory, parsers, rows, transcript
-from bench.model import Config, Method
-from bench.results import Memory
-from bench.targets import GROUP_SIZES
-from bench.transcript import Block
+from harness.bench import checks, image, memory, parsers, rows, transcript
+from harness.bench.model import Config, Method
+from harness.bench.results import Memory
+from harness.bench.targets import GROUP_SIZES
+from harness.bench.transcript import Block
 from harness.host import Error
 
 COUNTED = Method.INSTRUCTIONS

@@ -93,15 +93,26 @@ def test_a_step_beside_runs_with_the_later_ones_and_its_failure_counts(project, 
     assert done.stdout.endswith("1 passed, 1 failed\n")
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        *("install", "kernel", "lint", "module", "package", "patches", "setup", "try-packages"),
-        *("variants", "vm", "audit/run", "bench/run", "selftests/run", "stress/soak"),
-        *("upstream/build", "upstream/test"),
-    ],
-)
-def test_each_command_starts_from_any_directory(command, tmp_path):
-    done = subprocess.run([TOOLS / command, "--help"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("usage: ")
+def launch(directory, program, *arguments):
+    command = [TOOLS / program, *arguments]
+    return subprocess.run(command, cwd=directory, capture_output=True, text=True)
+
+
+def test_each_command_starts_from_any_directory(tmp_path):
+    names = [line.split()[0] for line in launch(tmp_path, "run").stdout.splitlines()[2:]]
+    assert "selftests" in names
+    for name in names:
+        done = launch(tmp_path, "run", name, "--help")
+        assert done.returncode == 0, done.stderr
+        assert done.stdout.startswith(f"usage: {name} ")
+
+
+@pytest.mark.parametrize("link", ["vm", "setup", "kernel", "module", "variants", "audit/run"])
+def test_the_commands_that_the_docs_show_are_links(link, tmp_path):
+    assert not (TOOLS / link).readlink().is_absolute()
+    assert launch(tmp_path, link, "--help").stdout.startswith(f"usage: {link.split('/')[0]} ")
+
+
+def test_an_unknown_command_is_refused(tmp_path):
+    done = launch(tmp_path, "run", "tset")
+    assert (done.returncode, done.stderr.split(";")[0]) == (2, "run: error: no command 'tset'")

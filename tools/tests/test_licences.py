@@ -3,8 +3,8 @@
 
 import pytest
 
-from audit import linters
 from harness import host
+from harness.audit import linters
 from harness.building import toolchain
 from harness.shipping import notices
 

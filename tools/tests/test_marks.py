@@ -5,7 +5,7 @@ import pytest
 
 from harness import paths, port
 from harness.building import series
-from marks import remove, table
+from harness.suites.marks import remove, table
 
 SOURCE = """\
 /* Unlike firstfetch_fresh(), this is a comment. */

@@ -4,7 +4,7 @@
 import pytest
 
 from harness import host
-from selftests import ktap, plan
+from harness.suites.selftests import ktap, plan
 
 END = "1 selftests: firstfetch: a_test"
 ENTRIES = [

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The comparison of two runs fails whenever they differ, or prove nothing."""
 
-import subprocess
-import sys
-from pathlib import Path
+import contextlib
+import io
+from types import SimpleNamespace
 
 import pytest
 
-from upstream import results, verdict
+from harness.suites.upstream import results, verdict
 
-COMPARE = Path(__file__).parents[1] / "upstream/compare.py"
 TAP = "ok 1 first\nok 2 second pid 17\nok 3 third # SKIP no such thing\nnot ok 4 fourth\n"
 
 
@@ -26,7 +25,9 @@ def compare(tmp_path, both=None, off=None, on=None):
         record(tmp_path / "off", **{**(both or {}), **(off or {})}),
         record(tmp_path / "on", **{"mode": "enforce", "fetches": 9, **(both or {}), **(on or {})}),
     )
-    return subprocess.run([sys.executable, "-B", COMPARE, *runs], capture_output=True, text=True)
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        status = verdict.report(*runs)
+    return SimpleNamespace(returncode=status, stdout=printed.getvalue())
 
 
 def total(result):

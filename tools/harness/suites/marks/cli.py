@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot the kernel whose marks have switches, and check that a test fails without each."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from harness import host, paths, port
+from harness.booting import machine
+from harness.booting.guest import Guest
+
+from . import table
+
+_SECONDS = 3600
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", metavar="FILE", help="such as fs/pipe.c")
+    args = parser.parse_args()
+    if port.IS_ARM64 or not port.IS_DEFAULT:
+        raise host.Error(f"{table.TABLE.name} is for Linux {port.DEFAULT} on x86-64")
+    known = table.read(table.TABLE.read_text())
+    if unknown := [file for file in args.files if file not in known]:
+        raise host.Error(f"{unknown[0]!r} has no mark; {table.TABLE} lists the files", 2)
+
+    command = [
+        *("env", f"--chdir={paths.ROOT / 'tools'}", "/usr/bin/python3", "-B"),
+        *("-m", "harness.suites.marks.remove"),
+        str(paths.BUILD / "selftests/kselftest/firstfetch"),
+        *(args.files or known),
+    ]
+    with tempfile.TemporaryDirectory(dir=paths.BUILD) as directory:
+        # The guest leaves it for a test to mount.
+        path = machine.option_value(Path(directory))
+        share = f"local,path={path},mount_tag=sites,security_model=none"
+        return Guest(command, _SECONDS, "marks", [f"--qemu=-virtfs {share}"]).run()

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run real monitors, unmodified, on a kernel with BTF, and programs under the supervisor."""
+
+import argparse
+from pathlib import Path
+
+from harness import host, paths
+from harness.booting.guest import Guest
+from harness.building import kernel, toolchain
+
+from . import falco
+
+_GUEST = Path(__file__).with_name("guest")
+_SECONDS = 7200
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernel", default="btf", choices=kernel.HOOKED)
+    parser.add_argument("tests", nargs="*", metavar="TEST", help="such as falco or race_falco")
+    args = parser.parse_args()
+
+    output = paths.BUILD / args.kernel / "monitors"
+    driver = falco.driver(kernel.ensure(args.kernel), output / "falco")
+    variables = [f"OUTPUT={output}", f"FALCO={driver.parent}"]
+    host.run(["make", "-s", "-C", _GUEST, *variables], toolchain.environment())
+    command = [_GUEST / "all.sh", output, paths.BUILD, *args.tests]
+    return Guest(command, _SECONDS, args.kernel).run()
