@@ -2,16 +2,25 @@
 #
 # `make help` lists the targets. Each topic has its rules in mk/.
 
+# A kernel developer's shell exports these for other work, so they count only on the command line.
+# They are our own options, and what kselftest, the compilers and cargo would heed.
+# tools/harness/building/toolchain.py does the same for Kbuild.
+FOREIGN := ARCH LINUX KERNEL KDIR MTE TESTS PATCH COMMIT TREE FILES V \
+	KBUILD_% KHDR_% KSRC OUTPUT INSTALL_PATH CROSS_COMPILE LLVM CC CXX AR AS LD %CFLAGS CPPFLAGS \
+	%LDFLAGS LDLIBS TARGET_ARCH CPATH C_INCLUDE_PATH LIBRARY_PATH \
+	RUSTC RUSTC_%WRAPPER %RUSTFLAGS CARGO_BUILD_TARGET CARGO_PROFILE_%
+$(foreach name,$(filter $(FOREIGN),$(.VARIABLES)), \
+	$(if $(filter environment,$(origin $(name))),$(eval undefine $(name))))
+
 CACHE := $(abspath $(or $(FIRSTFETCH_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firstfetch))
 VENV := $(CACHE)/venv
 KERNEL ?= default
 LINUX ?= $(or $(FIRSTFETCH_LINUX),6.12)
 export FIRSTFETCH_LINUX := $(strip $(LINUX))
-# ARCH counts only on the command line, since many shells export it for other purposes.
-ARCH_ASKED := $(strip $(if $(filter command,$(origin ARCH)),$(ARCH),$(FIRSTFETCH_ARCH)))
+ARCH_ASKED := $(strip $(or $(ARCH),$(FIRSTFETCH_ARCH)))
 # As in tools/harness/port.py and paths.py.
 ARM64 := $(filter arm64 aarch64,$(shell echo '$(ARCH_ASKED)' | tr A-Z a-z))
-PORT := $(if $(ARM64),/arm64,$(addprefix /linux-,$(filter-out 6.12,$(LINUX))))
+PORT := $(addprefix /linux-,$(filter-out 6.12,$(LINUX)))$(if $(ARM64),/arm64)
 export FIRSTFETCH_ARCH := $(if $(ARM64),arm64,$(ARCH_ASKED))
 ifdef MTE
 export FIRSTFETCH_MTE := $(strip $(MTE))

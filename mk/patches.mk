@@ -10,13 +10,14 @@ TEST_STEPS += $(if $(shell command -v apt-get),test-supported)
 patch-tree: setup-patches ## make a git tree with the patches' commits, and print its path (or TREE=DIR)
 	@tools/run patches tree $(TREE)
 
-patches: ## write that tree back; its edits go into core-hooks.patch (or PATCH=inspect, COMMIT=N)
+patches: setup-patches ## generate the series from kernel/, after saving that tree's edits there (PATCH=inspect, COMMIT=N)
 	@tools/run patches refresh --patch $(PATCH) $(if $(COMMIT),--commit $(COMMIT)) $(TREE)
 
-test-series: setup-patches ## check that git am and patch -p1 apply the patches alike
+test-series: setup-patches ## check that the series are up to date, and that git am and patch -p1 apply them alike
+	@tools/run patches fresh
 	@tools/run patches check
 
-test-releases: setup-patches ## the same, on every release of this Linux that Debian offers
+test-releases: setup-patches ## check that they apply so to every release of this Linux that Debian offers
 	@tools/run patches releases
 
 test-supported: setup-patches ## as test-releases, but a release newer than those supported only warns

@@ -6,18 +6,21 @@ from pathlib import Path
 
 from . import port
 
-# Each port has its own patches, and its own place for all that is built.
-_PORT = Path(port.ARCH if port.IS_ARM64 else "" if port.IS_DEFAULT else f"linux-{port.LINUX}")
+# Each port has its own place for all that is built.
+_LINUX = Path("" if port.IS_DEFAULT else f"linux-{port.LINUX}")
+_PORT = _LINUX / (port.ARCH if port.IS_ARM64 else "")
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / _PORT
 CONFIGS = ROOT / "tools/config"
 PACKAGE_LISTS = ROOT / "tools/packages"
 PACKAGING = ROOT / "packaging"
-PATCHES = ROOT if port.IS_DEFAULT else ROOT / "patches" / port.LINUX
-CORE_PATCH = PATCHES / "core-hooks.patch"
-INSPECT_PATCH = PATCHES / "inspect-hooks.patch"
-ARM64_PATCH = ROOT / "patches/arm64/arm64-hooks.patch"
+KERNEL = ROOT / "kernel"
+OWN_FILES = KERNEL / "files"
+#: In the order in which they apply.
+SERIES = ("core", "inspect", "arm64")
+#: How the names end of files that editors and patch leave behind.
+LITTER = (".orig", ".rej", "~", ".swp", ".pyc")
 
 CACHE = Path(
     os.environ.get("FIRSTFETCH_CACHE")
@@ -27,16 +30,23 @@ PORT_CACHE = CACHE / _PORT
 STOCK_SOURCE = PORT_CACHE / "source/stock"
 HOOKED_SOURCE = PORT_CACHE / "source/hooked"
 #: Debian's releases of this Linux, which all architectures share.
-RELEASES = (CACHE if port.IS_DEFAULT else PORT_CACHE) / "releases"
+RELEASES = CACHE / _LINUX / "releases"
 #: Where apt installs the source of the default Linux.
 INSTALLED_SOURCES = Path("/usr/src")
 TOOLS = CACHE / "tools"
 VENV = CACHE / "venv"
 #: The files of a guest of another architecture, which its programs are also built against.
-GUEST_ROOT = PORT_CACHE / "root"
+GUEST_ROOT = CACHE / port.ARCH / "root"
 
 #: In a kernel's build directory. The last part is its make target.
 IMAGE = Path("arch/arm64/boot/Image" if port.IS_ARM64 else "arch/x86/boot/bzImage")
+
+
+def series_file(series: str, linux: str = port.LINUX) -> Path:
+    name = f"{series}-hooks.patch"
+    if linux != port.DEFAULT:
+        return ROOT / "patches" / linux / name
+    return ROOT / "patches" / series / name if series in port.ARCHES else ROOT / name
 
 
 def release_tarball(name: str) -> Path:

@@ -11,13 +11,15 @@ _VARIABLE = "FIRSTFETCH_LINUX"
 _ARCH_VARIABLE = "FIRSTFETCH_ARCH"
 
 DEFAULT = "6.12"
-#: The Debian suites that have the source of each Linux.
+#: The Debian suites that have the source of each Linux, oldest Linux first.
 SUITES = {
     DEFAULT: ("bookworm-security", "bookworm-backports", "trixie", "trixie-security"),
     "7.3": ("trixie-backports",),
 }
 #: `make test` fails if the patches do not apply to a release up to this one.
 NEWEST_SUPPORTED = {DEFAULT: "6.12.123", "7.3": "7.3.11"}
+#: Before this release, arm64's rt_sigreturn() lacks a function that its series edits.
+OLDEST_ON_ARM64 = "6.12.117"
 KNOWN = tuple(SUITES)
 
 HOST_ARCH = "x86_64"
@@ -43,8 +45,6 @@ def problem() -> str | None:
         return f"no port to Linux {LINUX!r}; choose from {', '.join(KNOWN)}"
     if ARCH not in ARCHES:
         return f"no port to {ARCH!r}; choose from {', '.join(ARCHES)}"
-    if IS_ARM64 and not IS_DEFAULT:
-        return f"the port to arm64 is of Linux {DEFAULT}, not {LINUX}"
     return None
 
 

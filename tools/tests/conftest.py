@@ -69,6 +69,22 @@ class Project:
     def set_patch(self, file, old, new, name="core-hooks.patch"):
         self.write(name, mail("hooks", file, old, new))
 
+    def set_commit(self, name, subject, file, old, new, brings=()):
+        """The same in kernel/, from which the patches are generated."""
+        text = mail(subject, file, old, new).partition("\n")[2].replace("[PATCH] ", "")
+        listed = "".join(f"Brings: {each}\n" for each in brings)
+        return self.write(f"kernel/{name}.patch", text.replace("\n---\n", f"\n---\n{listed}"))
+
+    def other_linux(self, version, **files):
+        """A copy of the toy kernel as that version, with other text in some of its C files."""
+        tree = shutil.copytree(self.linux, self.linux.with_name(f"linux-{version}"))
+        numbers = "VERSION = {}\nPATCHLEVEL = {}\n".format(*version.split("."))
+        (tree / "Makefile").write_text(numbers + TOY_MAKEFILE.split("\n", 2)[2])
+        for name, text in files.items():
+            (tree / f"{name}.c").write_text(text)
+        self.write("tools/config/linux-7.3.config", "")
+        return str(tree)
+
     def run(self, tool, *arguments, **env):
         command = [self.root / "tools" / tool, *map(str, arguments)]
         return subprocess.run(command, env=self.env | env, capture_output=True, text=True)

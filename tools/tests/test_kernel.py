@@ -3,11 +3,12 @@
 
 import gzip
 import lzma
-import shutil
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import TOOLS
 
 
 def test_only_hooked_kernels_are_patched(project):
@@ -72,9 +73,9 @@ def test_a_warning_fails_every_time(project):
         assert "built with warnings" in project.error("kernel")
 
 
-def test_another_kernel_version_is_refused(project):
-    (project.linux / "Makefile").write_text("VERSION = 6\nPATCHLEVEL = 1\n")
-    assert "is Linux 6.1; the patches need 6.12" in project.error("kernel")
+def test_a_tree_that_is_not_linux_is_refused(project):
+    (project.linux / "Makefile").write_text("all:\n")
+    assert "is not a Linux source tree" in project.error("kernel")
 
 
 def test_no_kernel_build_touches_nothing(project):
@@ -164,23 +165,60 @@ def test_a_revision_is_a_number(project):
 
 def test_a_port_has_its_own_patches_and_kernels(project):
     assert project.build() != []
-    newer = project.linux.with_name("newer")
-    shutil.copytree(project.linux, newer)
-    makefile = newer / "Makefile"
-    makefile.write_text(
-        makefile.read_text().replace("VERSION = 6", "VERSION = 7").replace("= 12", "= 3")
-    )
+    newer = project.other_linux("7.3")
     project.set_patch("a.c", "a", "ported", "patches/7.3/core-hooks.patch")
-    project.write("tools/config/linux-7.3.config", "")
 
-    built = project.ok("kernel", FIRSTFETCH_LINUX=" 7.3\n", FIRSTFETCH_SOURCE=str(newer))
+    built = project.ok("kernel", FIRSTFETCH_LINUX=" 7.3\n", FIRSTFETCH_SOURCE=newer)
     assert built == f"{project.cache}/linux-7.3/kernel/default\n"
     assert "ported" in Path(built.strip(), "arch/x86/boot/bzImage").read_text()
     assert project.build() == []
 
 
-def test_a_port_must_exist_and_fit_the_source(project):
+def test_a_port_must_exist(project):
     assert "choose from 6.12, 7.3" in project.error("kernel", FIRSTFETCH_LINUX="7.4")
-    project.set_patch("a.c", "a", "ported", "patches/7.3/core-hooks.patch")
-    project.write("tools/config/linux-7.3.config", "")
-    assert "the patches need 7.3" in project.error("kernel", FIRSTFETCH_LINUX="7.3")
+
+
+def test_a_nearby_linux_is_told_each_commit_that_does_not_apply(project):
+    project.set_patch("b.c", "b", "inspected", "inspect-hooks.patch")
+    project.set_patch("a.c", "moved", "ported", "patches/7.3/core-hooks.patch")
+    project.set_patch("b.c", "b", "inspected", "patches/7.3/inspect-hooks.patch")
+    project.env["FIRSTFETCH_SOURCE"] = project.other_linux("7.2", a="moved\n", b="gone\n")
+    said = project.error("kernel")
+    assert "is Linux 7.2, and these are the patches for 6.12" in said
+    assert 'a.c: hunk 1 does not apply; in core-hooks.patch, commit 1 ("hooks")' in said
+    assert 'b.c: hunk 1 does not apply; in inspect-hooks.patch, commit 1 ("hooks")' in said
+    assert "LINUX=7.3" in said
+    said = project.error("kernel", FIRSTFETCH_LINUX="7.3")
+    assert "b.c: hunk 1" in said and "a.c" not in said and "make patch-tree" in said
+
+
+def test_a_nearby_linux_that_takes_the_patches_is_built_with_a_warning(project):
+    done = project.run("kernel", FIRSTFETCH_SOURCE=project.other_linux("6.18"))
+    assert "is Linux 6.18, and these are the patches for 6.12" in done.stderr
+    assert (done.returncode, project.image()) == (0, ["hooked", "b"])
+
+
+FOREIGN = (
+    *("KBUILD_OUTPUT", "KBUILD_EXTMOD", "ARCH", "CROSS_COMPILE", "KCFLAGS", "KCONFIG_CONFIG"),
+    *("LOCALVERSION", "HOSTCFLAGS", "INSTALL_MOD_PATH", "CPATH", "RUSTFLAGS", "CONFIG_KASAN"),
+)
+
+
+def test_kbuild_inherits_nothing_that_was_exported_for_other_work(project):
+    makefile = project.linux / "Makefile"
+    makefile.write_text(makefile.read_text() + "\tenv >$(O)/environment\n")
+    project.ok("kernel", **dict.fromkeys(FOREIGN, "theirs"), KBUILD_SIGN_PIN="1234")
+    seen = (project.cache / "kernel/default/environment").read_text()
+    assert "theirs" not in seen and "KBUILD_SIGN_PIN=1234" in seen
+
+
+@pytest.mark.parametrize("name", ["KDIR", "KERNEL", "LINUX", "CROSS_COMPILE", "CC", "RUSTFLAGS"])
+def test_make_takes_a_variable_only_from_its_command_line(name):
+    def shown(*arguments, **exported):
+        env = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"]} | exported
+        recipe = f"--eval=show: ; @echo '$({name})'; env"
+        command = ["make", "-C", TOOLS.parent, recipe, "show", *arguments]
+        return subprocess.check_output(command, env=env, text=True)
+
+    assert "theirs" not in shown(**{name: "theirs"})
+    assert "theirs" in shown(f"{name}=theirs")

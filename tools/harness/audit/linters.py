@@ -16,6 +16,8 @@ _BUILD = Path("build")
 _CHECKPATCH = paths.STOCK_SOURCE / "scripts/checkpatch.pl"
 # Both are about unsafe_get_user(), a macro that the kernel gave a label.
 _PATCH_OPTIONS = ("--showfile", "--ignore", "MACRO_ARG_UNUSED,MACRO_WITH_FLOW_CONTROL")
+# The conditions for the series upset these rules. The patches, which have none, are held to them.
+_OWN_OPTIONS = ("--ignore", "BLOCK_COMMENT_STYLE,EXPORT_SYMBOL,MACRO_ARG_UNUSED")
 # A later checkpatch asks for kzalloc_obj(), which Linux 6.12 lacks.
 _FILE_OPTIONS = ("--file", *([] if port.IS_DEFAULT else ["--ignore", "ALLOC_WITH_SIZEOF"]))
 
@@ -60,6 +62,8 @@ def _checkpatch_one(title: str, arguments: host.Command, text: str = "") -> bool
 def _checkpatch() -> bool:
     """Each commit goes by itself: checkpatch reads only the first message of its input."""
     files = _files(".c", ".h")
+    ours = [file for file in files if (paths.ROOT / file).is_relative_to(paths.OWN_FILES)]
+    files = [file for file in files if file not in ours]
     with ThreadPoolExecutor(host.cpu_count()) as pool:
         jobs = [
             pool.submit(
@@ -71,6 +75,7 @@ def _checkpatch() -> bool:
             for patch in series.patches()
             for number, commit in enumerate(series.commits(patch), 1)
         ]
+        jobs.append(pool.submit(_checkpatch_one, "", [*_FILE_OPTIONS, *_OWN_OPTIONS, *ours]))
         for start in range(0, len(files), 8):
             jobs.append(pool.submit(_checkpatch_one, "", [*_FILE_OPTIONS, *files[start:][:8]]))
     return all(job.result() for job in jobs)

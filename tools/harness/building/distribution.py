@@ -17,7 +17,7 @@ _SUFFIX = "-firstfetch"
 _OWN_KEY = '"certs/signing_key.pem"'
 _CERTIFICATES = ("SYSTEM_TRUSTED_KEYS", "SYSTEM_REVOCATION_KEYS", "SYSTEM_BLACKLIST_HASH_LIST")
 # Hardening, which is not ours to turn off.
-_NOT_ON_ARM64 = ("CONFIG_CFI_CLANG", "CONFIG_ARM64_SW_TTBR0_PAN")
+_NOT_ON_ARM64 = ("CONFIG_CFI", "CONFIG_CFI_CLANG", "CONFIG_ARM64_SW_TTBR0_PAN")
 # Facts about the compilers, which nobody chose.
 _PROBED = re.compile(
     r"CONFIG_(CC|GCC|CLANG|AS|LD|LLD|RUSTC|RUST_IS|BINDGEN|PAHOLE|TOOLS|HAS|HAVE|ARCH)_(?!OPT|PLUG)"

@@ -43,6 +43,7 @@ def _required(name: str) -> kconfig.Config:
         fragments.insert(1, port.ARCH)
     if name not in DISTRIBUTED and not port.IS_DEFAULT:
         fragments.append(f"linux-{port.LINUX}")
+        fragments += [f"linux-{port.LINUX}-{port.ARCH}"] if port.IS_ARM64 else []
     return kconfig.fragments(fragments) | _MODULE_NEEDS
 
 

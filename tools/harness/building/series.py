@@ -6,6 +6,7 @@ import email.policy
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from harness import host, paths, port
 
 _MAIL_START = re.compile(r"^(?=From [0-9a-f]{40} Mon Sep 17 00:00:00 2001$)", re.MULTILINE)
 _FILE_NAME = re.compile(r"^(?:--- a|\+\+\+ b)/(\S+)", re.MULTILINE)
+_NEW_FILE = re.compile(r"^--- /dev/null\n\+\+\+ b/(\S+)", re.MULTILINE)
 _TROUBLE = re.compile(r"Hunk #(\d+) .*?(FAILED|ignored|fuzz \d+)")
 _OUTCOMES = {"FAILED": "does not apply", "ignored": "finds no file to patch"}
 
@@ -34,13 +36,28 @@ class Commit:
         return set(_FILE_NAME.findall(self.text))
 
 
-def patches() -> list[Path]:
-    """The patches in the order they apply. On x86-64, inspection is optional."""
-    if not paths.CORE_PATCH.exists():
-        raise host.Error(f"{paths.CORE_PATCH} is missing")
+class Misfit(host.Error):
+    """Patches that do not apply."""
+
+    def __init__(self, message: str, commits: int) -> None:
+        super().__init__(message)
+        #: How many commits are to blame.
+        self.commits = commits
+
+
+def names(linux: str = port.LINUX) -> list[str]:
+    """This port's series in the order they apply. On x86-64, inspection is optional."""
     if port.IS_ARM64:
-        return [paths.CORE_PATCH, paths.INSPECT_PATCH, paths.ARM64_PATCH]
-    return [patch for patch in (paths.CORE_PATCH, paths.INSPECT_PATCH) if patch.exists()]
+        return list(paths.SERIES)
+    return ["core", *(["inspect"] if paths.series_file("inspect", linux).exists() else [])]
+
+
+def patches(linux: str = port.LINUX) -> list[Path]:
+    files = [paths.series_file(name, linux) for name in names(linux)]
+    for file in files:
+        if not file.exists():
+            raise host.Error(f"{file} is missing; run `make patches`")
+    return files
 
 
 def commits(patch: Path) -> list[Commit]:
@@ -48,9 +65,13 @@ def commits(patch: Path) -> list[Commit]:
     return [Commit(mail) for mail in _MAIL_START.split(text) if mail.strip()]
 
 
-def touched_files() -> set[str]:
+def touched_files(linux: str = port.LINUX) -> set[str]:
     """Every file that a commit of any patch creates, changes or deletes."""
-    return {name for patch in patches() for commit in commits(patch) for name in commit.files}
+    return {name for patch in patches(linux) for commit in commits(patch) for name in commit.files}
+
+
+def created_files(patch: Path) -> set[str]:
+    return {name for commit in commits(patch) for name in _NEW_FILE.findall(commit.text)}
 
 
 def copy_files(names: Iterable[str], tree: Path, directory: Path) -> None:
@@ -89,9 +110,12 @@ def _patch(patch: Path, mails: list[Commit], tree: Path) -> list[str]:
         printed = host.output(command, os.environ | {"LC_ALL": "C"}, stdin=text)
     except host.Error as error:
         reasons = list(_troubled_hunks(patch, mails, str(error)))
+        blamed = {line.partition("; in ")[2] for line in reasons if " fuzz " not in line}
         reasons += [line for line in str(error).splitlines() if line.startswith("patch: ")]
-        heading = f"{patch.name} does not apply to this kernel source:"
-        raise host.Error("\n  ".join([heading, *(reasons or [str(error)])])) from None
+        several = blamed and len(mails) > 1
+        count = f", in {len(blamed)} of its {len(mails)} commits" if several else ""
+        heading = f"{patch.name} does not apply to this kernel source{count}:"
+        raise Misfit("\n  ".join([heading, *(reasons or [str(error)])]), len(blamed)) from None
     return list(_troubled_hunks(patch, mails, printed))
 
 
@@ -103,8 +127,30 @@ def apply(patch: Path, tree: Path) -> list[str]:
     return _patch(patch, commits(patch), tree)
 
 
+def apply_all(tree: Path, linux: str = port.LINUX) -> list[str]:
+    """The same for each series of a port. A failure names the hunks of all of them."""
+    fuzzy: list[str] = []
+    misfits: list[Misfit] = []
+    for patch in patches(linux):
+        try:
+            fuzzy += apply(patch, tree)
+        except Misfit as misfit:
+            misfits.append(misfit)
+    if misfits:
+        message = "\n  ".join(["\n".join(map(str, misfits)), *fuzzy])
+        raise Misfit(message, sum(misfit.commits for misfit in misfits))
+    return fuzzy
+
+
+def try_on(tree: Path, linux: str = port.LINUX) -> list[str]:
+    """As apply_all(), on a copy."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy_files(touched_files(linux), tree, Path(scratch))
+        return apply_all(Path(scratch), linux)
+
+
 def apply_commit(patch: Path, commit: Commit, tree: Path) -> list[str]:
-    """The same for one commit of the series."""
+    """As apply(), for one commit of the series."""
     return _patch(patch, [commit], tree)
 
 

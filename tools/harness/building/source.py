@@ -85,10 +85,8 @@ def version(tree: Path) -> str | None:
 
 
 def _check_tree(tree: Path) -> None:
-    if not (release := version(tree)):
+    if not version(tree):
         raise host.Error(f"{origin()} is not a Linux source tree")
-    if release.split(".")[:2] != port.LINUX.split("."):
-        raise host.Error(f"{origin()} is Linux {release}; the patches need {port.LINUX}")
     if (tree / ".config").exists():
         raise host.Error(f"{origin()} has been built in; run `make mrproper` there first")
 
@@ -147,6 +145,33 @@ def _install(staged: Path, target: Path) -> None:
         staged.replace(target)
 
 
+def _misfits(linux: str) -> int:
+    try:
+        series.try_on(paths.STOCK_SOURCE, linux)
+    except series.Misfit as misfit:
+        return misfit.commits
+    return 0
+
+
+def _apply(tree: Path) -> None:
+    """The source may be of another Linux than the port's, to which the patches are tried anyway."""
+    release = str(version(paths.STOCK_SOURCE))
+    if release.split(".")[:2] == port.LINUX.split("."):
+        series.warn(series.apply_all(tree))
+        return
+    other = f"{origin()} is Linux {release}, and these are the patches for {port.LINUX}."
+    try:
+        series.warn(series.apply_all(tree))
+    except series.Misfit as misfit:
+        ports = (linux for linux in port.KNOWN if paths.series_file("core", linux).exists())
+        count, nearest = min((_misfits(linux), linux) for linux in ports)
+        advice = "`make patch-tree` makes a tree in which to mend them; see docs/porting.md."
+        if count < misfit.commits:
+            advice = f"Try LINUX={nearest}: {count} of its commits fail, and {misfit.commits} here."
+        raise host.Error(f"{other}\n{misfit}\n{advice}") from None
+    host.say(f"warning: {other} They apply, but mark no read that only that Linux has.")
+
+
 def update_hooked() -> Path:
     update_stock()
     if hooked_is_current():
@@ -158,8 +183,7 @@ def update_hooked() -> Path:
     names = current | set((host.read_stamp(_HOOKED_FILES) or "").split())
     with tempfile.TemporaryDirectory(dir=paths.HOOKED_SOURCE.parent) as staging:
         series.copy_files(names, paths.STOCK_SOURCE, Path(staging))
-        for patch in patches:
-            series.warn(series.apply(patch, Path(staging)))
+        _apply(Path(staging))
         _HOOKED_STAMP.unlink(missing_ok=True)
         host.write_stamp(_HOOKED_FILES, "\n".join(sorted(names)))
         if not paths.HOOKED_SOURCE.is_dir() or host.read_stamp(_HOOKED_BASE) != base:

@@ -2,6 +2,7 @@
 """Which compilers build the kernel and its modules."""
 
 import os
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness import host, paths, port
@@ -14,15 +15,34 @@ ARM64_CC = paths.ROOT / "tools/arm64-cc"
 _X86_OBJCOPY = "OBJCOPY=objcopy -R .note.gnu.property"
 MAKE_VARIABLES = ("LLVM=1", "ARCH=arm64" if port.IS_ARM64 else _X86_OBJCOPY)
 
+# Make takes every variable of the environment as its own, so Kbuild heeds far more names than it
+# documents. A build therefore inherits only these.
+_INHERITED = (
+    # The user and the machine
+    *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TERM", "LANG", "LC_*", "TZ", "XDG_*", "SUDO_*"),
+    # Where the tools are, and where they keep things
+    *("FIRSTFETCH_*", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CCACHE_*", "PYENV_*", "RUSTUP_*"),
+    *("RUST_LIB_SRC", "CARGO_HOME", "CARGO_TARGET_DIR"),
+    # How to reach the registries
+    *("*_proxy", "*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "GIT_SSL_*", "SSH_AUTH_SOCK", "PIP_*"),
+    *("APT_CONFIG", "CARGO_HTTP_*", "CARGO_NET_*", "CARGO_REGISTR*", "CONDA_*", "MAMBA_*"),
+    # Who signs a package or a module, and when it was built
+    *("DEBEMAIL", "DEBFULLNAME", "KBUILD_SIGN_PIN", "OPENSSL_*", "PKCS11_*", "SOFTHSM2_CONF"),
+    *("KBUILD_BUILD_USER", "KBUILD_BUILD_HOST", "KBUILD_BUILD_TIMESTAMP", "SOURCE_DATE_EPOCH"),
+)
+
 
 def llvm_prefix(major: int = LLVM_MAJOR) -> Path:
     return Path(os.environ.get("FIRSTFETCH_LLVM") or f"/usr/lib/llvm-{major}")
 
 
 def environment(llvm_major: int = LLVM_MAJOR) -> dict[str, str]:
-    """The environment for Kbuild, free of what an outer make would pass down."""
-    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "DESTDIR", "KDIR", "ARCH")
-    env = {name: value for name, value in os.environ.items() if name not in inherited}
+    """The environment for Kbuild, the compilers and cargo."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name, pattern) for pattern in _INHERITED)
+    }
     llvm = llvm_prefix(llvm_major)
     search = [llvm / "bin", paths.TOOLS / "bin", env.get("PATH", os.defpath), "/usr/sbin", "/sbin"]
     env["PATH"] = os.pathsep.join(map(str, search))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Edit the patches in a kernel tree, and check that they apply."""
+"""Generate the patches from kernel/, edit them in a kernel tree, and check that they apply."""
 
 import argparse
 from pathlib import Path
@@ -7,9 +7,8 @@ from pathlib import Path
 from harness import paths
 from harness.building import series, source
 
-from . import applies, edit, releases
+from . import applies, edit, generate, releases
 
-PATCHES = {"core": paths.CORE_PATCH, "inspect": paths.INSPECT_PATCH, "arm64": paths.ARM64_PATCH}
 _TREE = paths.PORT_CACHE / "source/edit"
 
 
@@ -19,11 +18,20 @@ def _tree(args: argparse.Namespace) -> None:
 
 
 def _refresh(args: argparse.Namespace) -> None:
-    edit.refresh(args.tree.resolve(), PATCHES[args.patch], args.commit)
+    if args.tree != _TREE or _TREE.exists():
+        edit.save(args.tree.resolve(), args.patch, args.commit)
+    generate.write()
+    generate.check()
+
+
+def _fresh(_args: argparse.Namespace) -> None:
+    generate.check()
+    print("the series of every port are what kernel/ gives")
 
 
 def _check(_args: argparse.Namespace) -> None:
     applies.check(source.stock())
+    applies.check_order(source.stock())
     for patch in series.patches():
         print(f"{patch.name}: `git am` and `patch -p1` give the same tree")
         for number, commit in enumerate(series.commits(patch), 1):
@@ -38,9 +46,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     new = commands.add_parser("tree", help="make a git tree with a commit for each of the patches'")
-    update = commands.add_parser("refresh", help="write the tree's commits and edits back")
+    update = commands.add_parser("refresh", help="save a tree's edits, and generate the patches")
     update.add_argument(
-        "--patch", default="core", choices=list(PATCHES), help="takes the edits; default: core"
+        "--patch", default="core", choices=paths.SERIES, help="takes the edits; default: core"
     )
     update.add_argument(
         "--commit",
@@ -50,6 +58,7 @@ def main() -> int:
     )
     for command in (new, update):
         command.add_argument("tree", nargs="?", type=Path, default=_TREE)
+    commands.add_parser("fresh", help="check that the patches are what kernel/ gives")
     commands.add_parser("check", help="apply the patches with `git am` and with `patch -p1`")
     each = commands.add_parser("releases", help="the same, on each release that Debian offers")
     each.add_argument(
@@ -58,5 +67,6 @@ def main() -> int:
         help="only warn of a release newer than those supported, and ask the mirrors once a day",
     )
     args = parser.parse_args()
-    {"tree": _tree, "refresh": _refresh, "check": _check, "releases": _releases}[args.command](args)
+    actions = {"tree": _tree, "refresh": _refresh, "fresh": _fresh, "check": _check}
+    (actions | {"releases": _releases})[args.command](args)
     return 0

@@ -1,39 +1,53 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Make a kernel tree to edit, and write the patches from it.
+"""Make a kernel tree to edit, and save its commits in kernel/.
 
 The tree is a git repository. Its first commit is the released kernel. Each patch follows as
 an empty commit that bears the patch's file name, and then the commits of its series. Those
 empty commits survive a rebase, so they always show where each patch begins.
 """
 
+import json
+import os
+import shutil
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from harness import host
+from harness import host, paths, port
 from harness.building import series, source
 
-from . import applies
+from . import applies, change, generate, store
 from .git import Repository
 
-_LITTER = (".orig", ".rej", "~", ".swp", ".pyc")
-_FORMAT = ("--zero-commit", "--no-signature", "--no-renames", "--abbrev=12")
+_STAMP = ".git/firstfetch.json"
+_MESSAGE = "--format=From: %an <%ae>%nDate: %aD%nSubject: %s%n%n%b"
+_MARKER = """\
+From 0000000000000000000000000000000000000000 Mon Sep 17 00:00:00 2001
+From: firstfetch <firstfetch@localhost>
+Subject: {}
+
+"""
+_MENDING = (
+    "The tree is {}, where `git am` has stopped at the first of those commits. Make the edits that "
+    "its .rej files show, delete those, and run `git add -Af && git am --continue`. When all "
+    "commits are in, run `make patches`."
+)
 
 
 def _commits(repository: Repository) -> dict[str, list[str]]:
-    """The hashes of each patch's commits, in order, by the patch's file name."""
-    names = [patch.name for patch in series.patches()]
+    """The hashes of each patch's commits, in order, by the name of its series."""
+    names = {paths.series_file(name).name: name for name in series.names()}
     found: dict[str, list[str]] = {}
     current = None
     for line in repository.git("log", "--reverse", "--format=%H %s").splitlines()[1:]:
         commit, _, subject = line.partition(" ")
-        if subject in names and subject not in found:
-            current = found[subject] = []
+        if subject in names and names[subject] not in found:
+            current = found[names[subject]] = []
         elif current is None:
             break
         else:
             current.append(commit)
-    if list(found) != names or not all(found.values()):
+    if list(found) != series.names() or not all(found.values()):
         raise host.Error(
             f"after its first commit, {repository.directory} must have an empty commit and then a "
             f"series for each of these, which is its subject: {', '.join(names)}"
@@ -41,46 +55,46 @@ def _commits(repository: Repository) -> dict[str, list[str]]:
     return found
 
 
-def _record(repository: Repository, patch: Path, tip: str) -> None:
-    """Note that the patch, as it is, holds the commits up to `tip`."""
-    host.write_stamp(_stamp(repository, patch), f"{host.digest(patch.read_bytes())} {tip}")
-
-
-def _stamp(repository: Repository, patch: Path) -> Path:
-    return repository.directory / ".git" / f"{patch.name}.stamp"
-
-
-def _recorded_tip(repository: Repository, patch: Path) -> str:
-    digest, _, tip = (host.read_stamp(_stamp(repository, patch)) or "").partition(" ")
-    if digest != host.digest(patch.read_bytes()):
-        raise host.Error(
-            f"{patch.name} has changed since {repository.directory} was made from it, and would "
-            "lose that change: make a new tree, and carry your edits over"
-        )
-    return tip
+def _record(tree: Path, tip: str) -> None:
+    """Note that kernel/, as it is, holds the commits up to `tip`."""
+    present = {name for patch in series.patches() for name in series.created_files(patch)}
+    last = series.names()[-1]
+    ours = {name: host.digest(generate.rendered(name, last, port.LINUX)) for name in present}
+    (tree / _STAMP).write_text(json.dumps({"tip": tip, "commits": store.digest(), "ours": ours}))
 
 
 def make_tree(tree: Path) -> None:
     if tree.exists():
         raise host.Error(f"{tree} exists; remove it, or name another directory")
+    generate.write()
     stock = source.stock()
-    applies.check_hunks(stock)
+    mails = b"".join(
+        _MARKER.format(patch.name).encode() + patch.read_bytes() + b"\n"
+        for patch in series.patches()
+    )
     tree.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=tree.parent) as staging:
         copy = Path(staging) / "linux"
         host.output(["cp", "-a", "--reflink=auto", f"{stock}/.", copy])
-        repository = Repository.create(copy)
-        for patch in series.patches():
-            repository.git("commit", "--quiet", "--allow-empty", f"--message={patch.name}")
-            repository.am(patch)
-            _record(repository, patch, repository.git("rev-parse", "HEAD").strip())
+        Repository.create(copy)
+        _record(copy, "")
         copy.rename(tree)
+    repository = Repository(tree)
+    try:
+        repository.git("am", "--quiet", "--empty=keep", "--reject", stdin=os.fsdecode(mails))
+    except host.Error as stopped:
+        try:
+            applies.check_hunks(stock)
+        except host.Error as hunks:
+            raise host.Error(f"{hunks}\n{_MENDING.format(tree)}") from None
+        raise stopped
+    _record(tree, repository.head())
 
 
 def _edited_files(repository: Repository) -> list[str]:
     changed = repository.names("diff", "--name-only", "--no-renames", "HEAD")
     new = repository.names("ls-files", "--others")
-    return sorted({*changed, *(name for name in new if not name.endswith(_LITTER))})
+    return sorted({*changed, *(name for name in new if not name.endswith(paths.LITTER))})
 
 
 def _share_out(
@@ -100,7 +114,7 @@ def _share_out(
 
 def _fold(repository: Repository, shares: dict[str, list[str]]) -> None:
     """Amend each commit with the edits to its files. If that fails, they stay uncommitted."""
-    before = repository.git("rev-parse", "HEAD").strip()
+    before = repository.head()
     repository.git("reset", "--quiet")
     for commit, files in shares.items():
         repository.git("--literal-pathspecs", "add", "--force", "--", *files)
@@ -122,37 +136,81 @@ def _fold(repository: Repository, shares: dict[str, list[str]]) -> None:
         ) from None
 
 
-def refresh(tree: Path, edited: Path, number: int | None) -> None:
-    """Put the tree's uncommitted edits into the patch `edited`, and write out what has changed.
+def _edit(repository: Repository, commit: str, name: str) -> change.Edit:
+    """With as much context as it takes for each hunk to fit in one place only."""
+    before, context = repository.git("show", f"{commit}^:{name}"), 3
+    while True:
+        diff = repository.git("diff", f"--unified={context}", f"{commit}^!", "--", name)
+        edit = change.edits(diff)[name]
+        if not any(hunk.is_ambiguous(before) for hunk in edit.hunks):
+            return edit
+        context += 1
 
-    `number` chooses one commit of that patch for all of the edits, counting from 1.
+
+def _change(repository: Repository, commit: str, ours: set[str]) -> change.Change:
+    """The files that the commit creates join `ours`."""
+    listing = repository.names("diff", "--name-status", "--no-renames", f"{commit}^!")
+    files = dict(zip(listing[1::2], listing[::2], strict=True))
+    for name, status in files.items():
+        if status not in "AM" or name.endswith(paths.LITTER):
+            raise host.Error(f"a commit deletes {name}, or adds it by mistake; take that back")
+    ours |= {name for name, status in files.items() if status == "A"}
+    return change.Change(
+        repository.git("log", "-1", _MESSAGE, commit).strip(),
+        tuple(name for name in files if name in ours),
+        {name: _edit(repository, commit, name) for name in files if name not in ours},
+    )
+
+
+def _check_ours(tree: Path, digests: dict[str, str]) -> None:
+    """The tree has each of our files for one port only, so an edit there would lose the others."""
+    for name, digest in digests.items():
+        if not (tree / name).exists() or host.digest((tree / name).read_bytes()) != digest:
+            raise host.Error(
+                f"{name} is a file that we add: edit kernel/files/{name}, and restore it in {tree}"
+            )
+
+
+def save(tree: Path, edited: str, number: int | None) -> None:
+    """Put the tree's uncommitted edits into the series `edited`, and save what has changed.
+
+    `number` chooses one commit of that series for all of the edits, counting from 1.
     """
-    if not (tree / "Kconfig").is_file() or not (tree / ".git").is_dir():
+    if not (tree / _STAMP).is_file():
         raise host.Error(f"{tree} is not a kernel tree that `make patch-tree` made")
     if (tree / ".config").exists():
         raise host.Error(f"{tree} has been built in; run `make mrproper` there, and build with O=")
-    if edited not in series.patches():
-        raise host.Error(f"{edited} is missing")
-    repository = Repository(tree)
-    if not repository.git("branch", "--show-current").strip():
-        raise host.Error(f"{tree} is not on a branch; finish the rebase there first")
-    tips = {patch: _recorded_tip(repository, patch) for patch in series.patches()}
+    if edited not in series.names():
+        raise host.Error(f"this port has no series `{edited}`")
+    repository, stamp = Repository(tree), json.loads((tree / _STAMP).read_text())
+    if any((tree / ".git").glob("rebase-*")):
+        raise host.Error(f"{tree} is in the middle of `git am` or a rebase; finish that first")
+    files = _edited_files(repository)
+    if not files and repository.head() == stamp["tip"]:
+        return
+    if stamp["commits"] != store.digest():
+        raise host.Error(
+            f"kernel/ has changed since {tree} was made from it, and would lose that change: "
+            "make a new tree, and carry your edits over"
+        )
+    _check_ours(tree, stamp["ours"])
 
-    targets = _commits(repository)[edited.name]
+    targets = _commits(repository)[edited]
     if number is not None:
         if not 1 <= number <= len(targets):
-            raise host.Error(f"{edited.name} has commits 1 to {len(targets)}, and no {number}")
+            raise host.Error(f"{edited} has commits 1 to {len(targets)}, and no {number}")
         targets = [targets[number - 1]]
-    _fold(repository, _share_out(repository, _edited_files(repository), targets))
+    _fold(repository, _share_out(repository, files, targets))
 
-    commits = _commits(repository)
-    for patch, tip in tips.items():
-        first, last = commits[patch.name][0], commits[patch.name][-1]
-        if last == tip:
-            host.say(f"{patch.name}: no changes")
-            continue
-        text = repository.git("format-patch", "--stdout", *_FORMAT, f"{first}^..{last}")
-        patch.write_bytes(text.encode(errors="surrogateescape"))
-        _record(repository, patch, last)
-        totals = repository.git("diff", "--shortstat", "--no-renames", f"{first}^", last)
-        host.say(f"{patch.name}: {len(commits[patch.name])} commits, {totals.strip()}")
+    ours: set[str] = set()
+    wanted = {
+        name: [_change(repository, commit, ours) for commit in commits]
+        for name, commits in _commits(repository).items()
+    }
+    store.save(wanted, port.LINUX)
+    for name in ours - stamp["ours"].keys():
+        (paths.OWN_FILES / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(tree / name, paths.OWN_FILES / name)
+        stamp["ours"][name] = host.digest((tree / name).read_bytes())
+    stamp |= {"tip": repository.head(), "commits": store.digest()}
+    (tree / _STAMP).write_text(json.dumps(stamp))

@@ -34,13 +34,16 @@ class Repository:
         repository.git("commit", "--quiet", "--allow-empty", "--message=Linux, as released")
         return repository
 
-    def git(self, *arguments: str | Path) -> str:
+    def git(self, *arguments: str | Path, stdin: str = "") -> str:
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         env["GIT_CONFIG_COUNT"] = str(len(_SETTINGS))
         for index, (key, value) in enumerate(_SETTINGS.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return host.output(["git", *arguments], env, self.directory)
+        return host.output(["git", *arguments], env, self.directory, stdin)
+
+    def head(self) -> str:
+        return self.git("rev-parse", "HEAD").strip()
 
     def names(self, command: str, *arguments: str) -> list[str]:
         """Run a command that lists files."""

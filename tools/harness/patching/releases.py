@@ -64,6 +64,9 @@ def check(supported_only: bool) -> None:
         else:
             _fetch(every_suite=True)
         others = _others()
+        if port.IS_ARM64:
+            host.say(f"the series for arm64 needs Linux {port.OLDEST_ON_ARM64} or later")
+            others = [name for name in others if not choice.is_older(name, port.OLDEST_ON_ARM64)]
         for name in others:
             is_excused = supported_only and choice.is_older(supported, name)
             if not _passes(name, releases.unpack(name), "WARNING" if is_excused else "FAILED"):

@@ -12,8 +12,8 @@ from . import apt, releases
 
 
 def _patches() -> list[Path]:
-    """A new port needs its source before it has any patches."""
-    return series.patches() if paths.CORE_PATCH.exists() else []
+    """Set-up comes before `make patches`, which makes a new port's."""
+    return series.patches() if paths.series_file("core").exists() else []
 
 
 def _inputs() -> str:

@@ -87,9 +87,9 @@ def ensure() -> None:
     if not apt.available():
         raise host.Error("the arm64 guest is made of Debian's packages, and there is no apt here")
     host.say(f"unpacking Debian for arm64 into {paths.GUEST_ROOT}")
-    paths.PORT_CACHE.mkdir(parents=True, exist_ok=True)
+    paths.GUEST_ROOT.parent.mkdir(parents=True, exist_ok=True)
     host.run_as_root(["apt-get", "-qq", "update"])
-    with tempfile.TemporaryDirectory(dir=paths.PORT_CACHE) as name:
+    with tempfile.TemporaryDirectory(dir=paths.GUEST_ROOT.parent) as name:
         root = Path(name, "root")
         _unpack(Path(name), root)
         shutil.rmtree(paths.GUEST_ROOT, ignore_errors=True)
@@ -106,7 +106,7 @@ def ensure_lmbench() -> None:
     if lmbench_version():
         return
     host.say(f"unpacking lmbench from Debian's non-free component into {paths.GUEST_ROOT}")
-    with tempfile.TemporaryDirectory(dir=paths.PORT_CACHE) as name:
+    with tempfile.TemporaryDirectory(dir=paths.GUEST_ROOT.parent) as name:
         [package] = _archive("non-free", Path(name)).download(["lmbench"])
         host.output(["dpkg-deb", "--extract", package, paths.GUEST_ROOT])
         host.write_stamp(_LMBENCH_STAMP, unquote(package.name).split("_")[1])

@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Double-fetch protection, as the accessors and their callers see it.
+ * Include <linux/uaccess.h> to get this file.
+ *
+ * A fetch is a read of user memory. A scope is one operation, usually a system
+ * call, within which each address keeps the value of its first fetch. The
+ * provider is the module that remembers those values. See
+ * Documentation/security/firstfetch.rst.
+ */
+#ifndef _LINUX_FIRSTFETCH_H
+#define _LINUX_FIRSTFETCH_H
+
+#include <linux/cleanup.h>
+#include <linux/firstfetch_probe.h>
+#include <linux/firstfetch_types.h>
+#include <linux/jump_label.h>
+#include <linux/sched.h>
+
+struct page;
+
+/**
+ * struct firstfetch_word - the outcome of a get_user()
+ * @val: the value to use, or 0 after an error
+ * @err: 0 or a negative error
+ *
+ * Returned by value, so that both members stay in registers.
+ */
+struct firstfetch_word {
+	u64 val;
+	int err;
+};
+
+/**
+ * firstfetch_copy() - copy from user memory, through the provider
+ * @dst: where to
+ * @src: where from; checked by access_ok(), or masked
+ * @n: how many bytes
+ *
+ * Stands in for raw_copy_from_user() while firstfetch_enabled(). Outside a
+ * scope, and in an interrupt, it is a plain copy.
+ *
+ * Context: Any. It takes page faults unless they are disabled.
+ * Return: the number of bytes that were not copied.
+ */
+unsigned long firstfetch_copy(void *dst, const void __user *src, unsigned long n);
+
+/**
+ * firstfetch_word() - exchange a value just read for the first one
+ * @src: where it was read from
+ * @val: what was read
+ * @n: its size: 1, 2, 4 or 8
+ *
+ * get_user() reads first and asks afterwards, so that a bad address faults
+ * exactly as it does without a provider. Call it only while firstfetch_active().
+ *
+ * Context: Any, with user access closed. It may take a page fault unless they
+ * are disabled.
+ * Return: the value that the scope first fetched from @src, or -EFAULT.
+ */
+struct firstfetch_word firstfetch_word(const void __user *src, u64 val, size_t n);
+
+/**
+ * firstfetch_strncpy() - strncpy_from_user(), through the provider
+ * @dst: where to
+ * @src: the string
+ * @count: the size of @dst, above 0
+ *
+ * The usual loop reads whole words, and so past the end of the string. This
+ * fetches the string and its NUL alone, which leaves its neighbours free to
+ * change. Call it only while firstfetch_active().
+ *
+ * Return: as strncpy_from_user().
+ */
+long firstfetch_strncpy(char *dst, const char __user *src, long count);
+
+/**
+ * firstfetch_strnlen() - strnlen_user(), through the provider
+ * @src: the string
+ * @count: the most bytes to look at, above 0
+ *
+ * Measuring a string fetches it, so a later copy finds the same length. Call
+ * it only while firstfetch_active().
+ *
+ * Return: as strnlen_user().
+ */
+long firstfetch_strnlen(const char __user *src, long count);
+
+/**
+ * firstfetch_check_zeroed() - check_zeroed_user(), through the provider
+ * @src: the first byte
+ * @n: how many bytes, above 0
+ *
+ * Fetches up to and including the first byte that is not zero. Call it only
+ * while firstfetch_active().
+ *
+ * Return: as check_zeroed_user().
+ */
+int firstfetch_check_zeroed(const void __user *src, size_t n);
+
+/**
+ * firstfetch_reserve() - get ready for a copy with page faults disabled
+ *
+ * The provider cannot wait for memory in such a copy, and callers retry it for
+ * as long as fault_in_readable() succeeds. That function therefore calls this
+ * one, which lets the provider allocate, or end the loop.
+ *
+ * Return: 0, or a negative error if the copy would be refused.
+ */
+#define firstfetch_reserve()	(firstfetch_unready() ? __firstfetch_reserve() : 0)
+
+/* The out-of-line halves of that, firstfetch_unstage() and firstfetch_secret(). */
+__cold int __firstfetch_reserve(void);
+void __firstfetch_unstage(struct page *page);
+void __firstfetch_secret(void);
+
+#ifdef WITH_INSPECT
+/**
+ * firstfetch_wrote() - tell the provider of a write to user memory
+ * @dst: where it went
+ * @src: what was written; NULL for zeroes; an error pointer if it is not known
+ * @n: how many bytes arrived
+ *
+ * The accessors call it while firstfetch_writes(). It changes nothing that the
+ * scope is replayed, or a caller could aim an output at a checked input.
+ *
+ * Context: Any, with user access closed. It does not sleep.
+ */
+void firstfetch_wrote(const void __user *dst, const void *src, size_t n);
+
+/* The same, for the first @n bytes of @val. */
+__cold void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n);
+
+/* The bytes of the variable @x as such a @val, whatever its type. */
+#define firstfetch_bytes_of(x) ({					\
+	u64 __ff_bytes = 0;						\
+	__builtin_memcpy(&__ff_bytes, (__force const void *)&(x), sizeof(x)); \
+	__ff_bytes;							\
+})
+
+#ifdef CONFIG_FIRSTFETCH_INSPECT
+/* Held by the provider while it wants to hear of writes. */
+DECLARE_STATIC_KEY_FALSE(firstfetch_writes_key);
+
+#define firstfetch_writes()	static_branch_unlikely(&firstfetch_writes_key)
+#else
+#define firstfetch_writes()	false
+#endif
+
+#endif /* WITH_INSPECT */
+#ifdef CONFIG_FIRSTFETCH
+DECLARE_STATIC_KEY_FALSE(firstfetch_key);
+
+/**
+ * firstfetch_enabled() - test whether a provider is attached
+ *
+ * Return: true if the accessors must call their hooks. It is a static branch.
+ */
+#define firstfetch_enabled()	static_branch_unlikely(&firstfetch_key)
+
+/**
+ * firstfetch_active() - test whether the current task's fetches are protected
+ *
+ * For accessors whose usual code should also run outside a scope.
+ *
+ * Return: true if a provider is attached, and a scope is open and not paused.
+ */
+#define firstfetch_active()	\
+	(firstfetch_enabled() && current->firstfetch.scope.gate & FIRSTFETCH_OPEN)
+
+#define firstfetch_unready()	(firstfetch_enabled() && !current->firstfetch.ready)
+
+/* Hide the scope from the accessors. Returns what firstfetch_resume() takes. */
+static __always_inline u32 firstfetch_pause(void)
+{
+	u32 gate = current->firstfetch.scope.gate;
+
+	WRITE_ONCE(current->firstfetch.scope.gate, gate & FIRSTFETCH_BUSY);
+	barrier();
+	return gate;
+}
+
+static __always_inline void firstfetch_resume(u32 gate)
+{
+#ifdef WITH_ARM64
+	/* Ends a hook, so it pairs with the acquire in firstfetch_detach(). */
+	smp_store_release(&current->firstfetch.scope.gate, gate);
+#else
+	barrier();
+	WRITE_ONCE(current->firstfetch.scope.gate, gate);
+#endif
+}
+
+static __always_inline void firstfetch_set_payload(u64 payload)
+{
+	current->firstfetch.payload = payload;
+}
+#else
+#define firstfetch_enabled()	false
+#define firstfetch_active()	false
+#define firstfetch_unready()	false
+static inline u32 firstfetch_pause(void) { return 0; }
+static inline void firstfetch_resume(u32 gate) { }
+static inline void firstfetch_set_payload(u64 payload) { }
+#endif
+
+/* guard(firstfetch_fresh)() is firstfetch_fresh() for the rest of a block. */
+DEFINE_LOCK_GUARD_0(firstfetch_fresh, _T->gate = firstfetch_pause(),
+		    firstfetch_resume(_T->gate), u32 gate)
+
+/**
+ * firstfetch_fresh() - read user memory as it is now
+ * @expr: an expression that reads it
+ *
+ * Reads within @expr are neither replayed nor remembered. Code needs this if
+ * it polls user memory, or reads back what the kernel wrote there. Each use is
+ * an exception to the protection, so give the reason in a comment.
+ *
+ * Context: Any. Uses may nest.
+ * Return: the value of @expr.
+ */
+#define firstfetch_fresh(expr) ({					\
+	u32 __ff_gate = firstfetch_pause();				\
+	__auto_type __ff_fresh = (expr);				\
+	firstfetch_resume(__ff_gate);					\
+	__ff_fresh;							\
+})
+
+/**
+ * firstfetch_payload() - copy data that the kernel only passes on
+ * @size: the size of the whole payload, or of what is left of it
+ * @copy: an expression that copies all or part of it
+ *
+ * The caller promises that no decision rests on two copies of these bytes
+ * being equal. The provider may then keep only their addresses, which saves a
+ * second copy, and does not take a buffer that is sent twice for a bug. Code
+ * is correct without this mark.
+ *
+ * Context: Task. Uses do not nest.
+ * Return: the value of @copy.
+ */
+#define firstfetch_payload(size, copy) ({				\
+	firstfetch_set_payload(size);					\
+	__auto_type __ff_copied = (copy);				\
+	firstfetch_set_payload(0);					\
+	__ff_copied;							\
+})
+
+/**
+ * firstfetch_payload_stable() - copy payload into a page that will not change
+ * @size: as for firstfetch_payload()
+ * @copy: an expression that copies into a refcounted page
+ *
+ * The caller also promises that the copied bytes stay as they are while anyone
+ * holds a reference to the page. The provider may then take one, and replay
+ * from the page. Call firstfetch_unstage() before giving up on any of them.
+ *
+ * Return: the value of @copy.
+ */
+#define firstfetch_payload_stable(size, copy)				\
+	firstfetch_payload((size) | FIRSTFETCH_STABLE, copy)
+
+/**
+ * firstfetch_unstage() - take back the promise of firstfetch_payload_stable()
+ * @page: the page whose bytes may be overwritten, say after a short copy
+ *
+ * Context: The scope that made the copy.
+ */
+#define firstfetch_unstage(page) (firstfetch_enabled() ? __firstfetch_unstage(page) : (void)0)
+
+/**
+ * firstfetch_secret() - say that this scope fetches key material
+ *
+ * The provider's copy of a key would outlive the one that the kernel wipes.
+ * After this call it wipes all that it holds for the scope, whether fetched
+ * earlier or later, when the scope ends. kfree_sensitive() and
+ * kvfree_sensitive() imply it.
+ *
+ * Context: Any. It does not sleep, and does nothing outside a scope.
+ */
+#define firstfetch_secret()	(firstfetch_enabled() ? __firstfetch_secret() : (void)0)
+
+#endif /* _LINUX_FIRSTFETCH_H */
