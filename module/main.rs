@@ -2,8 +2,8 @@
 
 //! Double-fetch protection: binds the engine to a kernel with `CONFIG_FIRSTFETCH`.
 //!
-//! Imports point one way: `hooks` and `control`, then `scope`, `detector`, `sys`, `arch` and
-//! `engine`. docs/architecture.md follows a double fetch through them.
+//! Imports point one way: `hooks` and `control`, then `scope`, `detector`, `sys`, `arch`, and
+//! last `engine` and `settings`. docs/architecture.md follows a double fetch through them.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -17,6 +17,9 @@
 #[allow(dead_code, unreachable_pub, unused_imports)]
 #[path = "../rust/src/engine/mod.rs"]
 mod engine;
+#[allow(unreachable_pub, reason = "it is a crate of its own elsewhere")]
+#[path = "../rust/settings/src/lib.rs"]
+mod settings;
 
 mod arch;
 mod sys;

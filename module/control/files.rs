@@ -8,8 +8,8 @@ use core::fmt::{self, Write};
 use kernel::error::Result;
 
 use super::state;
-use super::syntax::table::Knob;
 use crate::detector::{self, profile::Profile};
+use crate::settings::table::Knob;
 use crate::sys::counters::Counter;
 use crate::sys::{debugfs, sysfs, this_module};
 

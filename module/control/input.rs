@@ -6,9 +6,10 @@ use core::fmt::{self, Display, Formatter};
 
 use kernel::prelude::*;
 
-use super::syntax::error::{Expected, Invalid};
-use super::syntax::kind::Value;
-use super::syntax::table::Knob;
+use crate::arch::SYSCALL_NAMES;
+use crate::settings::error::{Expected, Invalid};
+use crate::settings::kind::Value;
+use crate::settings::table::Knob;
 use crate::sys::log::{pr_err, Escaped};
 use crate::sys::parameters::{self, Given};
 use crate::sys::sysfs;
@@ -36,7 +37,7 @@ pub(super) fn written(knob: Knob, text: &[u8]) -> Result<Value<'_>> {
 }
 
 fn parse(knob: Knob, text: &[u8]) -> Result<Value<'_>> {
-    let value = knob.entry().kind.parse(text);
+    let value = knob.entry().kind.parse(text, &SYSCALL_NAMES);
     value.map_err(|why| refuse(knob, text, why))
 }
 

@@ -8,8 +8,6 @@ mod input;
 mod provoke;
 mod settings;
 mod state;
-#[allow(dead_code, reason = "some of it is for the command")]
-mod syntax;
 mod trail;
 mod values;
 

@@ -9,10 +9,10 @@ use kernel::prelude::*;
 
 use super::input::Quoted;
 use super::state;
-use super::syntax::pairs::NamePairs;
-use super::syntax::words;
 use crate::detector::provoke::{self, Choice, MAX_NAME};
 use crate::scope::provoked;
+use crate::settings::pairs::NamePairs;
+use crate::settings::words;
 use crate::sys::log::pr_err;
 use crate::sys::provoke::Process;
 use crate::sys::sysfs;

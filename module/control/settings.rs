@@ -4,11 +4,11 @@
 
 use kernel::prelude::*;
 
-use super::syntax::table::Knob;
 use super::values::View;
 use crate::detector::{profile, Report};
 use crate::engine;
 use crate::scope::{self, Mode, Settings};
+use crate::settings::table::Knob;
 use crate::sys::{provider, this_module};
 
 /// The settings of new scopes, given the knobs and whether the tracepoint is enabled.

@@ -6,12 +6,12 @@ use core::fmt::{self, Write};
 
 use kernel::prelude::*;
 
-use super::syntax::kind::Value;
-use super::syntax::table::Knob;
 use super::values::Values;
 use super::{input, settings, trail};
 use crate::detector;
 use crate::scope::{self, Settings};
+use crate::settings::kind::Value;
+use crate::settings::table::Knob;
 use crate::sys::lock::MutexLocked;
 use crate::sys::{provider, tracepoint};
 

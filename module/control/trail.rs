@@ -6,7 +6,7 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use super::syntax::table::Knob;
+use crate::settings::table::Knob;
 use crate::sys::log::{pr_notice, Escaped};
 use crate::sys::{audit, current};
 

@@ -4,9 +4,10 @@
 
 use core::fmt::Write;
 
-use super::syntax::calls::SyscallSet;
-use super::syntax::kind::{Value, MAX_VALUE};
-use super::syntax::table::Knob;
+use crate::arch::SYSCALL_NAMES;
+use crate::settings::calls::SyscallSet;
+use crate::settings::kind::{Value, MAX_VALUE};
+use crate::settings::table::Knob;
 use crate::sys::sysfs;
 use crate::sys::text::Text;
 
@@ -86,7 +87,7 @@ impl<'a> View<'a> {
             _ => knob
                 .entry()
                 .kind
-                .parse(self.values.text(knob).as_bytes())
+                .parse(self.values.text(knob).as_bytes(), &SYSCALL_NAMES)
                 .ok(),
         }
     }

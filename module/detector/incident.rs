@@ -4,8 +4,8 @@
 
 use core::ffi::CStr;
 
-use crate::arch::syscalls::Caller;
 use crate::engine::{Change, DoubleFetch, Origin, UserAddr};
+use crate::settings::syscalls::Caller;
 
 /// Which double fetches are reported in the kernel log.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,8 +4,8 @@
 
 use super::incident::Incident;
 use super::named::NamedPairs;
-use crate::arch::syscalls::Caller;
 use crate::engine::Change;
+use crate::settings::syscalls::Caller;
 use crate::sys::lock::SpinLocked;
 use crate::sys::ratelimit::REPORTS;
 use crate::sys::stack::{Frame, Symbol};

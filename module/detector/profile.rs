@@ -7,7 +7,7 @@ use core::fmt::{self, Display, Formatter};
 
 use kernel::prelude::{Result, Zeroable};
 
-use crate::arch::syscalls::{Caller, Syscall};
+use crate::settings::syscalls::{Caller, Syscall};
 use crate::sys::debugfs::{self, Lines};
 use crate::sys::zeroed::{OnDemand, Tally};
 

@@ -5,6 +5,7 @@
 use core::fmt::Display;
 
 use super::ticket::Ticket;
+use crate::arch::SYSCALL_NAMES;
 use crate::detector;
 use crate::sys::cgroup::Cgroup;
 use crate::sys::counters::Counter;
@@ -42,11 +43,11 @@ pub(super) fn tell_postponed(task: Task<'_>, session: &Session) {
 /// The cgroup comes last, since its owner can make it long enough to be cut.
 #[inline(never)]
 fn log(task: Task<'_>, site: &dyn Display) {
-    let caller = task.caller();
+    let caller = task.caller().named(&SYSCALL_NAMES);
     let (name, pid, uid) = (current::name(), current::pid(), current::uid());
     rcu::read(|lock| {
         pr_notice!(
-            "memory changed between two fetches in {caller:#}, pid {pid} \"{name}\", uid {uid}, \
+            "memory changed between two fetches in {caller}, pid {pid} \"{name}\", uid {uid}, \
              at {site}, cgroup \"{}\"\n",
             Cgroup::current(lock)
         );

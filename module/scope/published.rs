@@ -10,9 +10,9 @@ use kernel::error::Result;
 use super::screen::Screen;
 use super::settings::{Mode, Settings, SYSCALL_WORDS};
 use super::ticket::Ticket;
-use crate::arch::syscalls::{Abi, Syscall};
 use crate::detector::{self, Report};
 use crate::engine::{RegionKind, Rules, PAGE_SIZE};
+use crate::settings::syscalls::{Abi, Syscall};
 use crate::sys::{memory, provider, sessions, slabs};
 
 /// The settings of one generation that do not fit its ticket.

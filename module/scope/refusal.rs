@@ -5,6 +5,7 @@
 use core::ffi::CStr;
 
 use super::ticket::Ticket;
+use crate::arch::SYSCALL_NAMES;
 use crate::detector::{self, Refused, Second};
 use crate::engine::Refusal;
 use crate::sys::counters::Counter;
@@ -48,7 +49,8 @@ pub(super) fn tell(task: Task<'_>, cause: Cause, fetch: Second) {
     counter.add(1);
     if ratelimit::REFUSALS.allows() {
         let (name, pid, why) = (current::name(), current::pid(), why.to_str().unwrap_or(""));
-        pr_notice!("{what} a fetch in {caller:#}, pid {pid} \"{name}\": {why}\n");
+        let caller = caller.named(&SYSCALL_NAMES);
+        pr_notice!("{what} a fetch in {caller}, pid {pid} \"{name}\": {why}\n");
     }
     if ticket.has(Ticket::WATCH) {
         detector::trace_refusal(&Refused {

@@ -8,7 +8,7 @@
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use crate::arch::syscalls::Syscall;
+use crate::settings::syscalls::Syscall;
 use crate::sys::sessions::Marks;
 
 /// A call with this number is exempt, in some ABI.

@@ -2,8 +2,8 @@
 
 //! The settings that a scope runs under. docs/knobs.md explains each.
 
-use crate::arch::syscalls::Syscall;
 use crate::detector::Report;
+use crate::settings::syscalls::Syscall;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {

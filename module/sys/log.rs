@@ -6,7 +6,7 @@ use core::ffi::c_void;
 use core::fmt::{self, Arguments, Display, Formatter, Write};
 use core::ptr;
 
-use crate::arch::abi::Abi;
+use crate::settings::syscalls::Abi;
 
 /// `pr_err!` for any type with `core`'s `Display`. Linux 7.3 wants a trait of its own.
 macro_rules! error {

@@ -21,8 +21,8 @@ use super::lock::SpinLocked;
 use super::memory::{self, KernelMemory};
 use super::task::Task;
 use super::{c, cgroup};
-use crate::arch::syscalls::Syscall;
 use crate::engine::{self, Key, Rules};
+use crate::settings::syscalls::Syscall;
 
 pub(crate) type Session = engine::Session<KernelMemory, Label>;
 

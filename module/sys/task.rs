@@ -9,8 +9,8 @@ use core::ptr::NonNull;
 use kernel::bindings::{firstfetch_task, FIRSTFETCH_STABLE};
 
 use super::c;
-use crate::arch::syscalls::{Caller, Syscall};
 use crate::engine::UserAddr;
+use crate::settings::syscalls::{Caller, Syscall};
 
 /// The current task's `struct firstfetch_task`, for as long as a hook runs.
 ///

@@ -10,7 +10,7 @@ use kernel::error::{to_result, Error, Result};
 use super::c;
 use super::stack::Frame;
 use super::text::Text;
-use crate::arch::syscalls::Caller;
+use crate::settings::syscalls::Caller;
 
 /// The fields of one event.
 pub(crate) struct Event {

@@ -2,7 +2,6 @@
 
 //! x86-64. `uaccess.c` has the reads that `sys/user.h` declares.
 
-pub(crate) mod abi;
 pub(crate) mod nospec;
 pub(crate) mod percpu;
-mod syscall_tables;
+pub(super) mod syscall_tables;

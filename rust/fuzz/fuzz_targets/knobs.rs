@@ -4,19 +4,21 @@
 
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../tests/syntax/arch.rs"]
-mod arch;
-#[allow(dead_code)]
-#[path = "../../../module/control/syntax/mod.rs"]
-mod syntax;
-
+use firstfetch_settings::kind::{Kind, MAX_VALUE};
+use firstfetch_settings::syscalls::Names;
+use firstfetch_settings::table::Knob;
+use firstfetch_settings::words;
 use libfuzzer_sys::fuzz_target;
-use syntax::kind::{Kind, MAX_VALUE};
-use syntax::table::Knob;
+
+/// A name that every ABI has, one that only the first has, and one that it lacks.
+const NAMES: Names = Names([
+    &[(1, "write"), (156, "_sysctl")],
+    &[(4, "write"), (102, "socketcall")],
+    &[(1, "write")],
+]);
 
 fn standard(kind: Kind, text: &[u8]) -> Option<String> {
-    kind.parse(text).ok().map(|value| value.to_string())
+    kind.parse(text, &NAMES).ok().map(|value| value.to_string())
 }
 
 fn check(kind: Kind, text: &[u8]) {
@@ -33,7 +35,8 @@ fn check(kind: Kind, text: &[u8]) {
     };
     assert!(value.len() <= MAX_VALUE && value.bytes().all(|byte| byte.is_ascii_graphic()));
     let mut shown = String::new();
-    kind.show(&kind.parse(text).unwrap(), &mut shown).unwrap();
+    kind.show(&kind.parse(text, &NAMES).unwrap(), &mut shown)
+        .unwrap();
     for again in [&value, &shown] {
         assert_eq!(standard(kind, again.as_bytes()).as_ref(), Some(&value));
     }
@@ -45,7 +48,7 @@ fuzz_target!(|text: &[u8]| {
     }
     if let Ok(text) = std::str::from_utf8(text) {
         if let Ok(number) = text.parse() {
-            assert_eq!(syntax::words::size(text), Some(number));
+            assert_eq!(words::size(text), Some(number));
         }
     }
 });

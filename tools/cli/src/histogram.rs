@@ -5,9 +5,9 @@
 use std::fmt;
 use std::ops::AddAssign;
 
+use firstfetch_settings::words::Size;
 use serde::{Serialize, Serializer};
 
-use crate::syntax::words::Size;
 use crate::text::{Align, Table};
 
 const BAR_WIDTH: u128 = 40;

@@ -2,18 +2,19 @@
 
 //! The module's knobs, as the command takes and shows them.
 //!
-//! The table and the parser in `syntax` are the module's own. Running the parser here first is
-//! what lets `set` change several knobs or none, and say what was wrong without the kernel's log.
+//! The table and the parser are the module's own. Running the parser here first is what
+//! lets `set` change several knobs or none, and say what was wrong without the kernel's log.
 
 use std::fmt;
 
 use anyhow::{ensure, Context, Result};
+use firstfetch_settings::error::Alternatives;
+use firstfetch_settings::kind::Kind;
+use firstfetch_settings::table::Knob;
+use firstfetch_settings::words::{self, Size};
 use serde::Serialize;
 
-use crate::syntax::error::Alternatives;
-use crate::syntax::kind::Kind;
-use crate::syntax::table::Knob;
-use crate::syntax::words::{self, Size};
+use crate::arch::SYSCALL_NAMES;
 use crate::syscall::Syscall;
 use crate::system::System;
 use crate::text::{Align, Table};
@@ -46,7 +47,7 @@ pub fn exemptions() -> impl Iterator<Item = Knob> {
 
 /// Checks what the user typed, and turns it into the standard spelling.
 pub fn encode(knob: Knob, typed: &str) -> Result<String> {
-    let parsed = knob.entry().kind.parse(typed.as_bytes());
+    let parsed = knob.entry().kind.parse(typed.as_bytes(), &SYSCALL_NAMES);
     Ok(parsed.map_err(value::explain)?.to_string())
 }
 

@@ -20,9 +20,6 @@ mod signals;
 mod site;
 mod source;
 mod stored;
-#[allow(dead_code, reason = "some of it is for the module")]
-#[path = "../../../module/control/syntax/mod.rs"]
-mod syntax;
 mod syscall;
 mod system;
 mod text;

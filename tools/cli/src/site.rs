@@ -4,9 +4,8 @@
 
 use std::fmt;
 
+use firstfetch_settings::words;
 use serde::Serialize;
-
-use crate::syntax::words;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Site {

@@ -5,10 +5,11 @@
 use std::fmt;
 
 use anyhow::Result;
+use firstfetch_settings::calls::{self, SyscallSet};
+use firstfetch_settings::syscalls::{self, Abi};
 use serde::{Serialize, Serializer};
 
-use crate::arch::syscalls::{self, Abi};
-use crate::syntax::calls::{self, SyscallSet};
+use crate::arch::SYSCALL_NAMES;
 use crate::value;
 
 /// One system call of one ABI. It displays by name where it has one.
@@ -18,12 +19,14 @@ pub struct Syscall(syscalls::Syscall);
 impl Syscall {
     /// Parses `[ABI:]NAME` or `[ABI:]NUMBER`.
     pub fn parse(text: &str) -> Result<Self> {
-        calls::parse(text).map(Self).map_err(value::explain)
+        calls::parse(text, &SYSCALL_NAMES)
+            .map(Self)
+            .map_err(value::explain)
     }
 
     /// Parses a list, in which `all:NAME` stands for that call in every ABI that has it.
     pub fn expand(text: &str) -> Result<Vec<Self>> {
-        let calls = SyscallSet::parse(text).map_err(value::explain)?;
+        let calls = SyscallSet::parse(text, &SYSCALL_NAMES).map_err(value::explain)?;
         Ok(calls.iter().map(Self).collect())
     }
 }
@@ -33,7 +36,7 @@ impl fmt::Display for Syscall {
         if self.0.abi() != Abi::NATIVE {
             write!(f, "{}:", self.0.abi().name())?;
         }
-        match self.0.name() {
+        match SYSCALL_NAMES.of(self.0) {
             Some(name) => f.write_str(name),
             None => self.0.nr().fmt(f),
         }
@@ -75,7 +78,7 @@ mod tests {
     use super::*;
 
     fn numbers(text: &str) -> Vec<String> {
-        let calls = SyscallSet::parse(text).unwrap().to_string();
+        let calls = SyscallSet::parse(text, &SYSCALL_NAMES).unwrap().to_string();
         calls.split(',').map(Into::into).collect()
     }
 

@@ -81,7 +81,7 @@ impl<const N: usize> fmt::Display for Table<N> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::syntax::words::Size;
+    use firstfetch_settings::words::Size;
 
     #[test]
     fn terminal_controls_are_escaped() {

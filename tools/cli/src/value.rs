@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What people type, beyond the values of knobs, which `syntax` parses.
+//! What people type, beyond the values of knobs, which `firstfetch_settings` parses.
 
 use std::time::Duration;
 
 use anyhow::{anyhow, bail, Result};
-
-use crate::syntax::error::Invalid;
-use crate::syntax::words;
+use firstfetch_settings::error::Invalid;
+use firstfetch_settings::words;
 
 /// Strips white space, a byte order mark, and quotes that the shell has left.
 pub fn trim(text: &str) -> &str {

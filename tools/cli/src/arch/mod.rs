@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The module's own account of system calls, over tables that need no kernel build.
+//! The numbers and names of system calls. The module takes them from its kernel's build, and
+//! selftests/controls/spellings_test.sh checks that the two agree.
 
-#[allow(dead_code, reason = "some of it is for the module")]
-#[cfg_attr(target_arch = "aarch64", path = "../../../../module/arch/arm64/abi.rs")]
-#[cfg_attr(target_arch = "x86_64", path = "../../../../module/arch/x86/abi.rs")]
-mod abi;
-#[cfg_attr(target_arch = "aarch64", path = "arm64.rs")]
-#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
-mod syscall_tables;
-#[allow(dead_code, reason = "some of it is for the module")]
-#[path = "../../../../module/arch/syscalls.rs"]
-pub mod syscalls;
+#[cfg(target_arch = "aarch64")]
+mod arm64;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::sync::LazyLock;
+
+use firstfetch_settings::syscalls::Names;
+
+#[cfg(target_arch = "aarch64")]
+use arm64::tables;
+#[cfg(target_arch = "x86_64")]
+use x86::tables;
+
+pub static SYSCALL_NAMES: LazyLock<Names> = LazyLock::new(|| Names(tables().map(|it| &*it.leak())));

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The numbers and names of system calls. The module takes them from its kernel's build, and
-//! selftests/controls/spellings_test.sh checks that the two agree.
-
-use std::sync::LazyLock;
-
-/// Set in the number of every x32 call.
-pub const X32_BIT: u32 = 0x4000_0000;
+//! The system calls of x86-64, i386 and x32.
 
 /// The calls that x32 has under numbers of its own, from `X32_BASE` on.
 #[rustfmt::skip]
@@ -29,7 +23,7 @@ const X32_MISSING: [&str; 11] = [
 
 type Table = Vec<(usize, &'static str)>;
 
-static TABLES: LazyLock<[Table; 3]> = LazyLock::new(|| {
+pub fn tables() -> [Table; 3] {
     let x86_64: Table = syscalls::x86_64::Sysno::iter()
         .map(|call| (call.id() as usize, call.name()))
         .collect();
@@ -42,9 +36,4 @@ static TABLES: LazyLock<[Table; 3]> = LazyLock::new(|| {
         .chain((X32_BASE..).zip(X32_OWN))
         .collect();
     [x86_64, i386, x32]
-});
-
-/// The tables of x86-64, i386 and x32.
-pub fn tables() -> [&'static [(usize, &'static str)]; 3] {
-    TABLES.each_ref().map(Vec::as_slice)
 }

@@ -7,6 +7,7 @@ use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use firstfetch_settings::table::Knob;
 use serde::Serialize;
 
 use crate::args;
@@ -16,7 +17,6 @@ use crate::stored::files::{self, Source};
 use crate::stored::findings::{Findings, Place};
 use crate::stored::kernels;
 use crate::stored::settings::{differences, Settings, Values};
-use crate::syntax::table::Knob;
 use crate::system::{System, BOOTED_OFF};
 use crate::text::{Align, Table};
 

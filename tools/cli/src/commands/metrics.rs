@@ -3,11 +3,11 @@
 //! `firstfetch metrics`.
 
 use anyhow::{bail, Context, Result};
+use firstfetch_settings::table::Knob;
 
 use crate::exposition::Exposition;
 use crate::knob::{self, Value};
 use crate::output::Output;
-use crate::syntax::table::Knob;
 use crate::system::{Absence, System};
 use crate::{args, atomic};
 

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{bail, Result};
+use firstfetch_settings::words;
 use serde::Serialize;
 
 use crate::args::{self, Column};
 use crate::histogram::Histogram;
 use crate::mounts;
 use crate::output::{self, Output};
-use crate::syntax::words;
 use crate::syscall::{Operation, Syscall};
 use crate::system::System;
 use crate::text::{Align, Table};

@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use std::{fmt, fs};
 
 use anyhow::{bail, ensure, Result};
+use firstfetch_settings::table::Knob;
 use serde::Serialize;
 
 use crate::output::{self, Output};
@@ -14,7 +15,6 @@ use crate::stored::findings::Findings;
 use crate::stored::initramfs::Generator;
 use crate::stored::rewrite::rewrite;
 use crate::stored::settings::{Settings, Values};
-use crate::syntax::table::Knob;
 use crate::system::{explain, System};
 use crate::{atomic, knob, text};
 

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{fmt, io};
 
 use anyhow::{anyhow, bail, ensure, Context, Result};
+use firstfetch_settings::table::Knob;
+use firstfetch_settings::words;
 use serde::Serialize;
 
 use crate::knob::{self, Value};
 use crate::output::Output;
-use crate::syntax::table::Knob;
-use crate::syntax::words;
 use crate::system::{self, System, BOOTED_OFF};
 use crate::{args, text, value};
 

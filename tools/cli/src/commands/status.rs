@@ -7,12 +7,12 @@ use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use firstfetch_settings::table::Knob;
 use serde::Serialize;
 
 use crate::args;
 use crate::knob::{self, Value};
 use crate::output::Output;
-use crate::syntax::table::Knob;
 use crate::system::{Absence, System, BOOTED_OFF};
 use crate::text::{self, Align, Table};
 

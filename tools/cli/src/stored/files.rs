@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Result};
 use bstr::ByteSlice;
+use firstfetch_settings::words::Size;
 
 use super::findings::{Findings, Place};
-use crate::syntax::words::Size;
 use crate::system::explain;
 
 const MAX_BYTES: u64 = 256 << 10;

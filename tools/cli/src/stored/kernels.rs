@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use firstfetch_settings::table::Knob;
 
 use super::boot::{self, read_if_there, Kernel};
 use super::files;
 use super::findings::{Findings, Place};
 use super::initramfs::Generator;
 use super::settings::{differences, Settings};
-use crate::syntax::table::Knob;
 use crate::system::System;
 
 pub fn check(system: &System, stored: &Settings, findings: &mut Findings) -> Result<()> {

@@ -2,7 +2,9 @@
 
 //! A module's options, as the kernel splits them: see `next_arg()` and `parse_args()` there.
 
-use crate::syntax::table::Knob;
+use firstfetch_settings::table::Knob;
+
+use crate::arch::SYSCALL_NAMES;
 use crate::value;
 
 /// A `name` or `name=value`.
@@ -80,7 +82,7 @@ impl<'a> Word<'a> {
         let parsed = match self.value {
             None => kind.bare(),
             // The module drops the half of a no-break space that the split has left.
-            Some([text @ .., 0xc2] | text) => kind.parse(text),
+            Some([text @ .., 0xc2] | text) => kind.parse(text, &SYSCALL_NAMES),
         };
         Ok(parsed.map_err(value::explain)?.to_string())
     }

@@ -3,6 +3,7 @@
 //! What the module would make of the stored options.
 
 use anyhow::Result;
+use firstfetch_settings::table::Knob;
 
 use super::files::Source;
 use super::findings::{quoted, Findings, Place};
@@ -10,7 +11,6 @@ use super::loader::{self, Word};
 use super::probe::{Options, Probe};
 use super::slips;
 use crate::knob;
-use crate::syntax::table::Knob;
 
 /// The last word that names a knob.
 struct Given {

@@ -2,13 +2,13 @@
 
 //! Guesses at what was meant, where modprobe or the kernel reads something else.
 
+use firstfetch_settings::table::Knob;
+use firstfetch_settings::words;
 use strsim::damerau_levenshtein;
 
 use super::findings::quoted;
 use super::loader::{self, Word};
 use super::modprobe::{self, Directive, Line};
-use crate::syntax::table::Knob;
-use crate::syntax::words;
 
 fn resembles(typed: &[u8], name: &str) -> bool {
     let typed = String::from_utf8_lossy(typed).to_ascii_lowercase();

@@ -13,10 +13,10 @@ use super::words;
 ///
 /// Each item of the text passes [`check`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct CgroupPaths<'a>(&'a str);
+pub struct CgroupPaths<'a>(&'a str);
 
 impl<'a> CgroupPaths<'a> {
-    pub(crate) fn parse(text: &'a str) -> Result<Self, Invalid<'a>> {
+    pub fn parse(text: &'a str) -> Result<Self, Invalid<'a>> {
         let list = words::bare_list(text);
         for item in words::items(list) {
             check(item).map_err(|fault| Invalid {
@@ -28,7 +28,7 @@ impl<'a> CgroupPaths<'a> {
         Ok(Self(list))
     }
 
-    pub(crate) fn is_empty(self) -> bool {
+    pub fn is_empty(self) -> bool {
         words::items(self.0).next().is_none()
     }
 }

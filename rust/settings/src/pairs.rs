@@ -14,12 +14,13 @@ use super::words;
 ///
 /// The text holds nothing but pairs and separators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct NamePairs<'a>(&'a str);
+pub struct NamePairs<'a>(&'a str);
 
 impl<'a> NamePairs<'a> {
-    pub(crate) const NONE: Self = Self("");
+    #[cfg(provoke)]
+    pub const NONE: Self = Self("");
 
-    pub(crate) fn parse(text: &'a str) -> Result<Self, Invalid<'a>> {
+    pub fn parse(text: &'a str) -> Result<Self, Invalid<'a>> {
         let list = words::bare_list(text);
         let mut rest = list;
         while let Some((_, after)) = first_pair(rest) {
@@ -35,7 +36,8 @@ impl<'a> NamePairs<'a> {
         }
     }
 
-    pub(crate) fn is_empty(self) -> bool {
+    #[cfg(provoke)]
+    pub fn is_empty(self) -> bool {
         self.iter().next().is_none()
     }
 

@@ -3,8 +3,8 @@
 //! The table of knobs.
 //!
 //! An entry here gives a knob its sysfs file, its module parameter, its default and its place in
-//! the `firstfetch` command. `control/settings.rs` puts its value to use, and the tests insist that
-//! docs/knobs.md and docs/ABI describe it.
+//! the `firstfetch` command. `module/control/settings.rs` puts its value to use, and the tests
+//! insist that docs/knobs.md and docs/ABI describe it.
 
 use core::ffi::CStr;
 
@@ -15,41 +15,49 @@ const M: u64 = 1 << 20;
 const G: u64 = 1 << 30;
 
 /// One entry of the table.
-pub(crate) struct Entry {
-    pub(crate) name: &'static str,
+pub struct Entry {
+    pub name: &'static str,
     /// As one would write it to the knob.
-    pub(crate) default: &'static str,
-    pub(crate) kind: Kind,
-    pub(crate) about: &'static str,
+    pub default: &'static str,
+    pub kind: Kind,
+    /// For the command's help. The module has it in [`Knob::MODINFO`].
+    #[cfg(not(MODULE))]
+    pub about: &'static str,
 }
 
 macro_rules! knobs {
     ($($knob:ident: $name:literal = $default:literal, $kind:expr, $about:literal;)*) => {
         /// A setting of the module.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Knob {
+        pub enum Knob {
             $(#[doc = $about] $knob,)*
         }
 
         impl Knob {
-            pub(crate) const COUNT: usize = [$($name),*].len();
+            pub const COUNT: usize = [$($name),*].len();
             /// A knob's place here is `knob as usize`.
-            pub(crate) const ALL: [Self; Self::COUNT] = [$(Self::$knob),*];
+            pub const ALL: [Self; Self::COUNT] = [$(Self::$knob),*];
             /// Their names, for C.
-            pub(crate) const C_NAMES: [&'static CStr; Self::COUNT] =
+            pub const C_NAMES: [&'static CStr; Self::COUNT] =
                 [$(match CStr::from_bytes_with_nul(concat!($name, "\0").as_bytes()) {
                     Ok(name) => name,
                     Err(_) => c"",
                 }),*];
             /// What `modinfo` shows of their parameters.
-            pub(crate) const MODINFO: &'static str = concat!($(
+            pub const MODINFO: &'static str = concat!($(
                 "parm=", $name, ":", $about, "\0parmtype=", $name, ":charp\0",
             )*);
 
-            pub(crate) const fn entry(self) -> &'static Entry {
+            pub const fn entry(self) -> &'static Entry {
                 match self {
                     $(Self::$knob => const {
-                        &Entry { name: $name, default: $default, kind: $kind, about: $about }
+                        &Entry {
+                            name: $name,
+                            default: $default,
+                            kind: $kind,
+                            #[cfg(not(MODULE))]
+                            about: $about,
+                        }
                     },)*
                 }
             }
@@ -58,7 +66,7 @@ macro_rules! knobs {
 }
 
 impl Knob {
-    pub(crate) const fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         self.entry().name
     }
 }

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The three ABIs that an x86-64 kernel serves. The `firstfetch` command compiles this file too.
+//! The three ABIs that an x86-64 kernel serves.
 
-use super::syscall_tables::{tables, X32_BIT};
+/// Set in the number of every x32 call: the kernel's `__X32_SYSCALL_BIT`.
+const X32_BIT: u32 = 0x4000_0000;
 
 /// A way of numbering system calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Abi {
+pub enum Abi {
     X86_64,
     I386,
     X32,
 }
 
 impl Abi {
-    pub(crate) const ALL: [Self; 3] = [Self::X86_64, Self::I386, Self::X32];
+    pub const ALL: [Self; 3] = [Self::X86_64, Self::I386, Self::X32];
     /// The one that is meant where none is named.
-    pub(crate) const NATIVE: Self = Self::X86_64;
+    pub const NATIVE: Self = Self::X86_64;
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::X86_64 => "x86_64",
             Self::I386 => "i386",
@@ -26,7 +27,7 @@ impl Abi {
     }
 
     /// What else people call it.
-    pub(crate) fn aliases(self) -> &'static [&'static str] {
+    pub fn aliases(self) -> &'static [&'static str] {
         match self {
             Self::X86_64 => &["x86-64", "amd64"],
             Self::I386 => &["i686", "ia32", "x86"],
@@ -36,22 +37,13 @@ impl Abi {
 
     /// The ABI of the call that the kernel dispatches for `nr`, and its number there.
     #[inline]
-    pub(crate) fn of(nr: u32, compat: bool) -> (Self, u32) {
+    pub fn of(nr: u32, compat: bool) -> (Self, u32) {
         if compat {
             (Self::I386, nr)
         } else if nr & X32_BIT != 0 {
             (Self::X32, nr & !X32_BIT)
         } else {
             (Self::X86_64, nr)
-        }
-    }
-
-    pub(crate) fn table(self) -> &'static [(usize, &'static str)] {
-        let [x86_64, i386, x32] = tables();
-        match self {
-            Self::X86_64 => x86_64,
-            Self::I386 => i386,
-            Self::X32 => x32,
         }
     }
 }

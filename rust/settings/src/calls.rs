@@ -5,35 +5,37 @@
 use core::fmt::{self, Display, Formatter};
 
 use super::error::{Expected, Invalid};
+use super::syscalls::{Abi, Names, Syscall};
 use super::words;
-use crate::arch::syscalls::{Abi, Syscall};
 
 /// A set of system calls. It displays by number, in order: `1,i386:4`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SyscallSet(
+pub struct SyscallSet(
     /// Bit `index % 64` of word `index / 64` is the call with that [`Syscall::index`].
-    pub(crate) [u64; Syscall::COUNT / 64],
+    pub [u64; Syscall::COUNT / 64],
 );
 
 impl SyscallSet {
-    pub(crate) const EMPTY: Self = Self([0; Syscall::COUNT / 64]);
+    pub const EMPTY: Self = Self([0; Syscall::COUNT / 64]);
 
     /// Each item is `[ABI:]NAME` or `[ABI:]NUMBER`, or `all:NAME` for every ABI that has the name.
-    pub(crate) fn parse(text: &str) -> Result<Self, Invalid<'_>> {
+    pub fn parse<'a>(text: &'a str, names: &Names) -> Result<Self, Invalid<'a>> {
         let mut set = Self::EMPTY;
         for item in words::items(words::bare_list(text)) {
             let name = words::without_prefix(item, "all:");
             if name.len() == item.len() {
-                set.insert(parse(item)?);
+                set.insert(parse(item, names)?);
                 continue;
             }
-            find(name).next().ok_or(unknown(item, Expected::Syscall))?;
-            find(name).for_each(|call| set.insert(call));
+            find(name, names)
+                .next()
+                .ok_or(unknown(item, Expected::Syscall))?;
+            find(name, names).for_each(|(call, _)| set.insert(call));
         }
         Ok(set)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Syscall> + '_ {
+    pub fn iter(&self) -> impl Iterator<Item = Syscall> + '_ {
         Syscall::all().filter(|&call| {
             let word = self.0.get(call.index() / 64);
             word.is_some_and(|word| word & bit(call) != 0)
@@ -66,7 +68,7 @@ fn bit(call: Syscall) -> u64 {
 }
 
 /// One call: `[ABI:]NAME` or `[ABI:]NUMBER`.
-pub(crate) fn parse(item: &str) -> Result<Syscall, Invalid<'_>> {
+pub fn parse<'a>(item: &'a str, names: &Names) -> Result<Syscall, Invalid<'a>> {
     let (abi, call) = match words::split_before(item, |c| c == ':') {
         (call, "") => (Abi::NATIVE, call),
         (abi, call) => (parse_abi(abi)?, words::without_prefix(call, ":")),
@@ -75,10 +77,11 @@ pub(crate) fn parse(item: &str) -> Result<Syscall, Invalid<'_>> {
         Some(nr) => usize::try_from(nr)
             .ok()
             .and_then(|nr| Syscall::new(abi, nr)),
-        None => abi.find(bare_name(call)),
+        None => names.find(abi, bare_name(call)).map(|(call, _)| call),
     };
     found.ok_or_else(|| {
-        let elsewhere = find(call).next().map(Expected::OtherAbi);
+        let elsewhere = find(call, names).next();
+        let elsewhere = elsewhere.map(|(call, name)| Expected::OtherAbi(call.abi(), name));
         unknown(item, elsewhere.unwrap_or(Expected::Syscall))
     })
 }
@@ -93,10 +96,10 @@ fn parse_abi(text: &str) -> Result<Abi, Invalid<'_>> {
 }
 
 /// The calls of that name, in all ABIs.
-fn find(name: &str) -> impl Iterator<Item = Syscall> + '_ {
+fn find<'a>(name: &'a str, names: &'a Names) -> impl Iterator<Item = (Syscall, &'static str)> + 'a {
     Abi::ALL
         .iter()
-        .filter_map(move |abi| abi.find(bare_name(name)))
+        .filter_map(move |&abi| names.find(abi, bare_name(name)))
 }
 
 /// Drops what headers and man pages put around a name.

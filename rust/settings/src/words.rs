@@ -7,12 +7,12 @@
 use core::fmt::{self, Display, Formatter};
 
 /// White space, and the invisible characters that editors and web pages leave behind.
-pub(crate) fn is_blank(c: char) -> bool {
+pub fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
 }
 
 /// Straight or curly.
-pub(crate) fn is_quote(c: char) -> bool {
+pub fn is_quote(c: char) -> bool {
     matches!(
         c,
         '"' | '\'' | '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}'
@@ -20,17 +20,17 @@ pub(crate) fn is_quote(c: char) -> bool {
 }
 
 /// What may stand around a value or between the items of a list, and means nothing.
-pub(crate) fn is_separator(c: char) -> bool {
+pub fn is_separator(c: char) -> bool {
     is_blank(c) || is_quote(c) || matches!(c, ',' | ';')
 }
 
-pub(crate) fn trim(text: &str) -> &str {
+pub fn trim(text: &str) -> &str {
     text.trim_matches(is_separator)
 }
 
 /// Whether `text` opens a quotation and never closes it, as is left of `'a b'` when the module
 /// loader has split it at the space. The reverse is harmless: the loader drops an opening `"`.
-pub(crate) fn has_open_quote(text: &str) -> bool {
+pub fn has_open_quote(text: &str) -> bool {
     let quoted = text.trim_start_matches(is_blank).strip_prefix(is_quote);
     quoted.is_some_and(|rest| !rest.contains(is_quote))
 }
@@ -40,13 +40,13 @@ fn split_at(text: &str, at: usize) -> Option<(&str, &str)> {
 }
 
 /// Splits `text` before the first character that `ends` the first part.
-pub(crate) fn split_before(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
+pub fn split_before(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
     let at = text.find(ends).unwrap_or(text.len());
     split_at(text, at).unwrap_or((text, ""))
 }
 
 /// What follows `prefix`, in any letter case, or else all of `text`.
-pub(crate) fn without_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
+pub fn without_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
     match split_at(text, prefix.len()) {
         Some((start, rest)) if start.eq_ignore_ascii_case(prefix) => rest,
         _ => text,
@@ -54,12 +54,12 @@ pub(crate) fn without_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
 }
 
 /// Whether `text` is one of `words`, in any letter case.
-pub(crate) fn is_among(text: &str, words: &[&str]) -> bool {
+pub fn is_among(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// A list without the brackets of JSON, and empty where the command shows `(none)`.
-pub(crate) fn bare_list(text: &str) -> &str {
+pub fn bare_list(text: &str) -> &str {
     let text = trim(text);
     if is_among(text, &["(none)", "none"]) {
         return "";
@@ -70,13 +70,13 @@ pub(crate) fn bare_list(text: &str) -> &str {
 }
 
 /// The items of a list.
-pub(crate) fn items(text: &str) -> impl Iterator<Item = &str> {
+pub fn items(text: &str) -> impl Iterator<Item = &str> {
     text.split(is_separator).filter(|item| !item.is_empty())
 }
 
 /// The kernel's words for true and false. It reads only their first letters, and so takes `10`
 /// for true and `full` for false. Here the whole word must be right.
-pub(crate) fn boolean(text: &str) -> Option<bool> {
+pub fn boolean(text: &str) -> Option<bool> {
     if is_among(text, &["y", "yes", "t", "true", "on", "enable", "enabled"]) {
         Some(true)
     } else if is_among(
@@ -90,7 +90,7 @@ pub(crate) fn boolean(text: &str) -> Option<bool> {
 }
 
 /// A decimal or `0x` hexadecimal number. Leading zeros do not mean octal.
-pub(crate) fn number(text: &str) -> Option<u64> {
+pub fn number(text: &str) -> Option<u64> {
     let digits = without_prefix(text, "0x");
     let radix = if digits.len() < text.len() { 16 } else { 10 };
     let digits = Some(without_prefix(digits, "+")).filter(|digits| !digits.is_empty())?;
@@ -110,7 +110,7 @@ const UNITS: [(u64, &[&str]); 4] = [
 ];
 
 /// A number with an optional unit: `65536`, `64K`, `64 kB` or `64KiB`.
-pub(crate) fn size(text: &str) -> Option<u64> {
+pub fn size(text: &str) -> Option<u64> {
     number(text).or_else(|| {
         let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let unit = text.get(digits.len()..)?;
@@ -120,7 +120,7 @@ pub(crate) fn size(text: &str) -> Option<u64> {
 }
 
 /// Displays a number with the largest unit that keeps it exact.
-pub(crate) struct Size(pub(crate) u64);
+pub struct Size(pub u64);
 
 impl Display for Size {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -2,12 +2,12 @@
 
 //! The docs describe the knobs of the table, and no others.
 
-use crate::syntax::kind::Kind;
-use crate::syntax::table::Knob;
-use crate::syntax::words::Size;
+use firstfetch_settings::kind::Kind;
+use firstfetch_settings::table::Knob;
+use firstfetch_settings::words::Size;
 
-const GUIDE: &str = include_str!("../../../docs/knobs.md");
-const ABI: &str = include_str!("../../../docs/ABI/sysfs-kernel-firstfetch");
+const GUIDE: &str = include_str!("../../../../docs/knobs.md");
+const ABI: &str = include_str!("../../../../docs/ABI/sysfs-kernel-firstfetch");
 
 /// What a description of the knob must say of its values.
 fn mentions(knob: Knob) -> Vec<String> {

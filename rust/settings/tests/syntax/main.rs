@@ -2,20 +2,24 @@
 
 //! The parser of knob values that the module and the command share.
 
-// It has no unsafe code for Miri to check.
-#![cfg(not(miri))]
-
-#[allow(dead_code)]
-mod arch;
 mod docs;
-#[allow(dead_code)]
-#[path = "../../../module/control/syntax/mod.rs"]
-mod syntax;
 
-use arch::syscalls::{Caller, Syscall};
-use syntax::error::Expected;
-use syntax::kind::{Kind, MAX_VALUE};
-use syntax::table::Knob;
+use firstfetch_settings::error::Expected;
+use firstfetch_settings::kind::{Kind, MAX_VALUE};
+use firstfetch_settings::syscalls::{Caller, Names, Syscall};
+use firstfetch_settings::table::Knob;
+
+/// A few calls of x86-64, i386 and x32, in place of a kernel's tables.
+const NAMES: Names = Names([
+    &[(0, "read"), (1, "write"), (16, "ioctl"), (156, "_sysctl")],
+    &[
+        (3, "read"),
+        (4, "write"),
+        (54, "ioctl"),
+        (102, "socketcall"),
+    ],
+    &[(0, "read"), (1, "write"), (514, "ioctl")],
+]);
 
 const ANY_SIZE: Kind = Kind::Size {
     min: 0,
@@ -24,7 +28,7 @@ const ANY_SIZE: Kind = Kind::Size {
 
 /// The standard spelling of `text`, if it is valid.
 fn standard(kind: Kind, text: &str) -> Option<String> {
-    kind.parse(text.as_bytes())
+    kind.parse(text.as_bytes(), &NAMES)
         .ok()
         .map(|value| value.to_string())
 }
@@ -45,7 +49,7 @@ fn refuses(kind: Kind, texts: &[&str]) {
 
 fn shown(kind: Kind, text: &str) -> String {
     let mut out = String::new();
-    kind.show(&kind.parse(text.as_bytes()).unwrap(), &mut out)
+    kind.show(&kind.parse(text.as_bytes(), &NAMES).unwrap(), &mut out)
         .unwrap();
     out
 }
@@ -150,7 +154,7 @@ fn what_surrounds_a_value_means_nothing() {
 
 #[test]
 fn half_a_quotation_is_not_half_a_list() {
-    let invalid = Kind::Syscalls.parse(b"'read").unwrap_err();
+    let invalid = Kind::Syscalls.parse(b"'read", &NAMES).unwrap_err();
     assert_eq!(invalid.expected, Expected::ClosingQuote);
 }
 
@@ -309,7 +313,7 @@ fn errors_say_what_was_expected() {
             "FIRST/SECOND",
         ),
     ] {
-        let invalid = knob.entry().kind.parse(text).unwrap_err();
+        let invalid = knob.entry().kind.parse(text, &NAMES).unwrap_err();
         assert_eq!(invalid.item.map(|(_, item)| item), item);
         assert!(
             invalid.expected.to_string().contains(expected),
@@ -320,7 +324,7 @@ fn errors_say_what_was_expected() {
 
 #[test]
 fn a_dispatched_number_belongs_to_one_abi() {
-    let caller = |nr, compat| format!("{:#}", Caller(Syscall::of(nr, compat)));
+    let caller = |nr, compat| Caller(Syscall::of(nr, compat)).named(&NAMES).to_string();
     assert_eq!(caller(1, false), "write (x86_64:1)");
     assert_eq!(caller(4, true), "write (i386:4)");
     assert_eq!(caller(0x4000_0202, false), "ioctl (x32:514)");

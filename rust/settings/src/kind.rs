@@ -8,16 +8,17 @@ use super::calls::SyscallSet;
 use super::cgroups::CgroupPaths;
 use super::error::{Expected, Invalid};
 use super::pairs::NamePairs;
+use super::syscalls::Names;
 use super::words;
 
 /// The longest value. With its line feed, it fills what sysfs shows of a page of 4 KiB.
-pub(crate) const MAX_VALUE: usize = 4094;
+pub const MAX_VALUE: usize = 4094;
 
 const SWITCH: &[&str] = &["off", "on"];
 
 /// What a knob holds. Ranges include their ends.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Kind {
+pub enum Kind {
     /// One of these words. Any word for false means `off`.
     Choice(&'static [&'static str]),
     /// A boolean that reads back as `off` or `on`.
@@ -43,7 +44,7 @@ pub(crate) enum Kind {
 /// A value that its knob can take. It displays in one standard spelling.
 #[allow(clippy::large_enum_variant, reason = "the parser cannot allocate")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Value<'a> {
+pub enum Value<'a> {
     Word(&'static str),
     Number(u64),
     Syscalls(SyscallSet),
@@ -53,7 +54,7 @@ pub(crate) enum Value<'a> {
 
 impl Kind {
     /// The words that its file shows, if it shows words.
-    pub(crate) fn words(self) -> Option<&'static [&'static str]> {
+    pub fn words(self) -> Option<&'static [&'static str]> {
         match self {
             Self::Choice(words) => Some(words),
             Self::Switch => Some(SWITCH),
@@ -61,7 +62,8 @@ impl Kind {
         }
     }
 
-    pub(crate) fn parse(self, typed: &[u8]) -> Result<Value<'_>, Invalid<'_>> {
+    /// The value that `typed` spells. A list of system calls may use any of `names`.
+    pub fn parse<'a>(self, typed: &'a [u8], names: &Names) -> Result<Value<'a>, Invalid<'a>> {
         let typed = core::str::from_utf8(typed).map_err(|_| Expected::Utf8)?;
         if words::has_open_quote(typed) {
             return Err(Expected::ClosingQuote.into());
@@ -77,7 +79,7 @@ impl Kind {
             Self::PowerOfTwo { min, max } => number(min, max)
                 .filter(|n| n.is_power_of_two())
                 .map(Value::Number),
-            Self::Syscalls => return fitting(Value::Syscalls(SyscallSet::parse(text)?)),
+            Self::Syscalls => return fitting(Value::Syscalls(SyscallSet::parse(text, names)?)),
             Self::Pairs => return fitting(Value::Pairs(NamePairs::parse(text)?)),
             Self::Cgroups => return fitting(Value::Cgroups(CgroupPaths::parse(text)?)),
         };
@@ -85,14 +87,15 @@ impl Kind {
     }
 
     /// What a knob's name means alone, without `=` or a value.
-    pub(crate) fn bare(self) -> Result<Value<'static>, Invalid<'static>> {
+    pub fn bare(self) -> Result<Value<'static>, Invalid<'static>> {
         match self {
-            Self::Switch | Self::Flag => self.parse(b"on"),
+            Self::Switch => Ok(Value::Word("on")),
+            Self::Flag => Ok(Value::Number(1)),
             _ => Err(self.expected().into()),
         }
     }
 
-    pub(crate) fn expected(self) -> Expected {
+    pub fn expected(self) -> Expected {
         match self {
             Self::Choice(words) => Expected::OneOf(words),
             Self::Switch | Self::Flag => Expected::Boolean,
@@ -106,7 +109,7 @@ impl Kind {
     }
 
     /// Writes `value` as its file shows it: a word is in brackets, among the other words.
-    pub(crate) fn show(self, value: &Value<'_>, out: &mut impl Write) -> fmt::Result {
+    pub fn show(self, value: &Value<'_>, out: &mut impl Write) -> fmt::Result {
         let (Some(words), &Value::Word(chosen)) = (self.words(), value) else {
             return write!(out, "{value}");
         };

@@ -4,20 +4,20 @@
 
 use core::fmt::{self, Display, Formatter};
 
+use super::syscalls::{Abi, Syscall};
 use super::words::Size;
-use crate::arch::syscalls::{Abi, Syscall};
 
 /// What is wrong with a value. The caller quotes the value, escaped as its own output needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Invalid<'a> {
+pub struct Invalid<'a> {
     /// In a list: what is wrong with an item, such as "unknown system call", and that item.
-    pub(crate) item: Option<(&'static str, &'a str)>,
-    pub(crate) expected: Expected,
+    pub item: Option<(&'static str, &'a str)>,
+    pub expected: Expected,
 }
 
 /// What would have been right. It displays as "expected ...", and holds none of the user's text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Expected {
+pub enum Expected {
     Utf8,
     ClosingQuote,
     OneOf(&'static [&'static str]),
@@ -36,7 +36,7 @@ pub(crate) enum Expected {
     Abi,
     Syscall,
     /// The name is known, but in another ABI.
-    OtherAbi(Syscall),
+    OtherAbi(Abi, &'static str),
     Pair,
     Cgroup,
     /// No more than this many bytes, as written and as read back.
@@ -78,8 +78,8 @@ impl Display for Expected {
                 "a name such as write, or a number below {}",
                 Syscall::PER_ABI
             ),
-            Self::OtherAbi(call) => {
-                let (abi, name) = (call.abi().name(), call.name().unwrap_or_default());
+            Self::OtherAbi(abi, name) => {
+                let abi = abi.name();
                 write!(f, "a call of that ABI; did you mean {abi}:{name}?")
             }
             Self::Pair => {
@@ -94,7 +94,7 @@ impl Display for Expected {
 }
 
 /// Displays words as `a|b|c`.
-pub(crate) struct Alternatives<'a>(pub(crate) &'a [&'a str]);
+pub struct Alternatives<'a>(pub &'a [&'a str]);
 
 impl Display for Alternatives<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
