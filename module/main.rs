@@ -13,8 +13,7 @@
     clippy::unwrap_used
 )]
 
-// Some of the engine's interface is for its tests.
-#[allow(dead_code, unreachable_pub, unused_imports)]
+#[allow(unreachable_pub, reason = "it is a crate of its own elsewhere")]
 #[path = "../rust/src/engine/mod.rs"]
 mod engine;
 #[allow(unreachable_pub, reason = "it is a crate of its own elsewhere")]

@@ -7,7 +7,7 @@
 //! `len` bytes. That is the safety condition of the functions that it is given here.
 
 use core::ffi::{c_int, c_void};
-use core::mem::transmute;
+use core::hint::unreachable_unchecked;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use kernel::bindings::{self, firstfetch_event, firstfetch_task, page};
@@ -109,8 +109,14 @@ unsafe extern "C" fn on_word<H: Hooks>(
     len: usize,
     task: *mut firstfetch_task,
 ) -> c::ff_word {
-    // SAFETY: `get_user()` does not compile for any size but those that `Width` has.
-    let width = unsafe { transmute::<usize, Width>(len) };
+    let width = match len {
+        1 => Width::One,
+        2 => Width::Two,
+        4 => Width::Four,
+        8 => Width::Eight,
+        // SAFETY: `get_user()` does not compile for any other size.
+        _ => unsafe { unreachable_unchecked() },
+    };
     let addr = UserAddr(src);
     // SAFETY: This is the argument of the word hook.
     H::word(Word { addr, value, width }, unsafe { sessions_of(task) }).0

@@ -222,6 +222,7 @@ impl<'a, H: Host> Cursor<'a, H> {
             addr,
             len,
             first: first.origin,
+            #[cfg(not(MODULE))]
             first_purpose: first.purpose,
             change,
             kept,

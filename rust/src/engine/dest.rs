@@ -38,12 +38,6 @@ impl<'a> Dest<'a> {
         }
     }
 
-    /// For `len` bytes that are only measured or tested.
-    pub fn nowhere(len: usize) -> Self {
-        // SAFETY: A null destination is never written.
-        unsafe { Self::new(ptr::null_mut(), len, false) }
-    }
-
     pub(super) fn uninit(room: &'a mut [MaybeUninit<u8>]) -> Self {
         // SAFETY: The slice is borrowed for as long as the destination lives.
         unsafe { Self::new(room.as_mut_ptr().cast(), room.len(), false) }

@@ -102,6 +102,7 @@ pub struct DoubleFetch {
     /// Who fetched it first. For a digest, who first fetched from its page.
     pub first: Origin,
     /// Why it was fetched first.
+    #[cfg(not(MODULE))]
     pub first_purpose: Purpose,
     /// What has happened to the bytes since.
     pub change: Change,
@@ -110,6 +111,7 @@ pub struct DoubleFetch {
 }
 
 /// A piece of a double fetch whose second value is about to be delivered.
+#[cfg(any(provoke, not(MODULE)))]
 #[derive(Clone, Copy, Debug)]
 pub struct Reread {
     /// Who fetched the bytes first.
@@ -216,6 +218,7 @@ pub unsafe trait Host {
     /// May change the `bytes` that a double fetch has just read, as a racing writer could have.
     /// A session that enforces never calls this.
     #[inline(always)]
+    #[cfg(any(provoke, not(MODULE)))]
     fn reread(&mut self, _: Reread, _bytes: &mut [u8]) {}
 
     /// Where the last [`Stream`](super::Stream) has got to.

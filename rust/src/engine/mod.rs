@@ -49,13 +49,15 @@ pub use digest::Key;
 pub use fetch::{Fetch, Intent, Outcome, Status, Until};
 pub use host::{
     Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
-    Reread,
 };
 pub use index::Unnoted;
-pub use quick::{Payload, Repeat, Stream};
-pub use results::SAMPLE_SIZE;
+pub use quick::{Payload, Stream};
 pub use session::Session;
 pub use show::Shown;
 pub use slot::{Miss, Slot, Width};
 pub use store::MIN_BUFFER_SIZE;
-pub use summary::Summary;
+
+#[cfg(any(provoke, not(MODULE)))]
+pub use host::Reread;
+#[cfg(not(MODULE))]
+pub use {quick::Repeat, results::SAMPLE_SIZE, summary::Summary};

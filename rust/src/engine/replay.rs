@@ -4,7 +4,9 @@
 
 use super::addr::UserAddr;
 use super::cursor::{Cursor, Reader, Step};
-use super::host::{Change, Host, Purpose, Refusal, Reread};
+#[cfg(any(provoke, not(MODULE)))]
+use super::host::Reread;
+use super::host::{Change, Host, Purpose, Refusal};
 use super::scratch::Scratch;
 
 /// Explains why the bytes at `addr` are no longer `old`. Some may just not be readable.
@@ -37,7 +39,9 @@ impl<H: Host> Cursor<'_, H> {
         mut held: &[u8],
         mut is_output: impl FnMut(UserAddr) -> bool,
     ) -> Step {
-        let (start, overlap) = (self.addr, held.len());
+        let start = self.addr;
+        #[cfg(any(provoke, not(MODULE)))]
+        let overlap = held.len();
         let (mut change, mut step) = (Change::Unchanged, Ok(()));
         Scratch::with(
             #[inline(always)]
@@ -46,6 +50,7 @@ impl<H: Host> Cursor<'_, H> {
                     let room = scratch.room(held.len());
                     let wanted = room.len();
                     let fresh = self.read(room);
+                    #[cfg(any(provoke, not(MODULE)))]
                     if !self.enforce && self.reader.purpose.doubles(first.purpose) {
                         let reread = Reread {
                             first: first.origin,

@@ -38,6 +38,7 @@ impl<'a, M> Summary<'a, M> {
     }
 
     /// Whether the ranges are disjoint and sorted, and the trees balanced.
+    #[cfg(not(MODULE))]
     pub fn is_sound(&self) -> bool {
         let ranges = &self.0.ranges;
         (ranges.iter()).all(|range| range.start <= range.end() && range.end() <= range.next().start)

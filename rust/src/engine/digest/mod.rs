@@ -308,6 +308,7 @@ impl Digests {
             .fold(self.frames.bytes_used(), usize::saturating_add)
     }
 
+    #[cfg(not(MODULE))]
     pub(super) fn is_sound(&self) -> bool {
         self.pages.iter().all(Index::is_sound)
     }

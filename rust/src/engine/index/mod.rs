@@ -164,6 +164,7 @@ impl<T> Index<T> {
     }
 
     /// Whether the invariants hold.
+    #[cfg(not(MODULE))]
     pub(super) fn is_sound(&self) -> bool {
         let last = self.iter().try_fold(self.head, |before, node| {
             (before.start <= node.start).then_some(node)

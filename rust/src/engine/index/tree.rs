@@ -200,11 +200,13 @@ impl<T> Tree<T> {
     }
 
     /// Whether this is a red-black tree of nodes from `list`, in its order.
+    #[cfg(not(MODULE))]
     pub(super) fn is_sound(&self, mut list: impl Iterator<Item = NodeRef<T>>) -> bool {
         !self.root.is_some_and(Member::is_red)
             && Self::black_height(self.root, None, &mut list).is_some()
     }
 
+    #[cfg(not(MODULE))]
     fn black_height(
         node: Option<Member<T>>,
         parent: Option<Member<T>>,
