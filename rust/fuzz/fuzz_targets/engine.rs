@@ -4,15 +4,11 @@
 
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../tests/engine/model/mod.rs"]
-mod model;
-
 use firstfetch_engine::{Rules, MIN_BUFFER_SIZE, PAGE_SIZE};
+use firstfetch_model::caller::{Shape, MAX_STABLE};
+use firstfetch_model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
-use model::caller::{Shape, MAX_STABLE};
-use model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 
 fn shape(input: &mut Unstructured<'_>) -> Result<Shape> {
     Ok(match input.int_in_range(0..=7)? {
@@ -85,6 +81,6 @@ fn script(input: &mut Unstructured<'_>) -> Result<Script> {
 
 fuzz_target!(|bytes: &[u8]| {
     if let Ok(script) = script(&mut Unstructured::new(bytes)) {
-        model::run(&script);
+        firstfetch_model::run(&script);
     }
 });

@@ -5,10 +5,9 @@
 use std::collections::BTreeMap;
 
 use firstfetch_engine::*;
+use firstfetch_model::caller::{Caller, Read, Route, Shape};
+use firstfetch_model::script::RULES;
 use proptest::prelude::*;
-
-use crate::model::caller::{Caller, Read, Route, Shape};
-use crate::model::script::RULES;
 
 const SIZE: usize = 4 * PAGE_SIZE;
 /// Monitors read only below this, and no fetch of the kernel's crosses it.

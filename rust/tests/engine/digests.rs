@@ -3,8 +3,7 @@
 //! Past the copy budget: what still succeeds, what it costs, and what is still noticed.
 
 use firstfetch_engine::*;
-
-use crate::model::caller::{Caller, Read, Route};
+use firstfetch_model::caller::{Caller, Read, Route};
 
 const PAGES: usize = if cfg!(miri) { 16 } else { 512 };
 const SIZE: usize = PAGES * PAGE_SIZE;

@@ -3,10 +3,9 @@
 //! What a processor can do to a replay: mispredict its bounds check, or fault at its destination.
 
 use firstfetch_engine::*;
-
-use crate::model::caller::{Caller, Read, Route, Shape};
-use crate::model::memory::{MASKED, MISPREDICTED};
-use crate::model::script::RULES;
+use firstfetch_model::caller::{Caller, Read, Route, Shape};
+use firstfetch_model::memory::{MASKED, MISPREDICTED};
+use firstfetch_model::script::RULES;
 
 const FIRST: usize = PAGE_SIZE + 1000;
 

@@ -6,7 +6,6 @@
 mod batches;
 mod digests;
 mod hardware;
-mod model;
 mod properties;
 mod session;
 mod tracers;

@@ -3,14 +3,12 @@
 //! Seeded random scripts against the model.
 
 use firstfetch_engine::*;
+use firstfetch_model::caller::{Route, Shape, MAX_STABLE};
+use firstfetch_model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-use crate::model;
-use crate::model::caller::{Route, Shape, MAX_STABLE};
-use crate::model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
 
 const MAX_LEN: usize = if cfg!(miri) { 1200 } else { MAX_STABLE };
 const MAX_STEPS: usize = if cfg!(miri) { 60 } else { 200 };
@@ -122,7 +120,7 @@ proptest! {
 
     #[test]
     fn keeps_the_promises(script in script()) {
-        model::run(&script);
+        firstfetch_model::run(&script);
     }
 
     /// Most system calls are like this, and never get past notes.
@@ -137,7 +135,7 @@ proptest! {
                 _ => {}
             }
         }
-        model::run(&script);
+        firstfetch_model::run(&script);
     }
 
     /// With no copies but the first buffer, and one frame or a few.
@@ -146,17 +144,17 @@ proptest! {
         script.rules.max_bytes = if tight { 20 << 10 } else { 1 << 20 };
         script.least_need = if tight { Need::Modest } else { Need::Essential };
         script.steps.retain(|step| !matches!(step, Step::End { .. }));
-        model::run(&script);
+        firstfetch_model::run(&script);
     }
 
     #[test]
     fn a_trial_that_counts_nothing_foretells_enforcing(script in script()) {
-        model::trial::run(&script);
+        firstfetch_model::trial::run(&script);
     }
 
     #[test]
     fn keeps_them_when_allocations_fail_at_random(script in script(), failures: u64) {
-        model::run(&Script { failures, ..script });
+        firstfetch_model::run(&Script { failures, ..script });
     }
 }
 
@@ -166,9 +164,9 @@ proptest! {
     #[test]
     #[cfg_attr(miri, ignore = "it runs each script a hundred times")]
     fn keeps_them_when_allocation_fails_at_each_point(script in script()) {
-        for point in 0..model::run(&script).allocations.min(64) {
+        for point in 0..firstfetch_model::run(&script).allocations.min(64) {
             for failures in [1 << point, u64::MAX << point] {
-                model::run(&Script { failures, ..script.clone() });
+                firstfetch_model::run(&Script { failures, ..script.clone() });
             }
         }
     }
@@ -183,7 +181,7 @@ fn scripts_reach_every_route_and_every_refusal() {
     for round in 0..300 {
         let script = script().new_tree(&mut runner).unwrap().current();
         let failures = if round % 4 == 0 { 0x5555_5555 } else { 0 };
-        let tally = model::run(&Script { failures, ..script });
+        let tally = firstfetch_model::run(&Script { failures, ..script });
         routes.extend(tally.routes);
         events.extend(tally.events);
     }

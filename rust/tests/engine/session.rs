@@ -3,8 +3,7 @@
 //! What the model leaves open: when ranges join, when the tree comes, which route is taken.
 
 use firstfetch_engine::*;
-
-use crate::model::caller::{Caller, Read, Route, Shape};
+use firstfetch_model::caller::{Caller, Read, Route, Shape};
 
 const BUFFER_SIZE: usize = 2 * MIN_BUFFER_SIZE;
 const RULES: Rules = Rules {
@@ -505,7 +504,7 @@ fn the_end_of_the_address_space_faults() {
 fn a_session_that_cannot_be_made_leaves_nothing() {
     static KEY: Key = Key::blank();
     for (buffer_size, failures) in [(MIN_BUFFER_SIZE - 8, 0), (BUFFER_SIZE, 1), (BUFFER_SIZE, 2)] {
-        let memory = crate::model::memory::TestMemory::default();
+        let memory = firstfetch_model::memory::TestMemory::default();
         memory.0.borrow_mut().failures = failures;
         assert!(Session::new(memory.clone(), buffer_size, &KEY, RULES, ()).is_none());
         assert!(memory.0.borrow().buffers.is_empty());

@@ -5,9 +5,8 @@
 use std::collections::BTreeMap;
 
 use firstfetch_engine::*;
+use firstfetch_model::caller::{Caller, Read, Route};
 use proptest::prelude::*;
-
-use crate::model::caller::{Caller, Read, Route};
 
 const SIZE: usize = 40 * PAGE_SIZE;
 const RULES: Rules = Rules {
