@@ -8,10 +8,10 @@ use std::io::{self, Seek, Write};
 use nix::sys::memfd::{memfd_create, MFdFlags};
 use nix::sys::ptrace;
 
-use crate::group::Group;
 use crate::halt::Result;
 use crate::proc;
 use crate::tracee::{span, Tracee};
+use crate::words::words;
 
 /// No such file exists. The monitor answers the loader's `openat` with [`preload_library`].
 pub const PRELOAD_PATH: &str = "/proc/lockstep/preload.so";
@@ -59,6 +59,11 @@ impl Seed {
             preload: has_glibc.then_some(variable),
         })
     }
+
+    /// Whether the program gets our library.
+    pub fn preloads(&self) -> bool {
+        self.preload.is_some()
+    }
 }
 
 /// The words that a new program finds at its stack pointer.
@@ -90,9 +95,7 @@ impl Stack {
                 let bytes = tracee
                     .read(&[span(at, len as usize)])?
                     .ok_or_else(bad_stack)?;
-                page = crate::capture::words(&bytes)
-                    .collect::<Vec<_>>()
-                    .into_iter();
+                page = words(&bytes).collect::<Vec<_>>().into_iter();
                 at += len;
             }
             Ok(page.next().ok_or_else(bad_stack)?)
@@ -149,7 +152,7 @@ pub fn prepare(tracee: &Tracee, seed: &Seed, variant: usize) -> Result<()> {
         .auxiliary
         .retain(|[key, _]| *key != libc::AT_SYSINFO_EHDR);
     stack.auxiliary.push([AT_VARIANT, variant as u64]);
-    if seed.preload.is_some() {
+    if seed.preloads() {
         // The loader goes by the last definition.
         stack.vectors.push(variable_at);
     }
@@ -166,29 +169,4 @@ pub fn prepare(tracee: &Tracee, seed: &Seed, variant: usize) -> Result<()> {
         }
     }
     tracee.change_registers(|registers| registers.rsp = start)
-}
-
-/// Warns of what the variants of `group` have in common. `seed` is given after an exec.
-pub fn review(group: &Group, seed: Option<&Seed>) -> Result<()> {
-    if seed.is_some() {
-        group.set_program(proc::program(group.process().pid)?);
-    }
-    let warn = |warning| group.monitor.warn(&group.process().program, warning);
-    if seed.is_some_and(|seed| seed.preload.is_none()) {
-        warn("is not dynamically linked with glibc, so its followers have no sparse heap");
-    }
-    // A variant that has ended has no mappings, and its own task reports that.
-    let all = group
-        .pids()
-        .into_iter()
-        .flat_map(|pid| proc::mappings(pid).unwrap_or_default());
-    let mut mappings: Vec<_> = all.filter(|it| it.name != "[vsyscall]").collect();
-    mappings.sort_by_key(|it| it.range.start);
-    if mappings
-        .windows(2)
-        .any(|pair| pair[0].overlaps(&pair[1].range))
-    {
-        warn("cannot be made disjoint: its variants share addresses, as when a program is not position-independent");
-    }
-    Ok(())
 }

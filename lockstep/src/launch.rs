@@ -24,6 +24,7 @@ use crate::image::{self, Seed};
 use crate::leader::Leader;
 use crate::monitor::Monitor;
 use crate::report::{Stop, CANNOT_RUN, FAILED, NOT_FOUND};
+use crate::review::review;
 use crate::sys;
 use crate::tracee::{Stopped, Tracee};
 
@@ -68,7 +69,7 @@ pub async fn start(monitor: Rc<Monitor>, signals: Signals) -> Result<()> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
 
-    image::review(&group, Some(&seed))?;
+    review(&group, Some(&seed))?;
     monitor.spawn(Leader::new(leader, group, queues).run(false));
     for (tracee, place) in followers {
         monitor.spawn(Follower::new(tracee, place).run(None));

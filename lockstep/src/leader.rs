@@ -22,6 +22,7 @@ use crate::mailbox::Call;
 use crate::outputs::Interrupted;
 use crate::proc::{self, SignalState};
 use crate::request::{Event, Request, Value};
+use crate::review::review;
 use crate::sys;
 use crate::tracee::{is_error, Arrival, Return, Tracee, RESTARTS};
 
@@ -199,7 +200,7 @@ impl Leader {
             // The leader's next call could remove the file or directory that they need for this one.
             try_join_all(answers).await.map_err(|_| Halt::Abandoned)?;
             if matches!(spec.kind, Kind::Exec | Kind::Map) && !is_error(result) {
-                image::review(&self.progress.group, outcome.seed.as_ref())?;
+                review(&self.progress.group, outcome.seed.as_ref())?;
             }
         }
         Ok(())

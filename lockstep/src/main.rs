@@ -24,8 +24,10 @@ mod outputs;
 mod proc;
 mod report;
 mod request;
+mod review;
 mod sys;
 mod tracee;
+mod words;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -47,7 +49,7 @@ fn main() -> ExitCode {
     let format = options.format();
     match check_machine()
         .map_err(Stop::Failed)
-        .and_then(|()| monitor::run(options))
+        .and_then(|()| monitor::run(options, launch::start))
     {
         Ok(status) => {
             if let Some(signal) = status.signal() {

@@ -26,7 +26,7 @@ use crate::halt::{Halt, Result};
 use crate::mailbox::{Event, Mailboxes};
 use crate::options::Options;
 use crate::report::Stop;
-use crate::{launch, sys};
+use crate::sys;
 
 const TICK_MILLISECONDS: u16 = 1000;
 const ENDING: [i32; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
@@ -46,8 +46,12 @@ pub struct Monitor {
     warned: RefCell<HashSet<(PathBuf, &'static str)>>,
 }
 
-/// Runs the command until all its descendants have ended. No variant outlives this.
-pub fn run(options: Options) -> std::result::Result<ExitStatus, Stop> {
+/// Runs the task that `start` makes, and all that it spawns, until the command and its descendants
+/// have ended. No variant outlives this.
+pub fn run<Task: Future<Output = Result<()>> + 'static>(
+    options: Options,
+    start: impl FnOnce(Rc<Monitor>, Signals) -> Task,
+) -> std::result::Result<ExitStatus, Stop> {
     let mut pool = LocalPool::new();
     let monitor = Rc::new(Monitor {
         options,
@@ -61,7 +65,7 @@ pub fn run(options: Options) -> std::result::Result<ExitStatus, Stop> {
         warned: RefCell::default(),
     });
     let signals = Signals::take();
-    monitor.spawn(launch::start(monitor.clone(), signals));
+    monitor.spawn(start(monitor.clone(), signals));
     let served = monitor.serve(&mut pool, &signals);
     monitor.kill_all();
     served

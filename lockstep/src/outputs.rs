@@ -12,10 +12,10 @@ use nix::sys::uio::RemoteIoVec;
 use syscalls::x86_64::Sysno;
 
 use crate::calls::{Written, EPOLL_EVENT};
-use crate::capture::word;
 use crate::halt::Result;
 use crate::request::Event;
 use crate::tracee::{is_error, span, Tracee, RESTARTS, RESTART_BY_BLOCK};
+use crate::words::word;
 
 /// Where the token lies in a `struct epoll_event`.
 pub const TOKEN_OFFSET: usize = 4;

@@ -5,9 +5,9 @@
 use libc::{c_int, itimerspec, off_t, timespec, timeval};
 use syscalls::x86_64::Sysno::{self, *};
 
-use super::Arg::{self, *};
-use super::Field::Number;
-use super::{
+use super::spec::Arg::{self, *};
+use super::spec::Field::Number;
+use super::spec::{
     both, buffer, bytes, discloses, each, input, leader, output, refused, Field, Size, Spec,
     Written, EPOLL_EVENT, UNKNOWN_REQUEST,
 };

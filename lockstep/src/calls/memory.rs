@@ -7,8 +7,8 @@ use libc::{
 };
 use syscalls::x86_64::Sysno::{self, *};
 
-use super::Arg::*;
-use super::{each, refused, Kind, Risk, Spec, SHARED_MEMORY, THREADS, UNKNOWN_REQUEST};
+use super::spec::Arg::*;
+use super::spec::{each, refused, Kind, Risk, Spec, SHARED_MEMORY, THREADS, UNKNOWN_REQUEST};
 
 /// NULL pointers are passed to the kernel unread, so nothing may be mapped near there.
 const LOWEST: u64 = 1 << 16;

@@ -13,10 +13,6 @@ use syscalls::x86_64::Sysno;
 pub use self::processes::clone_arguments;
 pub use self::spec::*;
 
-pub const SHARED_MEMORY: &str = "writable shared mappings are not supported";
-const THREADS: &str = "threads are not supported";
-const UNKNOWN_REQUEST: &str = "this request or option is not supported";
-
 /// Without these, the C library or the program takes a way that we can follow.
 const ABSENT: [Sysno; 6] = [
     Sysno::clone3,

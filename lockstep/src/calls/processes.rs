@@ -5,9 +5,9 @@
 use libc::{c_int, itimerspec, itimerval, rlimit, rusage, timespec, timeval};
 use syscalls::x86_64::Sysno::{self, *};
 
-use super::Arg::{self, *};
-use super::Field::{Handler, Number};
-use super::{
+use super::spec::Arg::{self, *};
+use super::spec::Field::{Handler, Number};
+use super::spec::{
     both, buffer, bytes, discloses, each, input, leader, output, refused, Kind, Risk, Size, Spec,
     Written, THREADS, UNKNOWN_REQUEST,
 };

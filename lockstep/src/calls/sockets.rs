@@ -5,8 +5,8 @@
 use libc::c_int;
 use syscalls::x86_64::Sysno::{self, *};
 
-use super::Arg::*;
-use super::{buffer, bytes, discloses, leader, output, refused, Spec, UNKNOWN_REQUEST};
+use super::spec::Arg::*;
+use super::spec::{buffer, bytes, discloses, leader, output, refused, Spec, UNKNOWN_REQUEST};
 
 /// netfilter's options, and those for multicast routing, start here at the IP levels.
 const FIRST_TABLE_OPTION: i32 = 64;

@@ -4,6 +4,11 @@
 
 pub const EPOLL_EVENT: usize = size_of::<libc::epoll_event>();
 
+// The reasons for a refusal that are given in several places.
+pub const SHARED_MEMORY: &str = "writable shared mappings are not supported";
+pub const THREADS: &str = "threads are not supported";
+pub const UNKNOWN_REQUEST: &str = "this request or option is not supported";
+
 #[expect(
     clippy::large_enum_variant,
     reason = "it is only ever returned, and most calls are compared"

@@ -8,11 +8,13 @@ use libc::{cmsghdr, mmsghdr, msghdr};
 use nix::errno::Errno;
 use nix::sys::uio::RemoteIoVec;
 
-use super::{word, Capture, Cut, Step};
+use super::reader::{Cut, Step};
+use super::state::Capture;
 use crate::calls::Written;
 use crate::outputs::Output;
 use crate::request::Value;
 use crate::tracee::span;
+use crate::words::word;
 
 const IOVEC: usize = size_of::<libc::iovec>();
 const MOST_PARTS: u64 = libc::UIO_MAXIOV as u64;

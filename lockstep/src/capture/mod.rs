@@ -7,6 +7,7 @@
 
 mod messages;
 mod reader;
+mod state;
 
 use std::os::fd::RawFd;
 use std::rc::Rc;
@@ -14,14 +15,15 @@ use std::rc::Rc;
 use nix::errno::Errno;
 use syscalls::x86_64::Sysno;
 
-pub use self::reader::{word, words, TOO_LARGE};
-use self::reader::{Cut, Reader};
+pub use self::reader::TOO_LARGE;
+use self::reader::{Cut, Reader, Step};
+use self::state::Capture;
 use crate::calls::{self, Arg, Field, Handling, Risk, Size, Spec, Written, EPOLL_EVENT};
 use crate::halt::Result;
 use crate::mailbox::Call;
 use crate::outputs::{Output, TOKEN_OFFSET};
 use crate::request::{Event, Request, Value};
-use crate::tracee::span;
+use crate::words::word;
 
 const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
 const POLLFD: usize = 8;
@@ -116,47 +118,7 @@ fn capture(call: &Call, event: Event, mut spec: Spec) -> Result<Captured> {
     })
 }
 
-type Step<T = ()> = std::result::Result<T, Cut>;
-
-struct Capture<'a> {
-    reader: Reader<'a>,
-    args: [u64; 6],
-    /// The argument that is being fetched.
-    index: usize,
-    values: Vec<(usize, Value)>,
-    outputs: Vec<Output>,
-    mask_while_waiting: Option<u64>,
-    token: Option<u64>,
-}
-
 impl Capture<'_> {
-    fn push(&mut self, value: Value) {
-        self.values.push((self.index, value));
-    }
-
-    fn number(&mut self, number: u64) {
-        self.push(Value::Number(number));
-    }
-
-    /// Of a pointer, only this is the same in all variants.
-    fn is_set(&mut self, pointer: u64) -> bool {
-        self.number((pointer != 0).into());
-        pointer != 0
-    }
-
-    fn input(&mut self, at: u64, len: usize) -> Step {
-        let bytes = self.reader.bytes(at, len)?;
-        self.push(Value::Bytes(bytes));
-        Ok(())
-    }
-
-    fn output(&mut self, at: u64, len: usize, written: Written) {
-        self.outputs.push(Output {
-            spans: vec![span(at, len)],
-            written,
-        });
-    }
-
     fn size(&self, size: Size) -> Step<usize> {
         let count = |index: usize| {
             isize::try_from(self.args[index]).map_err(|_| Cut::Invalid(Errno::EINVAL))

@@ -7,9 +7,9 @@ use std::io;
 use firstfetch_inspect::{FetchError, FETCH_MAX};
 use nix::errno::Errno;
 
-use super::Step;
 use crate::halt::Halt;
 use crate::mailbox::Call;
+use crate::words::words;
 
 /// The module holds a copy of all that is fetched, and must have room for it.
 const MOST_BYTES: usize = 8 << 20;
@@ -25,6 +25,8 @@ pub enum Cut {
     Halt(Halt),
 }
 
+pub type Step<T = ()> = Result<T, Cut>;
+
 impl From<FetchError> for Cut {
     fn from(error: FetchError) -> Self {
         match error {
@@ -35,17 +37,6 @@ impl From<FetchError> for Cut {
             _ => Self::Halt(io::Error::other(format!("cannot fetch an argument: {error}")).into()),
         }
     }
-}
-
-/// The number in up to eight bytes.
-pub fn word(bytes: &[u8]) -> u64 {
-    let mut padded = [0; 8];
-    padded[..bytes.len()].copy_from_slice(bytes);
-    u64::from_le_bytes(padded)
-}
-
-pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> + '_ {
-    bytes.chunks_exact(8).map(word)
 }
 
 /// Repeats a fetch that was interrupted when job control stopped the monitor.
