@@ -5,7 +5,8 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use crate::{sys, Notification};
+use crate::notification::Notification;
+use crate::sys;
 
 /// A seccomp listener. Once it is closed, the calls that its filter notifies for fail with `ENOSYS`.
 ///

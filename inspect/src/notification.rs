@@ -7,7 +7,8 @@ use std::io;
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 
-use crate::{sys, FetchError, FETCH_MAX};
+use crate::error::FetchError;
+use crate::sys::{self, FETCH_MAX};
 
 /// The largest value that the C library takes for an errno.
 const MAX_ERRNO: i32 = 4095;

@@ -7,7 +7,7 @@ use std::{io, mem, thread};
 
 use libc::{sock_filter, BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
 
-use crate::Listener;
+use crate::listener::Listener;
 
 /// A number that is reserved and does nothing, so that nobody has reason to exempt it.
 #[cfg(target_arch = "x86_64")]

@@ -9,8 +9,9 @@ use std::{error, fmt, io, thread};
 
 use libc::{c_ulong, pid_t, sock_filter};
 
+use crate::listener::Listener;
 use crate::signals::{self, Signals};
-use crate::{sys, Listener};
+use crate::sys;
 
 /// Why [`run`] has no exit status to give.
 #[derive(Debug)]

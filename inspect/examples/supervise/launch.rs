@@ -9,7 +9,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use crate::report;
+use crate::report::report;
 
 // Exit statuses, as env(1) has them.
 pub const SUPERVISOR_FAILED: u8 = 125;

@@ -8,11 +8,11 @@ mod filter;
 mod launch;
 mod memory;
 mod policy;
+mod report;
 mod rules;
 mod slips;
 
 use std::ffi::OsString;
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,6 +22,7 @@ use firstfetch_inspect::{Listener, RunError};
 
 use launch::{Program, SUPERVISOR_FAILED};
 use memory::{Memory, Racy};
+use report::report;
 use rules::Rules;
 
 const HELP: &str = "\
@@ -61,12 +62,6 @@ struct Options {
     /// The command and its arguments
     #[arg(required_unless_present = "check", trailing_var_arg = true)]
     command: Vec<OsString>,
-}
-
-/// Prints a line in one write, so that the command's output cannot split it.
-fn report(message: impl Display) {
-    // Losing standard error is no reason to stop supervising.
-    let _ = io::stderr().write_all(format!("supervise: {message}\n").as_bytes());
 }
 
 fn read_rules(options: &Options) -> Result<Rules, String> {
