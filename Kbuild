@@ -17,7 +17,12 @@ firstfetch-y := module/main.o $(patsubst $(src)/%.c,%.o,$(c-sources))
 # For what differs between kernels, all of which is in module/sys.
 rustflags-y += --cfg linux_$(VERSION)
 
+# The workspace's version is the module's too. Rust takes it from the environment.
+export FF_VERSION := $(shell sed -n 's/^version = "\(.*\)"$$/\1/p' $(src)/Cargo.toml)
+$(obj)/module/main.o: $(src)/Cargo.toml
+
 ccflags-y := -I$(src)/module/sys
+CFLAGS_module/sys/this_module.o := -DFF_VERSION='"$(FF_VERSION)"'
 
 # Our paths depend on what earlier calls left, which is noise to a fuzzer.
 KCOV_INSTRUMENT := n

@@ -90,6 +90,6 @@ struct Version;
 
 impl sysfs::Show for Version {
     fn show(&self, out: &mut impl Write) -> fmt::Result {
-        writeln!(out, "{}", this_module::version())
+        writeln!(out, "{}", this_module::VERSION)
     }
 }

@@ -5,8 +5,6 @@
 
 #include <linux/types.h>
 
-#define FF_VERSION "0.1.0"
-
 /* Keeps it loaded until reboot. Fails if it is already on its way out. */
 bool ff_hold_module(void);
 

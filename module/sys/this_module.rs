@@ -7,10 +7,7 @@ use kernel::error::{code::ENODEV, Result};
 use super::c;
 
 /// The version that `modinfo` shows.
-pub(crate) fn version() -> &'static str {
-    let [text @ .., _nul] = c::FF_VERSION;
-    core::str::from_utf8(text).unwrap_or_default()
-}
+pub(crate) const VERSION: &str = env!("FF_VERSION");
 
 /// Keeps the module loaded until reboot. Fails if it is already on its way out.
 pub(crate) fn hold_forever() -> Result {

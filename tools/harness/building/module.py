@@ -21,7 +21,9 @@ class Module:
 
 
 MODULES = {
-    "firstfetch": Module("firstfetch.ko", ".", ("Kbuild", "module", "rust/src", "rust/settings/src")),
+    "firstfetch": Module(
+        "firstfetch.ko", ".", ("Kbuild", "Cargo.toml", "module", "rust/src", "rust/settings/src")
+    ),
     "fixture": Module("firstfetch_fixture.ko", "selftests/fixture", ("selftests/fixture",)),
     "example": Module("twice.ko", "examples/driver", ("examples/driver",)),
     "rebuilt": Module("twice.ko", "selftests/rebuilt", ("selftests/rebuilt", "examples/driver")),

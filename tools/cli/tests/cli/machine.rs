@@ -25,7 +25,7 @@ const SYSFS: [(&str, &str); 17] = [
     ("suppress", ""),
     ("tracers", "[off] on"),
     ("tree_threshold", "63"),
-    ("version", "0.1.0"),
+    ("version", env!("CARGO_PKG_VERSION")),
     ("zero_copy", "1"),
 ];
 

@@ -25,7 +25,11 @@ fn counters_and_settings() {
         r#"firstfetch_exemptions{knob="exempt_cgroups"} 0"#,
         r#"firstfetch_exemptions{knob="exempt_syscalls"} 2"#,
         "firstfetch_fetches_total 12345",
-        r#"firstfetch_info{version="0.1.0"} 1"#,
+        concat!(
+            r#"firstfetch_info{version=""#,
+            env!("CARGO_PKG_VERSION"),
+            r#""} 1"#
+        ),
         "firstfetch_loaded 1",
         "firstfetch_locked 1",
         r#"firstfetch_mode{mode="detect"} 1"#,
