@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The `firstfetch:incident` trace event, as `trace_pipe` prints it. An older module has only
-//! `firstfetch:double_fetch`, with fewer fields.
+//! The `firstfetch:incident` trace event, as `trace_pipe` prints it.
 
 use std::fmt;
 
@@ -14,7 +13,7 @@ use crate::syscall::Operation;
 /// A record starts with the task's name, unescaped, padded on the left to this width.
 ///
 /// A task picks its own name, which may hold line feeds or imitate other fields. It is never longer
-/// than 15 bytes, so taking it by position cannot be fooled.
+/// than 15 bytes, so skipping it by position cannot be fooled.
 const NAME_WIDTH: usize = 16;
 
 #[derive(Debug, PartialEq)]
@@ -32,7 +31,7 @@ pub struct Event {
     kind: String,
     task: Name,
     pid: u32,
-    uid: Option<u32>,
+    uid: u32,
     cgroup: Option<Name>,
     exe: Option<Name>,
     syscall: Operation,
@@ -75,7 +74,7 @@ pub fn next(input: &[u8]) -> Option<(Record, &[u8])> {
     let record = if name.is_empty() {
         parse_lost(&line)
     } else {
-        parse_event(name, &line)
+        parse_event(&line)
     };
     let record = record.unwrap_or_else(|| Record::Unreadable(line.into()));
     Some((record, &rest[end + 1..]))
@@ -88,31 +87,29 @@ fn parse_lost(line: &str) -> Option<Record> {
 }
 
 /// Parses `-PID [CPU] TIME: EVENT: FIELDS`. No value before `why` has a space in it.
-fn parse_event(padded_name: &[u8], line: &str) -> Option<Record> {
+fn parse_event(line: &str) -> Option<Record> {
     let (context, event) = line.strip_prefix('-')?.split_once(": ")?;
     let (fields, sites) = event.split_once(": ")?.1.split_once(" first=")?;
-    let (words, why) = fields.split_once(" why=").unwrap_or((fields, ""));
+    let (words, why) = fields.split_once(" why=")?;
     let (first, second) = sites.split_once(" second=")?;
     let field = |key: &str| words.split(' ').find_map(|field| field.strip_prefix(key));
     let path = |key| {
         let escaped = field(key).filter(|path| !path.is_empty())?;
         Some(Name(Vec::unescape_bytes(escaped)))
     };
-    let name = padded_name.iter().copied().skip_while(|&byte| byte == b' ');
-    let changed = field("changed=")? != "0";
 
     Some(Record::Event(Box::new(Event {
         time: context.rsplit(' ').next()?.parse().ok()?,
-        kind: (field("kind=").unwrap_or(if changed { "changed" } else { "same" })).into(),
-        task: Name(field("comm=").map_or_else(|| name.collect(), Vec::unescape_bytes)),
+        kind: field("kind=")?.into(),
+        task: Name(Vec::unescape_bytes(field("comm=")?)),
         pid: context.split(' ').next()?.parse().ok()?,
-        uid: field("uid=").and_then(|uid| uid.parse().ok()),
+        uid: field("uid=")?.parse().ok()?,
         cgroup: path("cgroup="),
         exe: path("exe="),
         syscall: Operation::parse(field("syscall=")?),
         address: field("addr=")?.into(),
         length: field("len=")?.parse().ok()?,
-        changed,
+        changed: field("changed=")? != "0",
         first: Site::parse(first)?,
         second: Site::parse(second)?,
         reason: (!why.is_empty()).then(|| why.into()),
@@ -136,12 +133,9 @@ impl fmt::Display for Event {
         };
         write!(
             f,
-            "{:.6} {label} {} {} bytes at {} in {place} pid {} {}",
-            self.time, self.syscall, self.length, self.address, self.pid, self.task,
+            "{:.6} {label} {} {} bytes at {} in {place} pid {} {} uid {}",
+            self.time, self.syscall, self.length, self.address, self.pid, self.task, self.uid,
         )?;
-        if let Some(uid) = self.uid {
-            write!(f, " uid {uid}")?;
-        }
         for (key, path) in [("cgroup", &self.cgroup), ("exe", &self.exe)] {
             if let Some(path) = path {
                 write!(f, " {key} {path}")?;
@@ -156,8 +150,12 @@ mod tests {
     use super::*;
 
     fn record(name: &[u8]) -> Vec<u8> {
-        let tail = "-42      [001]    12.500000: double_fetch: syscall=x86_64:16 addr=0x7ffc0 \
-                    len=4 changed=1 first=a+0x1/0x2 [m] second=b+0x3/0x4\n";
+        let comm = String::from_iter(name.iter().map(|byte| format!("\\x{byte:02x}")));
+        let tail = format!(
+            "-42      [001]    12.500000: incident: kind=changed syscall=x86_64:16 addr=0x7ffc0 \
+             len=4 changed=1 uid=0 comm={comm} cgroup= exe= why= first=a+0x1/0x2 [m] \
+             second=b+0x3/0x4\n"
+        );
         [&b" ".repeat(NAME_WIDTH - name.len()), name, tail.as_bytes()].concat()
     }
 
@@ -172,7 +170,8 @@ mod tests {
     fn fields() {
         assert_eq!(
             event(b"cat").to_string(),
-            "12.500000 CHANGED ioctl 4 bytes at 0x7ffc0 in a+0x1/0x2 [m] / b+0x3/0x4 pid 42 \"cat\"\n"
+            "12.500000 CHANGED ioctl 4 bytes at 0x7ffc0 in a+0x1/0x2 [m] / b+0x3/0x4 pid 42 \"cat\" \
+             uid 0\n"
         );
     }
 
@@ -223,8 +222,8 @@ mod tests {
     #[test]
     fn a_refusal_has_a_reason_and_one_site() {
         let event = incident(
-            "kind=would-refuse syscall=request addr=0x10 len=4 changed=0 uid=0 cgroup= exe= \
-             why=it is so; raise that first=0x0 second=b+0x3/0x4",
+            "kind=would-refuse syscall=request addr=0x10 len=4 changed=0 uid=0 comm=cat cgroup= \
+             exe= why=it is so; raise that first=0x0 second=b+0x3/0x4",
         );
         assert_eq!(
             event.to_string(),

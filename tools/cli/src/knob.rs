@@ -51,26 +51,10 @@ pub fn encode(knob: Knob, typed: &str) -> Result<String> {
     Ok(parsed.map_err(value::explain)?.to_string())
 }
 
-/// The knobs that the first release lacks. After an upgrade, its module runs until the next boot.
-const LATER: [Knob; 1] = [Knob::ExemptCgroups];
-
-/// Whether the module that is loaded is older than `knob`.
-pub fn is_lacking(system: &System, knob: Knob) -> bool {
-    LATER.contains(&knob) && !system.has(knob.name())
-}
-
-/// The value that `knob` has now. A module that lacks a knob behaves as with its default.
-pub fn current(system: &System, knob: Knob) -> Result<String> {
-    match is_lacking(system, knob) {
-        true => encode(knob, knob.entry().default),
-        false => system.get(knob.name()),
-    }
-}
-
 /// The value that each knob has now, in the standard spelling.
 pub fn live(system: &System) -> Result<Vec<(Knob, String)>> {
     let read = |knob: Knob| {
-        let value = encode(knob, &current(system, knob)?);
+        let value = encode(knob, &system.get(knob.name())?);
         let context = || format!("cannot read the module's {}", knob.name());
         Ok((knob, value.with_context(context)?))
     };

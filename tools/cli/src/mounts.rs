@@ -74,10 +74,6 @@ pub fn rows<T>(path: &Path, text: &str, parse: impl Fn(&str) -> Option<T>) -> Re
         .collect()
 }
 
-pub fn has_table(system: &System, name: &str) -> bool {
-    (system.path(DEBUGFS.path).join("firstfetch").join(name)).exists()
-}
-
 /// The directory of tracefs's instances.
 pub fn instances(system: &System) -> Result<PathBuf> {
     require_tracing(system)?;

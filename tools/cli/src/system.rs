@@ -206,11 +206,6 @@ pub fn denial() -> &'static str {
     }
 }
 
-/// The message for what only a later release of the module can do.
-pub fn too_old(what: &str) -> String {
-    format!("the module that is loaded is too old to {what}; boot the newest firstfetch kernel")
-}
-
 /// The message for a line that the module should not have written.
 pub fn unexpected(path: &Path, line: &str) -> String {
     format!(

@@ -14,12 +14,7 @@ use crate::system::{self, explain, System};
 use crate::{mounts, output};
 
 const EVENT: &str = "events/firstfetch/incident";
-/// All that the first release of the module has.
-const OLD_EVENT: &str = "events/firstfetch/double_fetch";
 const PREFIX: &str = "firstfetch-watch-";
-
-/// How often to make an instance again. Each watcher that starts can remove it at most once.
-const CLAIMS: u32 = 32;
 
 /// An instance inherits the global options. These are the ones that shape a record.
 const OPTIONS: [&str; 13] = [
@@ -61,7 +56,6 @@ pub struct Trace {
     // Dropped first: an instance cannot be removed while one of its files is open.
     pipe: File,
     instance: Instance,
-    event: &'static str,
 }
 
 impl Trace {
@@ -69,25 +63,21 @@ impl Trace {
     pub fn start(system: &System, filter: &str) -> Result<Self> {
         let instances = mounts::instances(system)?;
         let turn = wait_for_turn(&instances).map_err(|error| explain(error, &instances))?;
-        remove_abandoned(system, &instances);
-        let mut trace = claim(&instances)?;
+        remove_abandoned(&instances);
+        let trace = claim(&instances)?;
         drop(turn);
 
-        if !trace.has_event() {
-            trace.event = OLD_EVENT;
-            ensure!(
-                trace.has_event(),
-                "the module has no tracepoint; build the kernel with CONFIG_EVENT_TRACING"
-            );
-            ensure!(!filter.contains("kind"), system::too_old("trace refusals"));
-        }
+        ensure!(
+            trace.instance.0.join(EVENT).is_dir(),
+            "the module has no tracepoint; build the kernel with CONFIG_EVENT_TRACING"
+        );
         for option in OPTIONS {
             trace.instance.write("trace_options", option)?;
         }
         if !filter.is_empty() {
-            (trace.instance).write(&format!("{}/filter", trace.event), filter)?;
+            trace.instance.write(&format!("{EVENT}/filter"), filter)?;
         }
-        (trace.instance).write(&format!("{}/enable", trace.event), "1")?;
+        trace.instance.write(&format!("{EVENT}/enable"), "1")?;
         Ok(trace)
     }
 
@@ -98,11 +88,7 @@ impl Trace {
 
     /// False once the module is unloaded, even if it has been loaded again.
     pub fn is_enabled(&self) -> bool {
-        fs::read(self.instance.0.join(self.event).join("enable")).is_ok_and(|s| s.starts_with(b"1"))
-    }
-
-    fn has_event(&self) -> bool {
-        self.instance.0.join(self.event).is_dir()
+        fs::read(self.instance.0.join(EVENT).join("enable")).is_ok_and(|s| s.starts_with(b"1"))
     }
 
     /// Appends what is ready to `buffer`, without waiting. Returns whether there was anything.
@@ -132,31 +118,17 @@ fn wait_for_turn(instances: &Path) -> io::Result<File> {
 fn claim(instances: &Path) -> Result<Trace> {
     // Watchers in different pid namespaces can have the same pid.
     let prefix = format!("{PREFIX}{}-", std::process::id());
-    let mut tries = 1..CLAIMS;
-    loop {
-        let made = tempfile::Builder::new()
-            .prefix(&prefix)
-            .tempdir_in(instances);
-        let instance = Instance(made.map_err(|error| explain(error, instances))?.keep());
-        let path = instance.0.join("trace_pipe");
-        let mut options = OpenOptions::new();
-        match options
-            .read(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(&path)
-        {
-            Ok(pipe) => {
-                return Ok(Trace {
-                    pipe,
-                    instance,
-                    event: EVENT,
-                })
-            }
-            // A watcher of the first release, which waits for no turn, took it for abandoned.
-            Err(error) if is_gone(&error) && tries.next().is_some() => {}
-            Err(error) => return Err(explain(error, &path)),
-        }
-    }
+    let made = tempfile::Builder::new()
+        .prefix(&prefix)
+        .tempdir_in(instances);
+    let instance = Instance(made.map_err(|error| explain(error, instances))?.keep());
+    let path = instance.0.join("trace_pipe");
+    let opened = OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(&path);
+    let pipe = opened.map_err(|error| explain(error, &path))?;
+    Ok(Trace { pipe, instance })
 }
 
 fn is_gone(error: &io::Error) -> bool {
@@ -165,13 +137,10 @@ fn is_gone(error: &io::Error) -> bool {
 
 /// Removes the instances of watchers that were killed, which would trace forever.
 ///
-/// The kernel refuses to remove one that is being read. A name that ends in a bare pid is that of
-/// a release that cannot recover from losing its instance before then, so it gets more care.
-fn remove_abandoned(system: &System, instances: &Path) {
+/// The kernel refuses to remove one that is being read.
+fn remove_abandoned(instances: &Path) {
     for entry in fs::read_dir(instances).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let suffix = name.to_str().and_then(|name| name.strip_prefix(PREFIX));
-        if suffix.is_some_and(|suffix| !system.path("proc").join(suffix).exists()) {
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) {
             let _ = fs::remove_dir(entry.path());
         }
     }

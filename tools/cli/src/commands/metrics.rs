@@ -50,7 +50,7 @@ fn add_settings(metrics: &mut Exposition, system: &System) -> Result<()> {
     metrics.gauge("locked", help, locked.into())?;
 
     let mut lengths = Vec::new();
-    for knob in knob::exemptions().filter(|&knob| !knob::is_lacking(system, knob)) {
+    for knob in knob::exemptions() {
         if let Value::List(items) = knob::decode(knob, &system.get(knob.name())?) {
             lengths.push((knob.name(), items.len().try_into()?));
         }

@@ -58,7 +58,7 @@ pub fn run(system: &System, args: &args::Set, out: &mut Output) -> Result<()> {
 
     let mut values = BTreeMap::new();
     for knob in named {
-        let value = knob::current(system, knob)?;
+        let value = system.get(knob.name())?;
         values.insert(knob.name(), knob::decode(knob, &value));
     }
     out.print(&Values(values))
@@ -93,7 +93,7 @@ fn plan(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Vec<Change>> {
     for (knob, edit) in edits {
         let earlier = changes.iter().position(|c| c.knob == knob);
         let earlier = earlier.map(|index| changes.remove(index).new);
-        let old = knob::current(system, knob)?;
+        let old = system.get(knob.name())?;
         let mut items: Vec<_> = words::items(earlier.as_ref().unwrap_or(&old))
             .map(String::from)
             .collect();
@@ -129,8 +129,6 @@ fn ensure_possible(system: &System, Change { knob, old, new }: &Change) -> Resul
         "the settings are locked until reboot, with {name}={}",
         knob::decode(*knob, old)
     );
-    let lacking = system::too_old(&format!("have {name}"));
-    ensure!(!knob::is_lacking(system, *knob), lacking);
     ensure!(
         *knob != Knob::Mode || new == "off" || !system.booted_off(),
         BOOTED_OFF

@@ -80,9 +80,7 @@ fn exempt(knobs: &BTreeMap<&str, Value>) -> Vec<String> {
 fn loaded(system: &System) -> Result<Status> {
     let mut knobs = BTreeMap::new();
     for knob in Knob::ALL {
-        if !knob::is_lacking(system, knob) {
-            knobs.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
-        }
+        knobs.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));
     }
 
     if system.has(PROVOKE) {

@@ -2,7 +2,7 @@
 
 //! Reads the module's table of pairs, and empties it.
 
-use anyhow::{ensure, Result};
+use anyhow::Result;
 
 use super::{Fetch, Pair};
 use crate::site::Site;
@@ -19,13 +19,10 @@ pub struct Table {
 impl Table {
     pub fn read(system: &System) -> Result<Self> {
         let (mut pairs, text) = rows(system, "pairs")?;
-        // The first release of the module does not count them.
-        if mounts::has_table(system, "read_backs") {
-            for own in rows(system, "read_backs")?.0 {
-                if let Some(pair) = pairs.iter_mut().find(|pair| pair.sites() == own.sites()) {
-                    // That table was read a moment later.
-                    pair.read_backs = own.count.min(pair.changed);
-                }
+        for own in rows(system, "read_backs")?.0 {
+            if let Some(pair) = pairs.iter_mut().find(|pair| pair.sites() == own.sites()) {
+                // That table was read a moment later.
+                pair.read_backs = own.count.min(pair.changed);
             }
         }
         let lost = (text.lines()).find_map(|line| line.strip_prefix("# lost ")?.parse().ok());
@@ -53,9 +50,6 @@ impl Table {
 }
 
 pub fn clear(system: &System) -> Result<()> {
-    mounts::debug_file(system, "pairs")?;
-    let lacking = system::too_old("clear its pairs");
-    ensure!(mounts::has_table(system, "clear"), lacking);
     let path = mounts::debug_file(system, "clear")?;
     system::write(&path, "1").map_err(|error| system::explain(error, &path))
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `exempt_cgroups`, which the module of the first release lacks.
+//! The `exempt_cgroups` knob.
 
 use serde_json::json;
 
@@ -8,16 +8,6 @@ use crate::machine::Machine;
 
 const FILE: &str = "etc/modprobe.d/firstfetch.conf";
 const UNIT: &str = r"/system.slice/a\x2db.service";
-
-#[test]
-fn an_older_module_exempts_none() {
-    let machine = Machine::loaded();
-    std::fs::remove_file(machine.path("sys/kernel/firstfetch/exempt_cgroups")).unwrap();
-    assert!(!machine.ok(&["metrics"]).contains("exempt_cgroups"));
-    machine.ok(&["status", "--check", "--strict"]);
-    machine.ok(&["save"]);
-    machine.fails(&["set", "exempt_cgroups=/a"], "too old");
-}
 
 #[test]
 fn they_count_as_exemptions() {

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{json, Value};
 
 use crate::machine::Machine;
-use crate::report::{build_driver, build_id, PAIRS};
+use crate::report::{build_driver, build_id, PAIRS, READ_BACKS};
 
 const NOTE: &str = "sys/module/my_driver/notes/.note.gnu.build-id";
 const STOCK: &str = "9\t0\t0\tx86_64:59\tcount.constprop.0+0x1/0x20\tcopy_strings+0x2/0x30\n";
@@ -21,6 +21,7 @@ fn detecting(rows: &[&str]) -> Machine {
     machine.set("mode", "off [detect] enforce");
     machine.write(NOTE, build_id(b"build #1"));
     machine.write(PAIRS, rows.concat());
+    machine.write(READ_BACKS, "");
     machine
 }
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 
 use crate::machine::Machine;
-use crate::report::PAIRS;
+use crate::report::{PAIRS, READ_BACKS};
 
 const OLD: &str = "5\t0\t0\tx86_64:16\told+0x1/0x9 [a]\told+0x2/0x9 [a]\n";
 
@@ -12,6 +12,7 @@ fn machine() -> Machine {
     let machine = Machine::loaded();
     machine.set("report", "off [changed] all");
     machine.write(PAIRS, OLD);
+    machine.write(READ_BACKS, "");
     machine
 }
 

@@ -8,9 +8,11 @@ use serde_json::json;
 use crate::machine::Machine;
 
 pub const PAIRS: &str = "sys/kernel/debug/firstfetch/pairs";
+pub const READ_BACKS: &str = "sys/kernel/debug/firstfetch/read_backs";
 
 fn machine() -> Machine {
     let machine = Machine::loaded();
+    machine.write(READ_BACKS, "");
     machine.write(
         PAIRS,
         "# count\tchanged\tsuppressed\tsyscall\tfirst\tsecond\n\
@@ -66,7 +68,7 @@ fn changed_pairs_come_first() {
 fn read_backs_are_told_apart() {
     let machine = machine();
     machine.write(
-        "sys/kernel/debug/firstfetch/read_backs",
+        READ_BACKS,
         "1\t1\t0\ti386:54\tcheck+0x2/0x10 [my_driver]\tuse+0x2/0x10 [my_driver]\n",
     );
     let text = machine.ok(&["report"]);

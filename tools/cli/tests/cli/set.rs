@@ -153,15 +153,6 @@ fn asking_for_what_is_in_effect_succeeds_and_writes_nothing() {
 }
 
 #[test]
-fn an_older_module_has_the_default_of_a_knob_that_it_lacks() {
-    let machine = Machine::loaded();
-    fs::remove_file(machine.path("sys/kernel/firstfetch/exempt_cgroups")).unwrap();
-    let values = machine.json(&["set", "exempt_cgroups="]);
-    assert_eq!(values, json!({"exempt_cgroups": []}));
-    machine.fails(&["set", "exempt_cgroups=/a"], "too old");
-}
-
-#[test]
 fn booted_off() {
     let machine = Machine::booted_off();
     let before = machine.snapshot();

@@ -26,7 +26,8 @@ fn removes_its_own_instance_and_those_of_dead_watchers() {
     for name in ["firstfetch-watch-1", "firstfetch-watch-2", "other"] {
         fs::create_dir_all(instances.join(name)).unwrap();
     }
-    machine.write("proc/1/comm", "firstfetch\n");
+    // A directory that is not empty stands in for an instance that the kernel knows to be in use.
+    fs::write(instances.join("firstfetch-watch-1/trace_pipe"), "").unwrap();
 
     machine.fails(&["watch"], "trace_pipe");
     let mut left: Vec<_> = fs::read_dir(instances)
