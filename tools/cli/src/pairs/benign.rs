@@ -2,24 +2,10 @@
 
 //! The shipped list of the stock kernel's benign pairs.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::matching::{self, Known, KnownSite};
-use super::Pair;
-
-#[derive(Clone, Copy, Serialize)]
-pub struct Label {
-    pub label: &'static str,
-    pub reason: &'static str,
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.label, self.reason)
-    }
-}
+use super::{Label, Pair};
 
 #[derive(Serialize)]
 pub struct Entry {

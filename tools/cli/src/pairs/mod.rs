@@ -28,6 +28,19 @@ pub struct Fetch {
     pub build: Option<String>,
 }
 
+/// Why a pair is benign.
+#[derive(Clone, Copy, Serialize)]
+pub struct Label {
+    pub label: &'static str,
+    pub reason: &'static str,
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.label, self.reason)
+    }
+}
+
 #[derive(Serialize)]
 pub struct Pair {
     pub count: u64,
@@ -37,7 +50,7 @@ pub struct Pair {
     pub suppressed: bool,
     pub in_baseline: bool,
     /// If the pair is in the shipped list.
-    pub benign: Option<benign::Label>,
+    pub benign: Option<Label>,
     pub syscall: Operation,
     pub first: Fetch,
     pub second: Fetch,
