@@ -14,6 +14,7 @@ Name = tuple[str, ...]
 
 _PATH = re.compile(r"(?<![\w:])\w+(?:::\w+)+")
 _USE = re.compile(r"\buse\s+([^;]+);")
+_VISIBILITY = re.compile(r"\bpub\s*\(\s*in\b[^)]*\)")
 _INLINE_MODULE = re.compile(r"\bmod\s+(\w+)\s*\{")
 
 
@@ -27,18 +28,20 @@ def code(text: str) -> str:
     return "".join(parts)
 
 
-def _expand(tree: str) -> Iterator[Name]:
-    """Turn `a::{b, c::{self, d as e}}` into a::b, a::c and a::c::d."""
+def _expand(tree: str) -> Iterator[tuple[Name, str]]:
+    """Turn `a::{b, c::{self, d as e}}` into a::b, a::c and a::c::d, known as b, c and e."""
     prefixes: list[Name] = [()]
     name: Name = ()
-    for token in [*re.findall(r"\w+|[{},*]", re.sub(r"\bas\s+\w+", "", tree)), ","]:
+    for token in [*re.findall(r"\w+|[{},*]", tree), ","]:
         if token == "{":
             prefixes.append(prefixes[-1] + name)
         elif token not in "},":
             name += (token,)
             continue
         elif name:
-            yield prefixes[-1] + name
+            path = prefixes[-1] + (name[:-2] if "as" in name else name)
+            path = path[:-1] if path[-1] == "self" else path
+            yield path, name[-1] if "as" in name else path[-1]
         if token == "}":
             prefixes.pop()
         name = ()
@@ -78,24 +81,34 @@ class File:
         )
 
     def _written_names(self) -> Iterator[tuple[int, Name]]:
+        imported: dict[str, Name] = {}
         for use in _USE.finditer(self.code):
-            yield from ((use.start(), name) for name in _expand(use[1]))
-        rest = _USE.sub(lambda use: " " * len(use[0]), self.code)
-        yield from ((found.start(), tuple(found[0].split("::"))) for found in _PATH.finditer(rest))
+            for name, known_as in _expand(use[1]):
+                yield use.start(), name
+                imported[known_as] = self._absolute(use.start(), name)
+        rest = self.code
+        for pattern in (_USE, _VISIBILITY):
+            rest = pattern.sub(lambda found: " " * len(found[0]), rest)
+        for found in _PATH.finditer(rest):
+            first, *others = found[0].split("::")
+            start = ("crate", *imported[first]) if first in imported else (first,)
+            yield found.start(), (*start, *others)
+
+    def _absolute(self, offset: int, written: Name) -> Name:
+        name = self._enclosing(offset)
+        for part in written:
+            if part == "crate":
+                name = ()
+            elif part == "super":
+                name = name[:-1]
+            elif part != "self":
+                name += (part,)
+        return name
 
     def names(self) -> Iterator[tuple[int, Name]]:
         """Each path that the file imports or spells out, from the crate's root, with its line.
 
-        A path that starts with another crate, or with an imported name, comes out as if it were
-        an item of this file.
+        A path that starts with another crate comes out as if it were an item of this file.
         """
         for offset, written in self._written_names():
-            name = self._enclosing(offset)
-            for part in written:
-                if part == "crate":
-                    name = ()
-                elif part == "super":
-                    name = name[:-1]
-                elif part != "self":
-                    name += (part,)
-            yield self.line(offset), name
+            yield self.line(offset), self._absolute(offset, written)

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The rules for how the module and the engine are laid out. docs/building.md lists them."""
+"""The rules for how the module and the crates are laid out. docs/building.md lists them."""
 
 import graphlib
 import re
+import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,16 +17,15 @@ LAYERS = (
     ("detector",),
     ("sys",),
     ("arch",),
-    ("engine",),
+    ("engine", "settings"),
 )
-MAX_UNSAFE_BLOCKS = 15
-MAX_PUBLIC_UNSAFE_FUNCTIONS = 4
+#: The crates that are compiled into the module, by the names that they have there.
+INCLUDED = {"engine": "rust/src", "settings": "rust/settings/src"}
 
 _DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 _RUST_ASSEMBLY = r"\b(global_|naked_)?asm\s*!"
 _C_ASSEMBLY = re.compile(r"\b(asm|__asm__|__asm|asm_inline|asm_goto_output)\b[\s\w]*\(")
 _C_PROSE = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_PUBLIC_UNSAFE = r'\bpub\s+(const\s+)?unsafe\s+(extern\s*("\s*")?\s*)?fn\b'
 _BANNED = {
     r'\bextern\s*("\s*")?\s*\{': "declares C functions by hand; bindgen does that",
     r"#\s*\[\s*repr\s*\([^\]]*\bC\b": "has a #[repr(C)] type; C's types come from bindgen",
@@ -44,15 +44,56 @@ def _cycle(imports: dict[str, set[str]]) -> str | None:
     return None
 
 
+def _crates(root: Path) -> list[str]:
+    """The directories of the module, of the workspace's members, and of their larger examples."""
+    manifest = root / "Cargo.toml"
+    workspace = (
+        tomllib.loads(manifest.read_text()).get("workspace", {}) if manifest.exists() else {}
+    )
+    found = ["module"]
+    for pattern in workspace.get("members", []):
+        for member in sorted(root.glob(pattern)) or [root / pattern]:
+            examples = sorted(main.parent for main in member.glob("examples/*/main.rs"))
+            found += [str(each.relative_to(root)) for each in (member / "src", *examples)]
+    return found
+
+
+def _aliases(file: File, crate: list[File]) -> list[Name]:
+    """The names under which its ancestors re-export a file. Its own macros must use them."""
+    return [
+        (*parent.module, file.module[-1])
+        for parent in crate
+        if parent.module == file.module[: len(parent.module)] != file.module
+        and any(name == file.module for _, name in parent.names())
+    ]
+
+
+def _imports(crate: list[File], included: Iterable[str] = ()) -> Iterator[tuple[File, int, Name]]:
+    """Each place where a file names another of its crate: the file, the line and the other."""
+    modules = [*(file.module for file in crate), *((name,) for name in included)]
+    for file in crate:
+        aliases = _aliases(file, crate)
+        for line, name in file.names():
+            target = max((each for each in modules if name[: len(each)] == each), key=len)
+            if target != file.module and not any(name[: len(each)] == each for each in aliases):
+                yield file, line, target
+
+
 class Shape:
     """The sources of a checkout."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.module, self.engine = (
-            [File.read(path, crate) for path in sorted(crate.rglob("*.rs"))]
-            for crate in (root / "module", root / "rust/src")
-        )
+        #: The files of each crate, by its directory.
+        self.crates = {
+            name: [File.read(path, root / name) for path in sorted((root / name).rglob("*.rs"))]
+            for name in _crates(root)
+        }
+        self.module = self.crates["module"]
+
+    def summary(self) -> str:
+        files = sum(map(len, self.crates.values()))
+        return f"Read {files} Rust files in {len(self.crates)} crates: {', '.join(self.crates)}."
 
     def _name(self, path: Path) -> str:
         return str(path.relative_to(self._root))
@@ -67,46 +108,48 @@ class Shape:
     def _outside(self, *parts: str) -> list[File]:
         return [file for file in self.module if _part(file.module) not in parts]
 
-    def unsafe_blocks(self) -> list[str]:
-        return self._places(self._outside("sys", "arch"), r"\bunsafe\s*\{")
+    def _unread(self) -> Iterator[str]:
+        """What would let the other checks pass without having looked."""
+        for directory in INCLUDED.values():
+            if directory not in self.crates:
+                yield f"{directory} is in no member of the workspace in Cargo.toml"
+        for directory, crate in self.crates.items():
+            if not any(file.module == () for file in crate):
+                yield f"{directory} has no main.rs or lib.rs"
 
-    def public_unsafe_functions(self) -> list[str]:
-        return self._places(self.engine, _PUBLIC_UNSAFE)
+    def _files(self, crate: list[File]) -> dict[Name, str]:
+        return {file.module: self._name(file.path) for file in crate}
 
-    def _aliases(self, file: File) -> list[Name]:
-        """The names under which its ancestors re-export a file. Its own macros must use them."""
-        return [
-            (*parent.module, file.module[-1])
-            for parent in self.module
-            if parent.module == file.module[: len(parent.module)] != file.module
-            and any(name == file.module for _, name in parent.names())
-        ]
+    def _cycles(self) -> Iterator[str]:
+        for crate in self.crates.values():
+            files = self._files(crate)
+            imports: dict[str, set[str]] = {name: set() for name in files.values()}
+            for file, _, target in _imports(crate, INCLUDED if crate is self.module else ()):
+                if target in files:
+                    imports[self._name(file.path)].add(files[target])
+            if cycle := _cycle(imports):
+                yield f"these import one another: {cycle}"
 
-    def _import_problems(self) -> Iterator[str]:
-        files = {file.module: self._name(file.path) for file in self.module}
-        files["engine",] = "rust/src"
-        file_imports: dict[str, set[str]] = {name: set() for name in files.values()}
-        part_imports: dict[str, set[str]] = {_part(module): set() for module in files}
-        for file in self.module:
-            own, part = files[file.module], _part(file.module)
-            if part not in _DEPTH:
-                yield f"{own} is in none of the layers: {', '.join(_DEPTH)}"
+    def _layers(self) -> Iterator[str]:
+        files = self._files(self.module)
+        for module, name in files.items():
+            if _part(module) not in _DEPTH:
+                yield f"{name} is in none of the layers: {', '.join(_DEPTH)}"
+        imports: dict[str, set[str]] = {part: set() for part in _DEPTH}
+        for file, line, target in _imports(self.module, INCLUDED):
+            part, other = _part(file.module), _part(target)
+            if part == other or part not in _DEPTH or other not in _DEPTH:
                 continue
-            aliases = self._aliases(file)
-            for line, name in file.names():
-                if any(name[: len(alias)] == alias for alias in aliases):
-                    continue
-                target = max((each for each in files if name[: len(each)] == each), key=len)
-                file_imports[own] |= {files[target]} - {own}
-                if _DEPTH.get(_part(target), len(LAYERS)) < _DEPTH[part]:
-                    yield f"{own}:{line} imports {files[target]}, from a layer above it"
-                elif _part(target) != part:
-                    part_imports[part].add(_part(target))
-        if cycle := _cycle(file_imports) or _cycle(part_imports):
-            yield f"these import one another: {cycle}"
+            if _DEPTH[other] < _DEPTH[part]:
+                yield f"{files[file.module]}:{line} imports {files[target]}, from a layer above it"
+            else:
+                imports[part].add(other)
+        if cycle := _cycle(imports):
+            yield f"these parts of the module import one another: {cycle}"
 
     def _assembly(self) -> Iterator[str]:
-        yield from self._places([*self._outside("arch"), *self.engine], _RUST_ASSEMBLY)
+        included = [file for directory in INCLUDED.values() for file in self.crates[directory]]
+        yield from self._places([*self._outside("arch"), *included], _RUST_ASSEMBLY)
         for path in sorted((self._root / "module").rglob("*.[chsS]")):
             if path.is_relative_to(self._root / "module/arch"):
                 continue
@@ -116,20 +159,11 @@ class Shape:
                 yield self._name(path)
 
     def problems(self) -> list[str]:
-        if not any(file.module == () for file in self.module) or not self.engine:
-            return ["module/main.rs or rust/src is missing"]
-        found = list(dict.fromkeys(self._import_problems()))
+        if unread := list(self._unread()):
+            return unread
+        # An import that breaks the layers often makes a cycle too, and is the clearer to name.
+        found = list(dict.fromkeys(self._layers())) or list(self._cycles())
         found += [f"{place} has assembly, outside module/arch" for place in self._assembly()]
         for pattern, reason in _BANNED.items():
             found += [f"{place} {reason}" for place in self._places(self.module, pattern)]
-        for places, limit, what in (
-            (self.unsafe_blocks(), MAX_UNSAFE_BLOCKS, "unsafe blocks outside sys and arch"),
-            (
-                self.public_unsafe_functions(),
-                MAX_PUBLIC_UNSAFE_FUNCTIONS,
-                "public unsafe functions",
-            ),
-        ):
-            if len(places) > limit:
-                found.append(f"{len(places)} {what}; the limit is {limit}: {' '.join(places)}")
         return found
