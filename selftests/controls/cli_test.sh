@@ -36,6 +36,11 @@ status_shows_every_file() {
 		<(find $knobs -type f -printf '%P\n' | sort)
 }
 
+the_module_has_the_commands_version() {
+	[[ $(firstfetch --version) == "firstfetch $(<$knobs/version)" ]]
+	cmp $knobs/version /sys/module/firstfetch/version
+}
+
 set_by_name() {
 	firstfetch set exempt_syscalls=all:ioctl buffer_size=8KiB >/dev/null
 	contains "$(<$knobs/exempt_syscalls)" "^$every_ioctl\$"
@@ -260,8 +265,8 @@ trap 'rmmod firstfetch; rm -r "$work"' EXIT
 chmod 755 "$work"
 mkfifo "$work/notes"
 
-run_tests without_the_module status_shows_every_file set_by_name \
-	the_module_takes_what_the_command_does without_root metrics_replace_what_mv_could \
+run_tests without_the_module status_shows_every_file the_module_has_the_commands_version \
+	set_by_name the_module_takes_what_the_command_does without_root metrics_replace_what_mv_could \
 	watch_json watch_says_who watch_shows_refusals watch_until_interrupted \
 	watch_prints_what_is_queued watch_under_nohup watchers_in_pid_namespaces \
 	watchers_start_in_turn watch_into_a_closed_pipe watch_ends_with_the_module \

@@ -20,6 +20,9 @@ use crate::system::System;
 use crate::text::{Align, Table};
 use crate::value;
 
+/// A file that is no setting, and that few kernels have.
+pub const PROVOKE: &str = "provoke";
+
 /// A knob's value, for showing.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -51,8 +54,23 @@ pub fn encode(knob: Knob, typed: &str) -> Result<String> {
     Ok(parsed.map_err(value::explain)?.to_string())
 }
 
+/// Fails if the module has a knob that the table lacks, as one of another version may. It could
+/// exempt something, so any account of the settings without it could be wrong.
+pub fn require_all_known(system: &System) -> Result<()> {
+    for name in system.files()? {
+        let is_known = matches!(&*name, "version" | PROVOKE)
+            || Knob::ALL.iter().any(|knob| knob.name() == name);
+        ensure!(
+            is_known,
+            "the module has a knob, {name}, that this command does not know"
+        );
+    }
+    Ok(())
+}
+
 /// The value that each knob has now, in the standard spelling.
 pub fn live(system: &System) -> Result<Vec<(Knob, String)>> {
+    require_all_known(system)?;
     let read = |knob: Knob| {
         let value = encode(knob, &system.get(knob.name())?);
         let context = || format!("cannot read the module's {}", knob.name());

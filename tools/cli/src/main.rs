@@ -25,6 +25,7 @@ mod system;
 mod text;
 mod trace;
 mod value;
+mod version;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

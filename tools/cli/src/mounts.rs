@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, Context, Error, Result};
 
 use crate::system::{self, explain, System};
+use crate::version;
 
 struct Mount {
     kind: &'static str,
@@ -51,7 +52,7 @@ impl Mount {
 
 /// The path of one of the module's files in debugfs.
 pub fn debug_file(system: &System, name: &str) -> Result<PathBuf> {
-    system.require_module()?;
+    version::require_same(system)?;
     let name = format!("firstfetch/{name}");
     let path = system.path(DEBUGFS.path).join(&name);
     match path.try_exists() {

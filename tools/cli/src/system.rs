@@ -131,6 +131,19 @@ impl System {
         self.path(SYSFS).join(name).exists()
     }
 
+    /// The names of the module's sysfs files, apart from the counters.
+    pub fn files(&self) -> Result<Vec<String>> {
+        let directory = self.path(SYSFS);
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&directory).map_err(|e| explain(e, &directory))? {
+            let entry = entry?;
+            if !entry.file_type()?.is_dir() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(names)
+    }
+
     pub fn set(&self, name: &str, value: &str) -> io::Result<()> {
         write(&self.path(SYSFS).join(name), value)
     }
@@ -209,7 +222,7 @@ pub fn denial() -> &'static str {
 /// The message for a line that the module should not have written.
 pub fn unexpected(path: &Path, line: &str) -> String {
     format!(
-        "{}: cannot read {line:?}; are the module and this command the same version?",
+        "{}: cannot read {line:?}; were the module and this command built from the same source?",
         path.display()
     )
 }

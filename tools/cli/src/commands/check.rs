@@ -19,9 +19,12 @@ use crate::stored::kernels;
 use crate::stored::settings::{differences, Settings, Values};
 use crate::system::{System, BOOTED_OFF};
 use crate::text::{Align, Table};
+use crate::version::Mismatch;
 
 /// As for `status --check`.
 const FOUND_PROBLEMS: u8 = 3;
+
+const LIVE: &str = "/sys/kernel/firstfetch";
 
 #[derive(Serialize)]
 struct Verdict {
@@ -61,19 +64,38 @@ fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
     let stored = settings.values();
     kernels::check(system, &settings, findings)?;
 
+    let mismatch = if loaded { Mismatch::of(system)? } else { None };
+    if let Some(mismatch) = &mismatch {
+        findings.note(&Place::file(LIVE), mismatch.to_string());
+    }
     if system.booted_off() {
         findings.problem(&Place::file("/proc/cmdline"), BOOTED_OFF);
     } else if let (true, Some(stored)) = (loaded, &stored) {
-        compare_with_live(system, stored, findings)?;
+        compare_with_live(system, stored, mismatch.is_some(), findings)?;
     }
     Ok(settings)
 }
 
-fn compare_with_live(system: &System, stored: &Values, findings: &mut Findings) -> Result<()> {
-    let lost = differences(&knob::live(system)?, stored);
+fn compare_with_live(
+    system: &System,
+    stored: &Values,
+    is_other_version: bool,
+    findings: &mut Findings,
+) -> Result<()> {
+    let place = Place::file(LIVE);
+    let live = match knob::live(system) {
+        // The verdict is about the next boot, and does not depend on the module of this one.
+        Err(error) if is_other_version => {
+            let message = format!("its settings were not compared with the stored ones: {error:#}");
+            findings.note(&place, message);
+            return Ok(());
+        }
+        live => live?,
+    };
+    let lost = differences(&live, stored);
     if !lost.is_empty() {
         let message = format!("in effect now, but not after a reboot: {lost}");
-        findings.note(&Place::file("/sys/kernel/firstfetch"), message);
+        findings.note(&place, message);
     }
     Ok(())
 }

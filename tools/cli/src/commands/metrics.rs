@@ -9,7 +9,7 @@ use crate::exposition::Exposition;
 use crate::knob::{self, Value};
 use crate::output::Output;
 use crate::system::{Absence, System};
-use crate::{args, atomic};
+use crate::{args, atomic, version};
 
 /// The files in `stats/` whose numbers also fall. Every other file there is a counter.
 const LEVELS: [&str; 1] = ["bytes_held"];
@@ -22,11 +22,10 @@ pub fn run(system: &System, args: &args::Metrics, out: &mut Output) -> Result<()
     let mut metrics = Exposition::default();
     metrics.gauge("loaded", "1 if the module is loaded.", loaded.into())?;
     if loaded {
-        add_settings(&mut metrics, system)?;
-        for (name, count) in system.counters()? {
-            let added = add_stat(&mut metrics, &name, count);
-            added.with_context(|| format!("cannot export stats/{name}"))?;
-        }
+        version::tolerate(system, || {
+            add_settings(&mut metrics, system)?;
+            add_stats(&mut metrics, system)
+        })?;
     }
 
     let text = metrics.to_string();
@@ -37,6 +36,7 @@ pub fn run(system: &System, args: &args::Metrics, out: &mut Output) -> Result<()
 }
 
 fn add_settings(metrics: &mut Exposition, system: &System) -> Result<()> {
+    knob::require_all_known(system)?;
     let (help, version) = ("The version of the module.", system.get("version")?);
     metrics.gauges("info", help, "version", [(&*version, 1)])?;
 
@@ -57,6 +57,14 @@ fn add_settings(metrics: &mut Exposition, system: &System) -> Result<()> {
     }
     let help = "Entries in each list of what runs unprotected.";
     metrics.gauges("exemptions", help, "knob", lengths)
+}
+
+fn add_stats(metrics: &mut Exposition, system: &System) -> Result<()> {
+    for (name, count) in system.counters()? {
+        let added = add_stat(metrics, &name, count);
+        added.with_context(|| format!("cannot export stats/{name}"))?;
+    }
+    Ok(())
 }
 
 fn add_stat(metrics: &mut Exposition, name: &str, count: u64) -> Result<()> {

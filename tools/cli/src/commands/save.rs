@@ -16,7 +16,7 @@ use crate::stored::initramfs::Generator;
 use crate::stored::rewrite::rewrite;
 use crate::stored::settings::{Settings, Values};
 use crate::system::{explain, System};
-use crate::{atomic, knob, text};
+use crate::{atomic, knob, text, version};
 
 const DIRECTORY: &str = "etc/modprobe.d";
 const NAME: &str = "firstfetch.conf";
@@ -37,7 +37,7 @@ pub fn run(system: &System, out: &mut Output) -> Result<()> {
         "the kernel was booted with firstfetch=off, so saving would store mode=off; \
          edit /{DIRECTORY}/{NAME} instead"
     );
-    let live = knob::live(system)?;
+    let live = version::tolerate(system, || knob::live(system))?;
 
     let file = format!("/{DIRECTORY}/{NAME}");
     let unreported = &mut Findings::default();

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::knob::{self, Value};
 use crate::output::Output;
 use crate::system::{self, System, BOOTED_OFF};
-use crate::{args, text, value};
+use crate::{args, text, value, version};
 
 /// One argument, checked.
 enum Edit {
@@ -47,6 +47,10 @@ pub fn run(system: &System, args: &args::Set, out: &mut Output) -> Result<()> {
         edits.push(parse(argument).with_context(|| format!("bad setting {argument:?}"))?);
     }
     system.require_module()?;
+    out.print(&version::tolerate(system, || change(system, edits))?)
+}
+
+fn change(system: &System, edits: Vec<(Knob, Edit)>) -> Result<Values> {
     let mut changes = plan(system, edits)?;
     let named: Vec<_> = changes.iter().map(|change| change.knob).collect();
     // What is in effect already is not written, so it takes neither root nor an open lock.
@@ -61,7 +65,7 @@ pub fn run(system: &System, args: &args::Set, out: &mut Output) -> Result<()> {
         let value = system.get(knob.name())?;
         values.insert(knob.name(), knob::decode(knob, &value));
     }
-    out.print(&Values(values))
+    Ok(Values(values))
 }
 
 fn parse(argument: &str) -> Result<(Knob, Edit)> {

@@ -10,17 +10,14 @@ use anyhow::Result;
 use firstfetch_settings::table::Knob;
 use serde::Serialize;
 
-use crate::args;
-use crate::knob::{self, Value};
+use crate::knob::{self, Value, PROVOKE};
 use crate::output::Output;
 use crate::system::{Absence, System, BOOTED_OFF};
 use crate::text::{self, Align, Table};
+use crate::{args, version};
 
 /// What `systemctl status` returns for a unit that is not running.
 const NOT_RUNNING: u8 = 3;
-
-/// A file that is no setting, and that few kernels have.
-const PROVOKE: &str = "provoke";
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -55,7 +52,7 @@ pub fn run(system: &System, args: &args::Status, out: &mut Output) -> Result<Exi
             summary: absence.advice().into(),
             module: None,
         },
-        None => loaded(system)?,
+        None => version::tolerate(system, || loaded(system))?,
     };
     out.print_verdict(&status)?;
 
@@ -78,6 +75,7 @@ fn exempt(knobs: &BTreeMap<&str, Value>) -> Vec<String> {
 }
 
 fn loaded(system: &System) -> Result<Status> {
+    knob::require_all_known(system)?;
     let mut knobs = BTreeMap::new();
     for knob in Knob::ALL {
         knobs.insert(knob.name(), knob::decode(knob, &system.get(knob.name())?));

@@ -13,11 +13,13 @@ use crate::output::{self, Output};
 use crate::signals::Stop;
 use crate::system::{self, System};
 use crate::trace::Trace;
+use crate::version;
 
 /// How long to sleep when nothing is ready. Events wait in the ring buffer meanwhile.
 const IDLE: Duration = Duration::from_millis(50);
 
 pub fn run(system: &System, args: &args::Watch, out: &mut Output) -> Result<()> {
+    version::require_same(system)?;
     system.require_active()?;
 
     let stop = Stop::listen()?;

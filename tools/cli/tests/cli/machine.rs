@@ -53,11 +53,14 @@ impl Machine {
     }
 
     pub fn loaded() -> Self {
-        let machine = Self::hooked();
+        Self::hooked().with_module()
+    }
+
+    pub fn with_module(self) -> Self {
         for (name, value) in SYSFS {
-            machine.set(name, value);
+            self.set(name, value);
         }
-        machine
+        self
     }
 
     pub fn booted_off() -> Self {

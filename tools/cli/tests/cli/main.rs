@@ -16,4 +16,5 @@ mod report;
 mod save;
 mod set;
 mod status;
+mod version;
 mod watch;

@@ -159,7 +159,7 @@ fn says_when_sites_are_not_recorded() {
 fn unreadable_table() {
     let machine = machine();
     machine.write(PAIRS, "1\t2\n");
-    machine.fails(&["report"], "same version");
+    machine.fails(&["report"], "same source");
     fs::remove_file(machine.path(PAIRS)).unwrap();
     machine.fails(&["report"], "mount -t debugfs");
     machine.write("proc/mounts", "tmpfs /sys/kernel/debug tmpfs ro 0 0\n");
