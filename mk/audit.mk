@@ -17,5 +17,5 @@ test-each-mark: setup-marks ## remove each fresh and payload mark in turn, and s
 	@$(MAKE) build-selftests KERNEL=marks
 	@tools/run marks $(FILES)
 
-test-shape: setup-test ## check the module's layers, and its limits on unsafe code
+test-shape: setup-test ## check the module's layers, and every crate for import cycles
 	@tools/audit/run shape

@@ -39,11 +39,7 @@ def _check_marks(_args: argparse.Namespace) -> list[str]:
 
 def _check_shape(_args: argparse.Namespace) -> list[str]:
     sources = shape.Shape(paths.ROOT)
-    print(
-        f"The module has {len(sources.module)} Rust files, and {len(sources.unsafe_blocks())} "
-        f"unsafe blocks outside sys and arch. The engine has "
-        f"{len(sources.public_unsafe_functions())} public unsafe functions."
-    )
+    print(sources.summary())
     return sources.problems()
 
 
