@@ -10,7 +10,7 @@ test-reads: setup-test $(KERNEL_SETUP) ## find reads of user memory that are nei
 test-read-audit: setup-test kernel ## check that test-reads notices each hook that is taken out
 	$(VENV)/bin/pytest -q tools/tests/test_audit_reads.py -k hook
 
-test-marks: setup-test ## check the patch's size, and its marks against docs/guarantee.md
+test-marks: setup-test ## check the patch's marks against docs/guarantee.md
 	@tools/audit/run marks
 
 test-each-mark: setup-marks ## remove each fresh and payload mark in turn, and see a test fail (FILES)

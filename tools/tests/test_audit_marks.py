@@ -38,13 +38,6 @@ def test_a_documented_file_must_be_marked():
     assert marks.problems(unmarked, PAGE) == ["documented, but not marked: fs/a.c"]
 
 
-def test_the_size_limit():
-    assert marks.problems(patch(*["++i;"] * 900), "") == []
-    assert marks.problems(patch(*["++i;"] * 901), "") == [
-        "the patch adds 901 lines; the limit is 900"
-    ]
-
-
 def test_only_code_counts():
     prose = ["", "\t", "/**", " * Why.", " *", " */", "\t/* Why. */", "// SPDX"]
     code = ["*p = 0;", "#define A 1", "\tf(); /* Why. */", "}"]

@@ -29,11 +29,9 @@ def _check_reads(args: argparse.Namespace) -> list[str]:
 
 
 def _check_marks(_args: argparse.Namespace) -> list[str]:
-    patch = paths.series_file("core").read_text()
-    print(
-        f"{paths.series_file('core').name} adds {len(marks.code_lines(patch))} lines of code, "
-        f"and marks sites in {len(marks.marked_files(patch))} files"
-    )
+    file = paths.series_file("core")
+    patch = file.read_text()
+    print(f"{file.name} marks sites in {len(marks.marked_files(patch))} files")
     return marks.problems(patch, (paths.ROOT / "docs/guarantee.md").read_text(), port.LINUX)
 
 

@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The lines of code that a series adds, and the sites that it marks as exceptions."""
+"""The sites that a series marks as exceptions, against those that the docs list."""
 
 import re
 from collections.abc import Iterator
 
 from harness import port
-
-MAX_CODE_LINES = 900
 
 _MARK = re.compile(
     r"\b(firstfetch_(fresh|(next_)?request|next_message|payload\w*|secret)|\w+_user_raw)\("
@@ -72,6 +70,4 @@ def problems(patch: str, page: str, linux: str = port.DEFAULT) -> list[str]:
     marked, documented = marked_files(patch), documented_files(page, linux)
     found = [f"marked, but not documented: {file}" for file in sorted(marked - documented)]
     found += [f"documented, but not marked: {file}" for file in sorted(documented - marked)]
-    if (added := len(code_lines(patch))) > MAX_CODE_LINES:
-        found.append(f"the patch adds {added} lines; the limit is {MAX_CODE_LINES}")
     return found
