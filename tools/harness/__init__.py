@@ -4,6 +4,7 @@
 Each part imports only from those above it:
 
     paths, host   where things are; errors, child processes, locks and stamps
+    lists         lists in text files, and the ports' amendments to them
     building      the kernel source, the patches, kernels and modules
     setup         Debian and Python packages, Rust and QEMU
     booting       the virtual machine

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import host, paths, port
+from harness import host, lists, paths, port
 
 from .flow import Read
 
@@ -34,14 +34,13 @@ def load(file: Path = FILE) -> Allowed:
 
 
 def for_kernel(name: str) -> Allowed:
-    """The test kernel's list, as amended by unhooked-LINUX.txt and then unhooked-NAME.txt.
+    """The list as this port amends it, and then unhooked-NAME.txt.
 
-    arm64 has a list of its own.
+    An architecture's own list takes the place of unhooked.txt, which is that of x86-64.
     """
-    if port.IS_ARM64:
-        return load(FILE.with_name(f"{FILE.stem}-{port.ARCH}.txt"))
-    amendments = (FILE.with_name(f"{FILE.stem}-{part}.txt") for part in (port.LINUX, name))
-    files = (FILE, *filter(Path.exists, amendments))
+    own = FILE.with_stem(f"{FILE.stem}-{port.ARCH}")
+    base = FILE if port.ARCH == port.HOST_ARCH else own
+    files = (base, *(file for file in lists.amendments(FILE, name) if file != base))
     return {entry: count for file in files for entry, count in load(file).items()}
 
 
