@@ -11,5 +11,4 @@ lockstep: setup ## build the multi-variant monitor, build/lockstep
 	@install -CD target/release/lockstep $(BUILD)/lockstep
 
 test-lockstep: setup-lockstep build-selftests ## run real programs and servers under lockstep
-	@tools/vm --kernel $(KERNEL) --timeout 3600 -- \
-		selftests/lockstep/programs.sh $(BUILD)/selftests/kselftest/firstfetch
+	@tools/run boot --kernel $(KERNEL) lockstep

@@ -103,11 +103,9 @@ def test_wrk_must_receive_every_page(totals: str) -> None:
         parsers.wrk(3000)(f"requests=10 {totals}\nelapsed=5 idle=0\n")
 
 
-def test_transcript_keeps_what_belongs_to_no_finished_row() -> None:
-    stray: list[str] = []
+def test_transcript_gives_only_finished_rows() -> None:
     lines = ["noise\n", "@begin a\r\n", "one\n", "@end 3\n", "@begin b\n", "cut off\n"]
-    assert list(transcript.blocks(lines, stray)) == [Block("a", "one", 3)]
-    assert stray == ["noise", "cut off"]
+    assert list(transcript.blocks(lines)) == [Block("a", "one", 3)]
 
 
 def test_a_good_row_yields_a_figure() -> None:

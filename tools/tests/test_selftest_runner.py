@@ -4,7 +4,7 @@
 import pytest
 
 from harness import host
-from harness.suites.selftests import ktap, plan
+from harness.suites.selftests import plan, results
 
 END = "1 selftests: firstfetch: a_test"
 ENTRIES = [
@@ -16,15 +16,14 @@ ENTRIES = [
 ]
 
 
-def read(*lines):
-    reader = ktap.Reader({"CONFIG_ABSENT"})
+def read(*lines, excuse=None):
     lines = ("TAP version 13", "1..1", "# selftests: firstfetch: a_test", *lines)
-    return [program for line in lines if (program := reader.feed(line + "\n"))]
+    return list(results.read(lines, excuse or results.skips_for({"CONFIG_ABSENT"})))
 
 
 def test_counts_the_tests_of_a_program():
     [program] = read("# 1..2", "# ok 1 x", "# # ok 7 only a remark", "# ok 2 y", f"ok {END}")
-    assert (program.entry, program.passed, program.failures) == ("firstfetch:a_test", 2, [])
+    assert (program.name, program.passed, program.failures) == ("firstfetch:a_test", 2, [])
 
 
 @pytest.mark.parametrize(
@@ -39,6 +38,7 @@ def test_counts_the_tests_of_a_program():
         ("# 1..2", "# ok 1 x", f"ok {END}"),
         ("# 1..1", "# ok 1 x", f"not ok {END} # TIMEOUT 300 seconds"),
         ("# 1..1", "# ok 1 x", f"ok {END} # SKIP"),
+        ("# 1..1", "# ok 1 x", f"not ok {END} # exit=1"),
         ("# 1..0 # SKIP not root", f"ok {END}"),
         (f"ok {END}",),
     ],
@@ -51,7 +51,14 @@ def test_anything_short_of_a_pass_fails(lines):
 def test_a_skip_for_an_absent_option_is_neither_pass_nor_failure():
     [program] = read("# 1..2", "# ok 1 x # SKIP needs CONFIG_ABSENT", "# ok 2 y", f"ok {END}")
     assert (program.passed, program.failures) == (1, [])
-    assert program.skipped == ["x # SKIP needs CONFIG_ABSENT"]
+    assert program.excused == ["x # SKIP needs CONFIG_ABSENT"]
+
+
+@pytest.mark.parametrize(("end", "failures"), [("exit=1", []), ("exit=139", ["exit=139"])])
+def test_an_excused_failure_explains_only_its_own_status(end, failures):
+    lines = ("# 1..2", "# not ok 1 x", "# ok 2 y", f"not ok {END} # {end}")
+    [program] = read(*lines, excuse=lambda test: test.title == "x")
+    assert (program.passed, program.failures, program.excused) == (1, failures, ["x"])
 
 
 def test_a_program_that_never_ends_has_no_result():

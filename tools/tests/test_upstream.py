@@ -1,10 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The comparison of two runs fails whenever they differ, or prove nothing."""
 
-import contextlib
-import io
-from types import SimpleNamespace
-
 import pytest
 
 from harness.suites.upstream import results, verdict
@@ -25,24 +21,28 @@ def compare(tmp_path, both=None, off=None, on=None):
         record(tmp_path / "off", **{**(both or {}), **(off or {})}),
         record(tmp_path / "on", **{"mode": "enforce", "fetches": 9, **(both or {}), **(on or {})}),
     )
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        status = verdict.report(*runs)
-    return SimpleNamespace(returncode=status, stdout=printed.getvalue())
+    return verdict.report(*runs)
 
 
-def total(result):
-    return next(line.split()[1:] for line in result.stdout.splitlines() if line[:5] == "total")
+def total(capsys):
+    lines = capsys.readouterr().out.splitlines()
+    return next(line.split()[1:] for line in lines if line[:5] == "total")
 
 
-def test_equal_runs_pass_and_are_counted(tmp_path):
+def fails_with(result, message):
+    return not result.passed and any(message in failure for failure in result.failures)
+
+
+def test_equal_runs_pass_and_are_counted(tmp_path, capsys):
     result = compare(tmp_path, on={"log": TAP.replace("17", "18")})
-    assert result.returncode == 0
-    assert total(result) == ["4/4", "2/2", "1/1", "1/1"]
+    assert (result.passed, result.failures) == (1, [])
+    assert total(capsys) == ["4/4", "2/2", "1/1", "1/1"]
 
 
-def test_userfaultfd_lines_are_tests(tmp_path):
+def test_userfaultfd_lines_are_tests(tmp_path, capsys):
     log = "Testing a on anon... done\nTesting b... skipped [reason: x]\nTesting c... failed [r]\n"
-    assert total(compare(tmp_path, both={"log": log})) == ["3/3", "1/1", "1/1", "1/1"]
+    compare(tmp_path, both={"log": log})
+    assert total(capsys) == ["3/3", "1/1", "1/1", "1/1"]
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,7 @@ def test_userfaultfd_lines_are_tests(tmp_path):
     ],
 )
 def test_fails(tmp_path, changes, message):
-    result = compare(tmp_path, **changes)
-    assert result.returncode == 1
-    assert message in result.stdout
+    assert fails_with(compare(tmp_path, **changes), message)
 
 
 GOOD = {"log": "ok 1 first\nok 2 second\n", "status": 0}
@@ -97,7 +95,7 @@ def record_repeats(tmp_path, off, on):
 def test_a_program_may_vary_as_it_does_without_the_module(tmp_path, capsys, off, on):
     directories = record_repeats(tmp_path, off, on)
     assert verdict.worth_repeating(*map(results.read, directories)) == []
-    assert verdict.report(*directories) == 0
+    assert verdict.report(*directories).failures == []
     assert "varies without the module: suite/prog: in 1 of 2 runs" in capsys.readouterr().out
 
 
@@ -114,9 +112,8 @@ def test_a_program_may_vary_as_it_does_without_the_module(tmp_path, capsys, off,
         ([GOOD | {"status": 124}, GOOD], [GOOD] * 2, "timed out"),
     ],
 )
-def test_repeats_excuse_nothing_else(tmp_path, capsys, off, on, message):
-    assert verdict.report(*record_repeats(tmp_path, off, on)) == 1
-    assert message in capsys.readouterr().out
+def test_repeats_excuse_nothing_else(tmp_path, off, on, message):
+    assert fails_with(verdict.report(*record_repeats(tmp_path, off, on)), message)
 
 
 @pytest.mark.parametrize(("on", "count"), [(GOOD, 1), (GOOD | {"refused": 1}, 0), (FIRST_FAILS, 0)])

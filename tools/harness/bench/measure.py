@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Get a figure for each row on each configuration, from the store or from a boot."""
 
+import sys
 import threading
-import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from dataclasses import replace
 
 from harness.host import Error, say
+from harness.suites.suite import Result, Suite
 
-from . import boot, checks, paths
+from . import boot, checks, paths, transcript
 from .model import Config, Method, Row
 from .results import Results, RowResult
 from .store import Store
@@ -31,8 +33,8 @@ class Run:
         for row in rows:
             self.results.rows[row.id] = RowResult(row.group, row.per, row.baseline, row.cell)
 
-    def _record(self, row: Row, config: Config, booted: Block, block: Block) -> str:
-        """Check a row and enter it. Returns a few words for the progress line."""
+    def _record(self, row: Row, config: Config, booted: Block, block: Block) -> Result:
+        """Check a row and enter it."""
         settings = booted.settings()
         self.results.setting["Kernel"] = settings["release"]
         if config is Config.ENFORCING:
@@ -42,9 +44,10 @@ class Run:
             figure = checks.figure(row, block, config, self.results.method)
         except Error as error:
             result.errors[config] = str(error)
-            return f"FAILED: {error}"
+            return Result(f"{config} {row.id}", failures=[str(error)], note=str(error))
         result.figures[config] = figure
-        return f"{figure.value:,.1f} per {row.per}, spread {figure.spread:.2%}"
+        note = f"{figure.value:,.1f} per {row.per}, spread {figure.spread:.2%}"
+        return Result(f"{config} {row.id}", passed=1, note=note)
 
     def _reuse(self, config: Config, *, fresh: bool) -> list[Row]:
         """Enter the saved rows, and return the rest."""
@@ -65,30 +68,30 @@ class Run:
 
     def _boot(self, config: Config, rows: list[Row]) -> None:
         say(f"{config}: booting for {len(rows)} rows")
-        started = time.monotonic()
         by_id = {row.id: row for row in rows}
         passed = []
-        booted = None
-        with (
-            (paths.OUTPUT / f"{config}.log").open("w", buffering=1) as log,
-            closing(boot.run(config, rows, self.results.method)) as blocks,
-        ):
-            for block in blocks:
-                log.write(f"== {block.name}: status {block.status}\n{block.output}\n")
+
+        def read(lines: Iterable[str]) -> Iterator[Result]:
+            booted = None
+            for block in transcript.blocks(lines):
                 if booted is None:
                     checks.check_boot(booted := block, config)
                     continue
-                row = by_id[block.name]
                 with self._lock:
-                    outcome = self._record(row, config, booted, block)
+                    result = self._record(by_id[block.name], config, booted, block)
                     self._done += 1
-                    place = f"{self._done}/{self._total}, {time.monotonic() - started:.0f} s"
-                    say(f"[{place}] {config} {row.id}: {outcome}")
-                if config in self.results.rows[row.id].figures:
-                    passed.append((row, block))
+                    result = replace(result, note=f"[{self._done}/{self._total}] {result.note}")
+                if result.passed:
+                    passed.append((by_id[block.name], booted, block))
+                yield result
+
+        suite = Suite(paths.OUTPUT / f"{config}.log", report=sys.stderr)
+        with boot.guest(config, rows, self.results.method) as guest:
+            if not suite.boot(guest, read, [f"{config} {row.id}" for row in rows]):
+                raise Error(f"the {config} guest failed", suite.finish())
         # Only now is it known that the kernel did not warn.
-        if self._store and booted:
-            for row, block in passed:
+        if self._store:
+            for row, booted, block in passed:
                 key = self._keys[row.id, config]
                 if self._store.key(row, config) != key:
                     raise Error(f"the {config} kernel, a module or a program changed meanwhile")

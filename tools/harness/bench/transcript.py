@@ -26,8 +26,8 @@ class Block:
         return dict(re.findall(r"^(\w+)=(.*)$", self.output, re.MULTILINE))
 
 
-def blocks(lines: Iterable[str], stray: list[str]) -> Iterator[Block]:
-    """Yield each block as it ends. Lines of no finished block are added to `stray`."""
+def blocks(lines: Iterable[str]) -> Iterator[Block]:
+    """Yield each block as it ends."""
     name = None
     body: list[str] = []
     for raw in lines:
@@ -37,6 +37,5 @@ def blocks(lines: Iterable[str], stray: list[str]) -> Iterator[Block]:
         elif name is not None and (end := re.fullmatch(r"@end (\d+)", line)):
             yield Block(name, "\n".join(body), int(end[1]))
             name, body = None, []
-        else:
-            (stray if name is None else body).append(line)
-    stray += body
+        elif name is not None:
+            body.append(line)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Start tools/vm from a runner. It is a process of its own, so several can run at once."""
+"""Start tools/vm from a suite. It is a process of its own, so several can run at once."""
 
 import contextlib
 import os
@@ -23,13 +23,14 @@ class Guest:
     build: bool = True
 
     @contextlib.contextmanager
-    def _started(self, stdout: int | None) -> Iterator[subprocess.Popen[str]]:
+    def reading(self) -> Iterator[subprocess.Popen[str]]:
+        """Read `stdout` in the block, and `returncode` after it. An exception stops the guest."""
         limits = (f"--kernel={self.kernel}", f"--timeout={self.timeout}")
         with subprocess.Popen(
             [paths.ROOT / "tools/vm", *limits, *self.options, "--", *self.command],
             env=os.environ | ({} if self.build else {"FIRSTFETCH_NO_KERNEL_BUILD": "1"}),
             stdin=subprocess.DEVNULL,
-            stdout=stdout,
+            stdout=subprocess.PIPE,
             errors="replace",
         ) as vm:
             try:
@@ -38,12 +39,3 @@ class Guest:
             finally:
                 # tools/vm stops its emulator on this signal, which it could not on SIGKILL.
                 vm.terminate()
-
-    def run(self) -> int:
-        """Show the guest's output, and return the exit status of tools/vm."""
-        with self._started(None) as vm:
-            return vm.wait()
-
-    def reading(self) -> contextlib.AbstractContextManager[subprocess.Popen[str]]:
-        """Read `stdout` in the block, and `returncode` after it. An exception stops the guest."""
-        return self._started(subprocess.PIPE)

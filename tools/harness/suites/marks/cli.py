@@ -9,6 +9,7 @@ from harness import host, paths, port
 from harness.booting import machine
 from harness.booting.guest import Guest
 
+from .. import suite
 from . import table
 
 _SECONDS = 3600
@@ -24,14 +25,16 @@ def main() -> int:
     if unknown := [file for file in args.files if file not in known]:
         raise host.Error(f"{unknown[0]!r} has no mark; {table.TABLE} lists the files", 2)
 
-    command = [
-        *("env", f"--chdir={paths.ROOT / 'tools'}", "/usr/bin/python3", "-B"),
-        *("-m", "harness.suites.marks.remove"),
-        str(paths.BUILD / "selftests/kselftest/firstfetch"),
-        *(args.files or known),
-    ]
+    files = args.files or list(known)
+    run = suite.Suite(paths.BUILD / "marks.log")
+    for file in files:
+        for number, mark in enumerate(known[file], 1):
+            if not mark.test:
+                run.add(suite.Result(f"{file} #{number}", note=f"by reading: {mark.reason}"))
+    command = suite.python("marks.remove", paths.BUILD / "selftests/kselftest/firstfetch", *files)
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as directory:
         # The guest leaves it for a test to mount.
         path = machine.option_value(Path(directory))
         share = f"local,path={path},mount_tag=sites,security_model=none"
-        return Guest(command, _SECONDS, "marks", [f"--qemu=-virtfs {share}"]).run()
+        run.boot(Guest(command, _SECONDS, "marks", [f"--qemu=-virtfs {share}"]))
+    return run.finish()

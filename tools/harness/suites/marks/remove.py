@@ -7,7 +7,6 @@ Usage: python3 -m harness.suites.marks.remove TESTS_DIRECTORY FILE...
 import re
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 from . import table
@@ -49,25 +48,21 @@ def problem(tests: Path, test: tuple[str, ...], switch: str) -> str | None:
     return None if removed.returncode else f"passes without the mark:\n{removed.stdout}"
 
 
-def main(tests: Path, files: list[str]) -> int:
+def main(tests: Path, files: list[str]) -> None:
     marks, listing = table.read(table.TABLE.read_text()), _CONTROL.read_text()
-    tally: Counter[str] = Counter()
-    for file in files:
+    tested = [(file, n, it.test) for file in files for n, it in enumerate(marks[file]) if it.test]
+    print(f"1..{len(tested)}")
+    for number, (file, index, test) in enumerate(tested, 1):
         found = switches(listing, file)
-        for index, mark in enumerate(marks[file]):
-            if not mark.test:
-                word, text = "read", mark.reason
-            elif len(found) != len(marks[file]):
-                word, text = "FAILED", f"the kernel has {len(found)} of this file's marks"
-            elif wrong := problem(tests, mark.test, found[index]):
-                word, text = "FAILED", f"{' '.join(mark.test)} {wrong}"
-            else:
-                word, text = "ok", " ".join(mark.test)
-            tally[word] += 1
-            print(f"{word:6} {f'{file} #{index + 1}':54} {text}", flush=True)
-    print(f"{tally['ok']} needed by a test, {tally['read']} by reading, {tally['FAILED']} failed")
-    return 1 if tally["FAILED"] else 0
+        print(f"# {' '.join(test)}", flush=True)
+        if len(found) == len(marks[file]):
+            wrong = problem(tests, test, found[index])
+        else:
+            wrong = f"the kernel has {len(found)} of this file's marks"
+        for line in (wrong or "").splitlines():
+            print(f"# {line}")
+        print(f"{'not ok' if wrong else 'ok'} {number} {file} #{index + 1}", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -8,6 +8,7 @@ from harness import host, paths
 from harness.booting.guest import Guest
 from harness.building import kernel, toolchain
 
+from .. import suite
 from . import falco
 
 _GUEST = Path(__file__).with_name("guest")
@@ -24,5 +25,5 @@ def main() -> int:
     driver = falco.driver(kernel.ensure(args.kernel), output / "falco")
     variables = [f"OUTPUT={output}", f"FALCO={driver.parent}"]
     host.run(["make", "-s", "-C", _GUEST, *variables], toolchain.environment())
-    command = [_GUEST / "all.sh", output, paths.BUILD, *args.tests]
-    return Guest(command, _SECONDS, args.kernel).run()
+    command = suite.shell_tests(_GUEST / "tests.sh", args.tests, programs=output, build=paths.BUILD)
+    return suite.run("monitors", Guest(command, _SECONDS, args.kernel))

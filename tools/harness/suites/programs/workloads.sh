@@ -7,7 +7,7 @@
 inputs=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 
 # A line that only a whole and right run prints.
-# shellcheck disable=SC2034 # compare.sh reads it
+# shellcheck disable=SC2034 # tests.sh reads it
 declare -A expected=(
 	[container]='pid 1 on box'
 	[debugger]='total 220, signals 41'

@@ -1,10 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Choose among the COLLECTION:NAME entries of kselftest-list.txt, and share them out to boots."""
 
+from pathlib import Path
+
 from harness import host, port
 
 DEBUG = "firstfetch/debug:"
 LAST = "firstfetch/last:"
+
+
+def entries(tree: Path) -> list[str]:
+    """The COLLECTION:NAME of each program that is laid out for run_kselftest.sh."""
+    return (tree / "kselftest-list.txt").read_text().split()
 
 
 def short_name(entry: str) -> str:

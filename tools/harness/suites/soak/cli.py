@@ -10,6 +10,8 @@ from harness import host, paths
 from harness.booting.guest import Guest
 from harness.building import toolchain
 
+from .. import suite
+
 OUTPUT = paths.BUILD / "stress"
 
 _DISK_BYTES = 2 << 30
@@ -29,10 +31,8 @@ def main() -> int:
         disk.truncate(_DISK_BYTES)
         eager = "lazy_itable_init=0,lazy_journal_init=0"
         host.output(["mkfs.ext4", "-q", "-E", eager, disk.name], toolchain.environment())
-        command = [
-            *("env", f"--chdir={paths.ROOT / 'tools'}", "/usr/bin/python3", "-B"),
-            *("-m", "harness.suites.soak.main", f"--seconds={seconds}", f"--seed={args.seed}"),
-            f"--selftests={paths.BUILD / 'selftests'}",
-        ]
+        arguments = (f"--seconds={seconds}", f"--seed={args.seed}")
+        program = suite.python("soak.main", *arguments, f"--selftests={paths.BUILD / 'selftests'}")
         options = ("--memory=3G", f"--disk={disk.name}", f"--console={OUTPUT / 'console.log'}")
-        return Guest(command, seconds + _SPARE_SECONDS, "debug", options).run()
+        guest = Guest(suite.one_test("soak", program), seconds + _SPARE_SECONDS, "debug", options)
+        return suite.run("stress/soak", guest)

@@ -87,7 +87,6 @@ def main() -> int:
         session.fail(str(failure))
     for what, amount in sorted(session.work().items()):
         print(f"{amount:>14,}  {what}")
-    print("The soak failed." if session.failures else "The soak passed.")
     return 1 if session.failures else 0
 
 

@@ -1,20 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Build the kernel's own selftests that programs.txt names, unless the cache has them, and
-print the directory that holds them."""
+"""Build the kernel's own selftests that programs.txt names, in the cache."""
 
-import argparse
 import shutil
 from pathlib import Path
 
-from harness import host, paths, port
+from harness import host, lists, paths, port
 from harness.building import source, toolchain
 
 from . import edits
 
-HERE = Path(__file__).parent
-LISTS = paths.ROOT / "tools/upstream"
 OUTPUT = paths.PORT_CACHE / "upstream"
 
+_PROGRAMS = paths.ROOT / "tools/upstream/programs.txt"
 _SELFTESTS = "tools/testing/selftests"
 # Some suites' makefiles write beside their sources, so they are built in a copy of these.
 _INCLUDED = (
@@ -29,18 +26,13 @@ _INCLUDED_LATER = (
 )
 
 
-def _read(file: Path) -> list[list[str]]:
-    lines = map(str.split, file.read_text().splitlines())
-    return [words for words in lines if words and not words[0].startswith("#")]
-
-
 def listing() -> list[list[str]]:
     """The lines of programs.txt, as amended for this port."""
-    file = LISTS / f"programs-{port.ARCH if port.IS_ARM64 else port.LINUX}.txt"
-    amendments = _read(file) if file.exists() else []
-    amended = {words[1] for words in amendments}
-    kept = [words for words in _read(LISTS / "programs.txt") if words[1] not in amended]
-    return [words for words in amendments if words[0] != "gone"] + kept
+    lines = lists.rows(_PROGRAMS)
+    for amended in map(lists.rows, lists.amendments(_PROGRAMS)):
+        kept = [words for words in lines if all(words[1] != other[1] for other in amended)]
+        lines = [words for words in amended if words[0] != "gone"] + kept
+    return lines
 
 
 def programs() -> set[tuple[str, str]]:
@@ -100,9 +92,3 @@ def ensure() -> Path:
         host.write_stamp(OUTPUT / _SELFTESTS / "programs.txt", lines)
         host.write_stamp(OUTPUT / "key", key)
     return OUTPUT / _SELFTESTS
-
-
-def main() -> int:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    print(ensure())
-    return 0

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from harness import host
 
+from .. import tap
+
 # The directories of further runs, within that of the first, have names that start so.
 REPEAT = "again-"
 KSFT_SKIP = 4
 # What timeout(1) returns when it ended a program, and when it could not start one.
 NOT_RUN = {124: "timed out", 126: "could not be started", 127: "could not be started"}
 
-TAP = re.compile(r"^(not )?ok (\d+) ?(.*)$", re.MULTILINE)
 UFFD = re.compile(r"^Testing (.*)\.\.\. (done|skipped|failed)", re.MULTILINE)
 MARK = re.compile(r"^\s*\[(OK|FAIL|SKIP)\]", re.MULTILINE)
 SPLICE = re.compile(r"^(ok|FAIL): (.*)$", re.MULTILINE)
@@ -66,9 +67,9 @@ Runs = list[Program]
 def named_tests(text: str) -> dict[str, Test]:
     """The tests that a program reports one by one, keyed by what is the same in every run."""
     tests = {}
-    for failed, number, title in TAP.findall(text):
-        outcome = Outcome.SKIP if "# SKIP" in title else Outcome.PASS
-        tests[number] = Test(Outcome.FAIL if failed else outcome, title)
+    for point in tap.Stream(text.split("\n")):
+        outcome = Outcome.SKIP if point.directive == "SKIP" else Outcome.PASS
+        tests[point.number] = Test(outcome if point.ok else Outcome.FAIL, point.title)
     for title, word in UFFD.findall(text):
         tests[title] = Test(Outcome.PASS if word == "done" else Outcome(word), title)
     for index, (word, title) in enumerate(SPLICE.findall(text), start=1):

@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..suite import Result
 from . import results
 from .results import Outcome, Program, Runs
 
@@ -62,8 +63,8 @@ def changes(off: Runs, on: Runs) -> Iterator[str]:
                 yield f"{difference} (see {before.log} and {after.log})"
 
 
-def _invalid_runs(off: Runs, on: Runs, mode: str) -> Iterator[str]:
-    for runs, expected in ((off, "absent"), (on, mode)):
+def _invalid_runs(off: Runs, on: Runs) -> Iterator[str]:
+    for runs, expected in ((off, "absent"), (on, "enforce")):
         for run in runs:
             yield from (f"{problem} (see {run.log})" for problem in invalid(run, expected))
 
@@ -75,7 +76,7 @@ def _same_programs(off: list[Runs], on: list[Runs]) -> bool:
 def worth_repeating(off: list[Runs], on: list[Runs]) -> list[Runs]:
     """The programs that differ, unless something fails the comparison that no repeat can mend."""
     pairs = list(zip(off, on, strict=True)) if _same_programs(off, on) else []
-    if any(any(_invalid_runs(before, after, "enforce")) for before, after in pairs):
+    if any(any(_invalid_runs(before, after)) for before, after in pairs):
         return []
     return [before for before, after in pairs if any(changes(before, after))]
 
@@ -92,13 +93,13 @@ def _best(runs: Runs) -> Program:
     return max(runs, key=lambda run: len(_passed([run])))
 
 
-def problems(off: list[Runs], on: list[Runs], mode: str) -> Iterator[str]:
+def problems(off: list[Runs], on: list[Runs]) -> Iterator[str]:
     """Everything that fails the comparison."""
     if not _same_programs(off, on):
         yield "the two runs are empty, or did not run the same programs"
         return
     for before, after in zip(off, on, strict=True):
-        for problem in (*_invalid_runs(before, after, mode), *changes(before, after)):
+        for problem in (*_invalid_runs(before, after), *changes(before, after)):
             yield f"{before[0].name}: {problem}"
     for suite, counts in tally(off).items():
         if not counts[Outcome.PASS]:
@@ -117,8 +118,8 @@ def print_table(off: list[Runs], on: list[Runs]) -> None:
         print(f"{suite:22}" + "".join(f"{cell:>11}" for cell in cells))
 
 
-def report(off_directory: Path, on_directory: Path, mode: str = "enforce") -> int:
-    """Returns the exit status."""
+def report(off_directory: Path, on_directory: Path) -> Result:
+    """Prints what ran, and judges it."""
     off, on = results.read(off_directory), results.read(on_directory)
     print_table(off, on)
     for runs in off:
@@ -127,9 +128,5 @@ def report(off_directory: Path, on_directory: Path, mode: str = "enforce") -> in
             print(f"fails without the module: {best.name}: {'; '.join(failed)}")
         if others := [run for run in runs if differences(best, run)]:
             print(f"varies without the module: {best.name}: in {len(others)} of {len(runs)} runs")
-    found = list(problems(off, on, mode))
-    for problem in found:
-        print(f"FAIL: {problem}")
-    if not found:
-        print(f"The {len(off)} programs give the same results with the module off and on.")
-    return 1 if found else 0
+    found = list(problems(off, on))
+    return Result("the comparison", 0 if found else len(off), found, note=f"{len(off)} programs")

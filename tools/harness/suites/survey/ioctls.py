@@ -1,15 +1,15 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Print, as JSON, the name and number of each request for each of targets.txt."""
+"""The name and number of each request that the survey sends to each of targets.txt."""
 
-import argparse
 import functools
-import json
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 
+from harness import host, paths
+
+TARGETS = paths.ROOT / "tools/detector/targets.txt"
 PRELUDE = "#define _GNU_SOURCE\n" + "".join(
     f"#include <{name}>\n" for name in ("stdio.h", "time.h", "sys/socket.h", "linux/ioctl.h")
 )
@@ -43,7 +43,7 @@ def _in_header(uapi: Path, header: str) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as directory:
         built = _compile(uapi, _program(start, names), "-o", f"{directory}/print")
         if built.returncode or not names:
-            raise SystemExit(f"detector/ioctl-numbers: no requests in {header}\n{built.stderr}")
+            raise host.Error(f"no requests in {header}\n{built.stderr}")
         rows = subprocess.check_output([f"{directory}/print"], text=True).splitlines()
     return {name: int(number) for name, number in map(str.split, rows)}
 
@@ -55,18 +55,13 @@ def _requests(uapi: Path, word: str) -> dict[str, int]:
     return {hex(number): number for number in range(first, last + 1)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("uapi", type=Path, help="the kernel's exported headers")
-    uapi = parser.parse_args().uapi
+def by_target(uapi: Path) -> dict[str, dict[str, int]]:
+    """`uapi` holds the kernel's exported headers."""
     targets: dict[str, dict[str, int]] = {}
-    for line in (Path(__file__).parents[3] / "detector/targets.txt").read_text().splitlines():
+    for line in TARGETS.read_text().splitlines():
         words = line.partition("#")[0].split()
-        paths = [word for word in words if word.startswith(("/", "net:"))]
-        for path in paths:
-            for word in words[len(paths) :]:
-                targets.setdefault(path, {}).update(_requests(uapi, word))
-    print(json.dumps(targets))
-
-
-main()
+        names = [word for word in words if word.startswith(("/", "net:"))]
+        for name in names:
+            for word in words[len(names) :]:
+                targets.setdefault(name, {}).update(_requests(uapi, word))
+    return targets

@@ -1,16 +1,14 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # cli.py and guest.sh set the rest
 #
-# all.sh PROGRAMS BUILD [TEST...]: the guest's half of `make test-monitors`.
-set -u
+# The tests of `make test-monitors`. Their programs are in $programs, and the project's in $build.
 
-here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=watch.sh
 . "$here/watch.sh"
 # shellcheck source=supervised.sh
 . "$here/supervised.sh"
 
-readonly RUNS=100 build=$2 stats=/sys/kernel/firstfetch/stats
+readonly RUNS=100
 
 # Something that only a whole and right output has.
 declare -A expected=(
@@ -23,20 +21,14 @@ declare -A expected=(
 	[auditd]='^EXECVE.* a15.*="O{999}"'
 )
 
-# Usage: state off|KNOB...
-state() {
-	[[ ! -d $stats ]] || rmmod firstfetch
-	[[ $1 == off ]] || insmod "$FIRSTFETCH_KO" "$@"
-}
-
 same_output() {
 	local setting counter
 
-	state off
+	module off
 	"watch_$1" >without
 	grep -qE -e "${expected[$1]}" without || { cut -c-200 without; false; }
 	for setting in tracers=off tracers=on; do
-		state $setting
+		module $setting
 		"watch_$1" >with
 		diff without with | cut -c-200
 		for counter in changed refused monitor_failures; do
@@ -50,7 +42,7 @@ true_in_a_race() {
 	local setting plain flipped wrong
 
 	for setting in off tracers=on; do
-		state $setting
+		module $setting
 		"race_$1" >counts
 		read -r plain flipped wrong <counts
 		echo "$setting: saw one path $plain times, the other $flipped, and was wrong $wrong"
@@ -64,7 +56,7 @@ test_kfunc() {
 
 	for setting in off tracers=off 'tracers=on mode=detect' tracers=on; do
 		# shellcheck disable=SC2086 # several knobs
-		state $setting
+		module $setting
 		./policy policy.bpf.o ./workload race "$RACES" >counts
 		read -r plain flipped wrong unbound <counts
 		echo "$setting: $((plain + flipped)) reads bound, $unbound not, and $wrong wrong"
@@ -77,7 +69,7 @@ test_kfunc() {
 }
 
 always_right() {
-	state mode=enforce
+	module mode=enforce
 	for ((run = 0; run < RUNS; run++)); do
 		"under_$1" &>said
 		[[ $(<said) == right ]] || { cat said; false; }
@@ -85,7 +77,7 @@ always_right() {
 	echo "$RUNS runs"
 }
 
-one_test() {
+run_test() {
 	case $1 in
 	kfunc) test_kfunc ;;
 	ktls) "$build/selftests/inspect_pinned_ktls" -v ktls ;;
@@ -95,32 +87,15 @@ one_test() {
 	esac
 }
 
-tests=("${@:3}")
-((${#tests[@]})) || tests=(
+# shellcheck disable=SC2034 # guest.sh reads it
+tests=(
 	falco falco_long opensnoop execsnoop bpftrace strace auditd
 	race_falco race_opensnoop race_bpftrace kfunc ktls
 	supervised_shell supervised_make supervised_python
 )
 
 mkdir /run/monitors && cd /run/monitors || exit
-cp "$1"/{workload,falco_events,policy,policy.bpf.o} "$build/supervise" .
-ln -s "$1/falco" .
+cp "$programs"/{workload,falco_events,policy,policy.bpf.o} "$build/supervise" .
+ln -s "$programs/falco" .
 mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
-
-failed=0
-for name in "${tests[@]}"; do
-	(
-		set -eEo pipefail
-		trap 'echo "failed: $BASH_COMMAND" >&2' ERR
-		one_test "$name"
-	) 2>&1 | sed 's/^/       /'
-	if ((PIPESTATUS[0] == 0)); then
-		echo "ok     $name"
-	else
-		echo "FAILED $name"
-		failed=$((failed + 1))
-	fi
-done
-echo "$((${#tests[@]} - failed)) passed, $failed failed"
-((failed == 0))

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Real programs, with the module off and on."""
