@@ -51,7 +51,7 @@ def main() -> int:
     command.set_defaults(check=_check_reads)
     command = commands.add_parser("marks", help="compare core-hooks.patch with docs/guarantee.md")
     command.set_defaults(check=_check_marks)
-    command = commands.add_parser("shape", help="check the module's imports and its use of unsafe")
+    command = commands.add_parser("shape", help="check the module's layers, and crates' cycles")
     command.set_defaults(check=_check_shape)
     args = parser.parse_args()
     if problems := args.check(args):
