@@ -16,7 +16,7 @@ test-full-size: ## run the differential test for minutes, and the size tests at 
 		$(MAKE) selftests TESTS='differential random patterns unmarked pressure footprint'
 
 test-programs: setup-programs module ## run a database, a container, gdb, Go, Java and FUSE with the module off and on (TESTS)
-	@tools/run programs --kernel $(KERNEL) $(TESTS)
+	@tools/run boot --kernel $(KERNEL) programs $(TESTS)
 
 test-released: selftest-deps ## run the last release's programs and settings against this module (TESTS)
 	@tools/run released $(TESTS)

@@ -38,20 +38,19 @@ def test_a_documented_file_must_be_marked():
     assert marks.problems(unmarked, PAGE) == ["documented, but not marked: fs/a.c"]
 
 
-def test_only_code_counts():
-    prose = ["", "\t", "/**", " * Why.", " *", " */", "\t/* Why. */", "// SPDX"]
-    code = ["*p = 0;", "#define A 1", "\tf(); /* Why. */", "}"]
-    assert [line for _, line in marks.code_lines(patch(*prose, *code))] == code
+@pytest.mark.parametrize("start", ["/** ", " * ", " */ ", "\t/* ", "// ", "#define A "])
+def test_only_code_holds_a_mark(start):
+    assert marks.marked_files(patch(f"{start}firstfetch_secret();")) == set()
 
 
-def test_documentation_is_neither_code_nor_a_mark():
+def test_documentation_holds_no_mark():
     page = patch("firstfetch_fresh(get_user(a, b))").replace("fs/a.c", "Documentation/a.rst")
-    assert marks.code_lines(page) == []
     assert marks.problems(page, "") == []
 
 
 def test_every_commit_of_a_series_counts():
-    assert len(marks.code_lines(patch("a();", "b();") + patch("c();"))) == 3
+    first = patch("firstfetch_secret(); /* Why. */")
+    assert marks.marked_files(first + first.replace("a.c", "b.c")) == {"fs/a.c", "fs/b.c"}
 
 
 def test_a_port_adds_and_takes_away_files():

@@ -10,12 +10,11 @@ _MARK = re.compile(
     r"\b(firstfetch_(fresh|(next_)?request|next_message|payload\w*|secret)|\w+_user_raw)\("
     r"|guard\(firstfetch_(fresh|probe)\)"
 )
-# A line that is blank, or that opens, continues or closes a comment. `*p = 0;` is code.
-_NOT_CODE = re.compile(r"[ \t]*(//|/\*|\*/|\*? *$|\* )")
-_DOCUMENTATION = ("Documentation/", "MAINTAINERS")
+# A directive, or a line that opens, continues or closes a comment. `*p = 0;` is code.
+_NOT_CODE = re.compile(r"\s*(#|//|/\*|\*/|\* )")
 _FILE = re.compile(r"`((?:[\w.-]+/)+[\w.-]+\.[chS])`")
-# These implement the marks.
-_OWN_FILE = re.compile(r"(.*/)?firstfetch\w*\.[ch]")
+# These describe or implement the marks.
+_NO_SITES = re.compile(r"(Documentation/|MAINTAINERS).*|(.*/)?firstfetch\w*\.[ch]")
 
 
 def added_lines(patch: str) -> Iterator[tuple[str, str]]:
@@ -32,22 +31,11 @@ def added_lines(patch: str) -> Iterator[tuple[str, str]]:
             remaining = int(hunk[1] or 1)
 
 
-def code_lines(patch: str) -> list[tuple[str, str]]:
-    """The added lines that are neither blank, comments nor documentation."""
-    return [
-        (file, line)
-        for file, line in added_lines(patch)
-        if not file.startswith(_DOCUMENTATION) and not _NOT_CODE.match(line)
-    ]
-
-
 def marked_files(patch: str) -> set[str]:
     return {
         file
-        for file, line in code_lines(patch)
-        if _MARK.search(line)
-        and not line.lstrip().startswith("#")
-        and not _OWN_FILE.fullmatch(file)
+        for file, line in added_lines(patch)
+        if _MARK.search(line) and not _NOT_CODE.match(line) and not _NO_SITES.fullmatch(file)
     }
 
 

@@ -2,21 +2,28 @@
 """Get a figure for each row on each configuration, from the store or from a boot."""
 
 import sys
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
-from harness.host import Error, say
+from harness.booting.guest import Guest
+from harness.host import Error, cpu_count, say
 from harness.suites.suite import Result, Suite
 
-from . import boot, checks, paths, transcript
+from . import checks, image, paths, transcript
 from .model import Config, Method, Row
 from .results import Results, RowResult
 from .store import Store
 from .transcript import Block
 
 _KNOBS = ("tree_threshold", "buffer_size", "zero_copy", "pin_threshold", "pin_limit", "max_bytes")
+_MAX_CPUS = 4
+_BOOT_SECONDS = 300
+#: Far more than any row takes, since it only has to end a guest that hangs.
+_ROW_SECONDS = 120
 
 
 class Run:
@@ -86,7 +93,14 @@ class Run:
                 yield result
 
         suite = Suite(paths.OUTPUT / f"{config}.log", report=sys.stderr)
-        with boot.guest(config, rows, self.results.method) as guest:
+        counted = self.results.method is Method.INSTRUCTIONS
+        options = ["--icount" if counted else f"--cpus={min(cpu_count(), _MAX_CPUS)}"]
+        seconds = _BOOT_SECONDS + _ROW_SECONDS * len(rows)
+        with tempfile.TemporaryDirectory(dir=paths.OUTPUT) as directory:
+            image.write(archive := Path(directory) / "root.tar", config, rows, self.results.method)
+            command = ["sh", str(paths.GUEST / "enter.sh"), str(archive)]
+            # Everything is built by now. A boot must not rebuild it under another that is running.
+            guest = Guest(command, seconds, config.kernel, options, build=False)
             if not suite.boot(guest, read, [f"{config} {row.id}" for row in rows]):
                 raise Error(f"the {config} guest failed", suite.finish())
         # Only now is it known that the kernel did not warn.

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Run selftests that need a boot of their own, with its own options. They must be built."""
+"""Run a suite that is only one boot: a command, a timeout and options. It must be built."""
 
 import argparse
 import tempfile
 from functools import partial
+from pathlib import Path
 
 from harness import host, paths
 from harness.booting.guest import Guest
@@ -28,6 +29,7 @@ def _boots(shared: str) -> dict[str, tuple[host.Command, int, host.Command]]:
             1800,
             ["--memory=256M", f"--rw={shared}"],
         ),
+        "programs": (suite.shell_tests(Path(__file__).parent / "programs/tests.sh"), 3600, []),
         "lockstep": ([paths.ROOT / "selftests/lockstep/programs.sh", _TREE], 3600, []),
     }
 
@@ -36,8 +38,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernel", default="default", choices=kernel.HOOKED)
     parser.add_argument("name", choices=list(_boots("")))
+    parser.add_argument("tests", nargs="*", metavar="TEST", help="of the programs")
     args = parser.parse_args()
     read = partial(suite.read_tap, excuse=results.skips_for(results.lacking(args.kernel)))
     with tempfile.TemporaryDirectory(prefix="9p-", dir=paths.BUILD) as shared:
         command, seconds, options = _boots(shared)[args.name]
-        return suite.run(f"test-{args.name}", Guest(command, seconds, args.kernel, options), read)
+        guest = Guest([*command, *args.tests], seconds, args.kernel, options)
+        return suite.run(f"test-{args.name}", guest, read)

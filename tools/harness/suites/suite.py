@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What every suite does: boot guests, read results from their output, judge them and sum up."""
 
+import argparse
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import TextIO
 
 from harness import host, paths
 from harness.booting.guest import Guest
+from harness.building.kernel import HOOKED
 
 from . import tap
 
@@ -28,6 +30,15 @@ class Result:
 
 Reader = Callable[[Iterable[str]], Iterable[Result]]
 Excuse = Callable[[tap.Point], bool]
+
+
+def parser(purpose: str | None, tests: str, kernel: str = "") -> argparse.ArgumentParser:
+    """The options of a suite: which tests to run and, if it has a default `kernel`, on which."""
+    options = argparse.ArgumentParser(description=purpose)
+    options.add_argument("tests", nargs="*", metavar="TEST", help=tests)
+    if kernel:
+        options.add_argument("--kernel", default=kernel, choices=HOOKED)
+    return options
 
 
 def read_tap(lines: Iterable[str], excuse: Excuse = lambda _: False) -> Iterator[Result]:

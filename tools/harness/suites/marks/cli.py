@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Boot the kernel whose marks have switches, and check that a test fails without each."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
@@ -16,16 +15,14 @@ _SECONDS = 3600
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", metavar="FILE", help="such as fs/pipe.c")
-    args = parser.parse_args()
+    chosen = suite.parser(__doc__, "files with marks, such as fs/pipe.c").parse_args().tests
     if port.IS_ARM64 or not port.IS_DEFAULT:
         raise host.Error(f"{table.TABLE.name} is for Linux {port.DEFAULT} on x86-64")
     known = table.read(table.TABLE.read_text())
-    if unknown := [file for file in args.files if file not in known]:
+    if unknown := [file for file in chosen if file not in known]:
         raise host.Error(f"{unknown[0]!r} has no mark; {table.TABLE} lists the files", 2)
 
-    files = args.files or list(known)
+    files = chosen or list(known)
     run = suite.Suite(paths.BUILD / "marks.log")
     for file in files:
         for number, mark in enumerate(known[file], 1):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Run real monitors, unmodified, on a kernel with BTF, and programs under the supervisor."""
 
-import argparse
 from pathlib import Path
 
 from harness import host, paths
@@ -16,11 +15,7 @@ _SECONDS = 7200
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kernel", default="btf", choices=kernel.HOOKED)
-    parser.add_argument("tests", nargs="*", metavar="TEST", help="such as falco or race_falco")
-    args = parser.parse_args()
-
+    args = suite.parser(__doc__, "such as falco or race_falco", "btf").parse_args()
     output = paths.BUILD / args.kernel / "monitors"
     driver = falco.driver(kernel.ensure(args.kernel), output / "falco")
     variables = [f"OUTPUT={output}", f"FALCO={driver.parent}"]

@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # guest.sh sets $here
 #
 # Work for Debian's programs. Each run_NAME starts in an empty directory, ends at its first
 # failing command, and prints nothing that depends on the time or on process IDs.
-
-inputs=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 
 # A line that only a whole and right run prints.
 # shellcheck disable=SC2034 # tests.sh reads it
@@ -64,7 +62,7 @@ run_container() {
 	mount -t overlay -o lowerdir=tree,upperdir=upper,workdir=scratch overlay rootfs
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 	runc spec
-	jq --rawfile script "$inputs/contained.sh" '
+	jq --rawfile script "$here/contained.sh" '
 		.hostname = "box" | .root.readonly = false | .process.terminal = false |
 		.process.args = ["/bin/busybox", "sh", "-o", "pipefail", "-ec", $script] |
 		.linux.seccomp = {
@@ -78,8 +76,8 @@ run_container() {
 }
 
 run_debugger() {
-	gcc -g -pthread -o debugged "$inputs/debugged.c"
-	gdb -batch -nx -iex 'set auto-solib-add off' -x "$inputs/debugger.gdb" debugged |
+	gcc -g -pthread -o debugged "$here/debugged.c"
+	gdb -batch -nx -iex 'set auto-solib-add off' -x "$here/debugger.gdb" debugged |
 		sed -E 's/(process|LWP) [0-9]+/\1 N/g'
 }
 
@@ -124,7 +122,7 @@ run_go() {
 }
 
 run_java() {
-	javac -J-XX:TieredStopAtLevel=1 -d . "$inputs/Echo.java"
+	javac -J-XX:TieredStopAtLevel=1 -d . "$here/Echo.java"
 	sha256sum ./*.class
 	java -XX:TieredStopAtLevel=1 Echo
 }

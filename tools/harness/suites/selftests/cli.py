@@ -5,7 +5,6 @@ A failure, a skip, a test that gives no result and a kernel that warns all fail 
 The exception is a skip for an option that a distribution's configuration leaves out.
 """
 
-import argparse
 import os
 import tempfile
 from functools import partial
@@ -54,10 +53,8 @@ def boot(
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kernel", default="default", choices=kernel.HOOKED)
+    parser = suite.parser(__doc__, "such as pairs or last/lock", "default")
     parser.add_argument("--verbose", action="store_true", help="show passing tests' output too")
-    parser.add_argument("tests", nargs="*", metavar="TEST", help="such as pairs or last/lock")
     args = parser.parse_args()
 
     kernel.ensure(args.kernel)

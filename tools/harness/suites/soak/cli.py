@@ -31,8 +31,7 @@ def main() -> int:
         disk.truncate(_DISK_BYTES)
         eager = "lazy_itable_init=0,lazy_journal_init=0"
         host.output(["mkfs.ext4", "-q", "-E", eager, disk.name], toolchain.environment())
-        arguments = (f"--seconds={seconds}", f"--seed={args.seed}")
-        program = suite.python("soak.main", *arguments, f"--selftests={paths.BUILD / 'selftests'}")
+        program = suite.python("soak.main", str(seconds), str(args.seed), paths.BUILD / "selftests")
         options = ("--memory=3G", f"--disk={disk.name}", f"--console={OUTPUT / 'console.log'}")
         guest = Guest(suite.one_test("soak", program), seconds + _SPARE_SECONDS, "debug", options)
         return suite.run("stress/soak", guest)

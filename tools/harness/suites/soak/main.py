@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs the soak test in a guest on the debug kernel. Start it with make soak."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -69,20 +68,14 @@ def soak(session: Session, seconds: int, selftests: Path) -> None:
         raise Failure(f"too short or broken: none of these were done: {'; '.join(idle)}")
 
 
-def main() -> int:
+def main(seconds: int, seed: int, selftests: Path) -> int:
     """Returns the exit status."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, required=True)
-    parser.add_argument("--seed", type=int, required=True)
-    parser.add_argument("--selftests", type=Path, required=True, help="where they were built")
-    args = parser.parse_args()
     if os.environ.get("FIRSTFETCH_KERNEL") != "debug":
-        parser.error("this runs only in the guest; use make soak")
-
-    print(f"Soaking for {args.seconds} s with seed {args.seed}", flush=True)
-    session = Session(args.seed)
+        sys.exit("this runs only in the guest; use make soak")
+    print(f"Soaking for {seconds} s with seed {seed}", flush=True)
+    session = Session(seed)
     try:
-        soak(session, args.seconds, args.selftests)
+        soak(session, seconds, selftests)
     except Failure as failure:
         session.fail(str(failure))
     for what, amount in sorted(session.work().items()):
@@ -91,4 +84,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])))

@@ -7,7 +7,7 @@
 read -ra tests <<<"$rounds"
 
 record() {
-	"$here/run" --only "$only" ${quick:+--quick} "$suites" "$results/$state/${1#first}"
+	"$here/run" "$suites" "$results/$state/${1#first}" "$quick" "$only"
 }
 
 run_test() {
