@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Debian 13 with all that `make demo` and `make test` need, for a host with another Linux.
+# Debian 13 with the checkout and all that builds it, for a host with another Linux.
 # See docs/building.md.
 
 FROM debian:13
@@ -10,6 +10,6 @@ RUN apt-get update \
 
 WORKDIR /firstfetch
 COPY . .
-RUN tools/setup test patches
+RUN tools/setup
 
 CMD ["make", "demo"]

@@ -18,7 +18,7 @@ newer
 #endif
 """
 TWO_HUNKS = "@@ -1 +1 @@\n-a\n+hooked\n@@ -5 +5 @@\n-old\n+marked\n"
-PORT = "For 7.3.\n---\ndiff --git a/a.c b/a.c\n@@ -3 @@ same as hunk 1\n@@ -9 +9 @@\n-new\n+ported\n"
+PORT = "For 7.3.\n---\ndiff --git a/a.c b/a.c\n@@ -3 @@ same as hunk 1\n@@ -9 @@\n-new\n+ported\n"
 SERIES = (
     *("core-hooks.patch", "inspect-hooks.patch", "patches/arm64/arm64-hooks.patch"),
     *(f"patches/7.3/{name}-hooks.patch" for name in ("core", "inspect", "arm64")),

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Work on the patches: generate and edit them, and try them on other releases and configurations."""
+"""Generate and edit the patches, and try them on other releases and configurations."""
