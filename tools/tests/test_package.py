@@ -14,7 +14,7 @@ import pytest
 from conftest import TOOLS, TOY_MAKEFILE
 
 from harness import host, paths
-from harness.shipping import notices, package
+from harness.shipping import notices, package, staging
 
 # As in Kbuild, the recipe's shell traps the signal, so it first waits for its compiler.
 SLOW_STEP = """\
@@ -75,7 +75,7 @@ VARIABLES = {
 def pack(directory, part, contents):
     """Make a package that has none of the product's files, and unpack it."""
     root, unpacked = directory / "root", directory / "unpacked"
-    root.mkdir()
+    root.mkdir(exist_ok=True)
     package._pack(root, paths.PACKAGING / part, VARIABLES, contents, directory / "one.deb")
     host.output(["dpkg-deb", "--raw-extract", directory / "one.deb", unpacked])
     return unpacked
@@ -133,6 +133,18 @@ def test_a_removal_asks_first_and_an_upgrade_does_not(tmp_path, part):
     assert prerm("remove", keep="1") == (1, b"asked about 6.12.1-toy\n")
     assert prerm("remove", keep="0") == (0, b"asked about 6.12.1-toy\n")
     assert prerm("upgrade", keep="1") == (0, b"")
+
+
+def test_the_kernels_own_maintainer_scripts_run_after_ours(tmp_path):
+    for name in ("preinst", "postinst"):
+        staging.put(tmp_path / "root/DEBIAN" / name, '#!/bin/sh\necho "hooks $1"\nexit 0\n')
+    staging.put(tmp_path / "depmod", '#!/bin/sh\necho "depmod $1"\n', 0o755)
+    scripts = pack(tmp_path, "kernel", notices.Contents()) / "DEBIAN"
+    env = {"PATH": str(tmp_path)}
+    assert host.output([scripts / "preinst", "install"], env) == "hooks install\n"
+    printed = host.output([scripts / "postinst", "configure"], env)
+    assert printed == "depmod 6.12.1-toy\nhooks configure\n"
+    assert "DEBIAN" not in (scripts / "md5sums").read_text()
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from harness import host, paths, port
 from harness.building import source, toolchain
 from harness.setup import root as guest_root
 
-from . import notices, staging
+from . import linux, notices, staging
 
 OUTPUT = paths.BUILD / "packages"
 _ARCHITECTURE = "arm64" if port.IS_ARM64 else "amd64"
@@ -76,14 +76,14 @@ def _variables(product: staging.Product, scratch: Path, maintainer: str) -> dict
 
     release = product.release.lower().replace("_", "-")
     base, plus, revision = re.split(r"(\+|$)(?=\d*$)", release, maxsplit=1)
-    linux = re.split(r"[^\d.]", release)[0]
+    upstream = re.split(r"[^\d.]", release)[0]
     built = (product.target.kdir / paths.IMAGE).stat().st_mtime
     return {
         # apt takes a package only if its version has risen, so each run gets one of its own.
         "version": version(manifest["workspace"]["package"]["version"], time.time()),
         # A module fits one build of its kernel. `apt autoremove` keeps the kernels whose packages
         # have the highest versions, so these must rank among Debian's own.
-        "kernel_version": version(linux, built),
+        "kernel_version": version(upstream, built),
         "architecture": _ARCHITECTURE,
         "release": product.release,
         "flavour": base.removesuffix("-firstfetch") + plus + revision,
@@ -94,7 +94,7 @@ def _variables(product: staging.Product, scratch: Path, maintainer: str) -> dict
         "libraries": _libraries(scratch / "command"),
         "lockstep_libraries": _libraries(scratch / "lockstep"),
         "header_libraries": _libraries(scratch / "headers"),
-        "compilers": ", ".join(staging.compiler_packages(product.config)),
+        "compilers": ", ".join(linux.compiler_packages(product.config)),
     }
 
 
@@ -120,6 +120,10 @@ def _pack(
 
     size = sum(file.lstat().st_size for file in root.rglob("*")) // 1024 + 1
     texts = {template.name: fill(template, size=size) for template in templates.iterdir()}
+    # The kernel's own maintainer scripts run after ours.
+    for script in root.glob("DEBIAN/*"):
+        texts[script.name] = texts.get(script.name, "") + script.read_text()
+        script.unlink()
     files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
     texts["md5sums"] = "".join(
         f"{hashlib.md5(file.read_bytes()).hexdigest()}  {file.relative_to(root)}\n"
@@ -135,17 +139,17 @@ def _make(product: staging.Product, maintainer: str) -> None:
     with tempfile.TemporaryDirectory(dir=paths.BUILD) as name:
         scratch = Path(name)
         parts = ["kernel", "module", "command", "headers", "kernel-meta", "headers-meta"]
-        staging.stage_kernel(product, scratch / "kernel")
+        linux.stage_image(product, scratch / "kernel")
         staging.stage_module(product, scratch / "module")
         staging.stage_command(product, scratch / "command/usr")
         staging.stage_boot_files(scratch / "command")
         staging.stage_lockstep(product, scratch / "lockstep/usr")
         parts += ["lockstep"] if product.lockstep else []
-        staging.stage_headers(product, scratch / "headers")
+        linux.stage_headers(product, scratch / "headers")
         strip = "llvm-strip" if port.IS_ARM64 else "strip"
         host.output([strip, *_programs(scratch)], product.target.env)
         if product.config.get("CONFIG_DEBUG_INFO") == "y":
-            staging.stage_debug(product, scratch / "debug")
+            linux.stage_debug(product, scratch / "debug")
             parts += ["debug", "debug-meta"]
         else:
             host.say("the kernel has no debug information, so there is no debug package")

@@ -5,7 +5,6 @@ import argparse
 import gzip
 import json
 import os
-import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,77 +83,17 @@ def put(path: Path, content: bytes | str | Path, mode: int = 0o644) -> None:
     path.chmod(mode)
 
 
-def _kbuild(product: Product, *arguments: str) -> None:
+def kbuild(product: Product, *arguments: str) -> None:
     target = product.target
     command = ["make", f"-j{host.cpu_count()}", "-C", str(target.kdir), *target.variables]
     # Kbuild would configure the kernel again, for tools that may not be those that built it.
-    host.output([*command, "may-sync-config=", *arguments], target.env)
-
-
-def _modules_install(product: Product, root: Path, *variables: str) -> None:
-    """Kbuild strips, signs and compresses modules as the kernel's configuration says."""
-    settings = (f"INSTALL_MOD_PATH={root}", "INSTALL_MOD_STRIP=1", "DEPMOD=true", *variables)
-    _kbuild(product, *settings, "modules_install")
-
-
-def stage_kernel(product: Product, root: Path) -> None:
-    files = {"vmlinuz": str(paths.IMAGE), "config": ".config", "System.map": "System.map"}
-    for name, file in files.items():
-        put(root / f"boot/{name}-{product.release}", product.target.kdir / file)
-    _modules_install(product, root)
-    (root / "lib/modules" / product.release / "build").unlink(missing_ok=True)
-
-
-def stage_headers(product: Product, root: Path) -> None:
-    """What DKMS needs to build a module in C."""
-    place = Path("usr/src", f"linux-headers-{product.release}")
-    script = f"$(srctree)/scripts/package/install-extmod-build {shlex.quote(str(root / place))}"
-    # Given another CC than HOSTCC, the script takes this for a cross build.
-    compiler = toolchain.ARM64_CC if port.IS_ARM64 else "$(HOSTCC)"
-    _kbuild(product, "run-command", f"KBUILD_RUN_COMMAND=CC='{compiler}' {script}")
-    put(root / place / ".config", product.target.kdir / ".config")
-    makefile = root / place / "Makefile"
-    makefile.write_text(_compiler_choice(product.config) + makefile.read_text())
-    link = root / "lib/modules" / product.release / "build"
-    link.parent.mkdir(parents=True)
-    link.symlink_to("/" / place)
-
-
-def _compiler_choice(config: kconfig.Config) -> str:
-    """DKMS asks for plain `clang` or `gcc`, which may be another version than the kernel's."""
-    if config.get("CONFIG_CC_IS_CLANG") != "y":
-        return f"CC := {compiler_packages(config)[0]}\nMAKEFLAGS += CC=$(CC)\n"
-    tools = f"/usr/lib/llvm-{int(config['CONFIG_CLANG_VERSION']) // 10000}/bin"
-    linker = (
-        "export LLVM ?= 1" if config.get("CONFIG_LD_IS_LLD") == "y" else "MAKEFLAGS += CC=clang"
-    )
-    return f"export PATH := {tools}:$(PATH)\n{linker}\n"
-
-
-def compiler_packages(config: kconfig.Config) -> list[str]:
-    if config.get("CONFIG_CC_IS_CLANG") != "y":
-        return [f"gcc-{int(config['CONFIG_GCC_VERSION']) // 10000}", "binutils"]
-    major = int(config["CONFIG_CLANG_VERSION"]) // 10000
-    return [f"{tool}-{major}" for tool in ("clang", "lld", "llvm")]
-
-
-def stage_debug(product: Product, root: Path) -> None:
-    """The debug information of the kernel and every module, where `firstfetch report` looks."""
-    kdir, modules = product.target.kdir, root / "usr/lib/debug/lib/modules" / product.release
-    files = {
-        kdir / "vmlinux": root / f"usr/lib/debug/boot/vmlinux-{product.release}",
-        product.module_tree / "firstfetch.ko": modules / "updates/firstfetch.ko",
-    }
-    files |= {file: modules / "kernel" / file.relative_to(kdir) for file in module.in_tree(kdir)}
-    for file, copy in files.items():
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        objcopy = "llvm-objcopy" if port.IS_ARM64 else "objcopy"
-        host.output([objcopy, "--only-keep-debug", file, copy], product.target.env)
-        copy.chmod(0o644)
+    host.output([*command, "may-sync-config=", "DEPMOD=true", *arguments], target.env)
 
 
 def stage_module(product: Product, root: Path) -> None:
-    _modules_install(product, root, f"M={product.module_tree}")
+    """Kbuild strips, signs and compresses the module as the kernel's configuration says."""
+    settings = (f"INSTALL_MOD_PATH={root}", "INSTALL_MOD_STRIP=1", f"M={product.module_tree}")
+    kbuild(product, *settings, "modules_install")
 
 
 def stage_command(product: Product, prefix: Path) -> None:
