@@ -147,6 +147,13 @@ def test_the_kernels_own_maintainer_scripts_run_after_ours(tmp_path):
     assert "DEBIAN" not in (scripts / "md5sums").read_text()
 
 
+def test_modules_are_packed_under_usr(tmp_path):
+    staging.put(tmp_path / "root/lib/modules/6.12.1-toy/updates/firstfetch.ko", "")
+    unpacked = pack(tmp_path, "module", notices.Contents())
+    assert (unpacked / "usr/lib/modules/6.12.1-toy/updates/firstfetch.ko").exists()
+    assert not (unpacked / "lib").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "address", "expected"),
     [

@@ -117,6 +117,9 @@ def _pack(
     name, version = fields["Package"], fields["Version"]
     changelog = fill(paths.PACKAGING / "changelog", name=name, version=version)
     notices.stage(root / "usr/share/doc" / name, contents, changelog)
+    # Kbuild installs to /lib, which is a link that Debian 13 allows no package to write through.
+    if (root / "lib/modules").exists():
+        os.renames(root / "lib/modules", root / "usr/lib/modules")
 
     size = sum(file.lstat().st_size for file in root.rglob("*")) // 1024 + 1
     texts = {template.name: fill(template, size=size) for template in templates.iterdir()}
