@@ -14,7 +14,7 @@ import pytest
 from conftest import TOOLS, TOY_MAKEFILE
 
 from harness import host, paths
-from harness.shipping import notices, package, staging
+from harness.shipping import notices, package, staging, trial
 
 # As in Kbuild, the recipe's shell traps the signal, so it first waits for its compiler.
 SLOW_STEP = """\
@@ -194,6 +194,30 @@ def test_the_last_word_is_that_the_kernel_is_behind(
     assert package.main() == 0
     warning = ["package: WARNING: It is behind."] if warns else []
     assert capsys.readouterr().out.splitlines() == [f"{tmp_path}/one.deb", *warning]
+
+
+OFFERS = """\
+linux-image-6.12.95+deb13-cloud-amd64 |  6.12.95-1 | uri trixie/main amd64 Packages
+linux-image-6.12.115+deb13.1-cloud-amd64 | 6.12.115-2 | uri trixie-security/main amd64 Packages
+linux-image-7.3.1+deb13-cloud-amd64 | 7.3.1-1~bpo13+1 | uri trixie-backports/main amd64 Packages
+"""
+
+
+@pytest.mark.parametrize(
+    ("linux", "expected"),
+    [
+        ("6.12.95", "linux-image-6.12.95+deb13-cloud-amd64/trixie"),
+        ("6.12.107", "linux-image-6.12.95+deb13-cloud-amd64/trixie"),
+        ("7.3.11", "linux-image-6.12.115+deb13.1-cloud-amd64/trixie-security"),
+    ],
+)
+def test_a_trial_starts_from_a_kernel_that_debian_has(linux, expected):
+    assert trial._debian_kernel(OFFERS, "trixie", linux) == expected
+
+
+def test_a_trial_does_not_start_from_a_newer_kernel():
+    with pytest.raises(host.Error, match="as old as"):
+        trial._debian_kernel(OFFERS, "trixie", "6.12.1")
 
 
 def test_the_recipe_switches_on_what_the_packages_do():

@@ -4,13 +4,14 @@
 import argparse
 import os
 import platform
+import re
 import shlex
 import tempfile
 from pathlib import Path
 
 from harness import host, paths
 from harness.booting import console, machine
-from harness.building import kernel, source, toolchain
+from harness.building import kernel, toolchain
 from harness.setup import apt, qemu
 
 from . import archives
@@ -19,11 +20,7 @@ _GENERATORS = ("initramfs-tools", "dracut")
 # One boot each. packaging/trial/step has what they do.
 _STEPS = ("install", "first_boot", "trial", "enforce", "upgraded", "rescue", "purged")
 _BOOT_SECONDS = 3600
-_PACKAGES = (
-    *("apt", "dbus", "dkms", "grub-pc", "jq", "kmod", "prometheus", "systemd-sysv", "udev"),
-    *(f"{tool}-{toolchain.LLVM_MAJOR}" for tool in ("clang", "lld", "llvm")),
-    *("libdw1", "libelf1", "libssl3"),
-)
+_PACKAGES = ("apt", "dbus", "dkms", "grub-pc", "jq", "kmod", "prometheus", "systemd-sysv", "udev")
 _EVERY_BOOT = (
     "console=ttyS0 loglevel=5 panic=-1 "
     # A busy host can hold the guest up for half a minute, which is no hang.
@@ -31,10 +28,33 @@ _EVERY_BOOT = (
 )
 
 
-def _debian_kernel(suite: str) -> str:
-    """Debian's build of the same Linux, which GRUB would list before ours."""
-    number = platform.freedesktop_os_release()["VERSION_ID"]
-    return f"linux-image-{source.version(source.stock())}+deb{number}-cloud-amd64/{suite}-security"
+def _debian_kernel(offers: str, suite: str, linux: str) -> str:
+    """Choose from `apt-cache madison` the newest of Debian's kernels that is not newer than ours.
+
+    GRUB would list a build of the same Linux before ours. A newer one would take the place of our
+    previous kernel among the two that `apt autoremove` keeps.
+    """
+    ours = tuple(map(int, linux.split(".")))
+    offer = rf"^ *(\S+) \| +(\d+)\.(\d+)\.(\d+)-.* ({suite}(?:-security)?)/main "
+    found = [
+        (release, f"{name}/{origin}")
+        for name, *numbers, origin in re.findall(offer, offers, re.MULTILINE)
+        if (release := tuple(map(int, numbers))) <= ours
+    ]
+    if not found:
+        raise host.Error(f"apt knows no cloud kernel in {suite} that is as old as Linux {linux}")
+    return max(found)[1]
+
+
+def _packages(archive: Path, suite: str) -> list[str]:
+    """The machine has no network, so it starts with all that our headers depend on."""
+    [headers] = archive.glob("linux-headers-[0-9]*.deb")
+    depends = host.output(["dpkg-deb", "--field", headers, "Depends"]).split(",")
+    linux = host.output(["dpkg-deb", "--field", headers, "Version"]).partition("+")[0]
+    names = host.output(["apt-cache", "pkgnames", "linux-image-"])
+    kernels = re.findall(r"^linux-image-\d+\.\d+\.\d.*-cloud-amd64$", names, re.MULTILINE)
+    debians = _debian_kernel(host.output(["apt-cache", "madison", *kernels]), suite, linux)
+    return [*_PACKAGES, debians, *(package.split()[0] for package in depends)]
 
 
 def _make_machine(clone: Path, generator: str, work: Path) -> None:
@@ -53,7 +73,7 @@ def _make_machine(clone: Path, generator: str, work: Path) -> None:
     command = [
         "mmdebstrap",
         "--variant=essential",
-        f"--include={','.join([*_PACKAGES, generator, _debian_kernel(suite)])}",
+        f"--include={','.join([generator, *_packages(work / '1', suite)])}",
         *(f"--customize-hook={hook}" for hook in hooks),
         suite,
         str(root),
@@ -116,6 +136,8 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.generators) - set(_GENERATORS):
         parser.error(f"no generator {unknown.pop()!r}; choose from {', '.join(_GENERATORS)}")
+    # The machine takes gigabytes, and Debian 13 keeps /tmp in memory.
+    os.environ.setdefault("TMPDIR", "/var/tmp")
     with tempfile.TemporaryDirectory(prefix="firstfetch-trial-") as name:
         work = Path(name)
         clone = work / "clone"
