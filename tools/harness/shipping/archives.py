@@ -38,7 +38,8 @@ def released(clone: Path, archive: Path) -> None:
 
 def current(clone: Path, kernel: str, revision: str, archive: Path) -> None:
     """The clone's packages, which lintian has passed, and their kernel's release in `release`."""
-    env = toolchain.environment() | {"FIRSTFETCH_REVISION": revision}
+    # lintian leaves its temporary files behind.
+    env = toolchain.environment() | {"FIRSTFETCH_REVISION": revision, "TMPDIR": str(archive.parent)}
     host.run(["make", "-C", clone, "test-lintian", f"KERNEL={kernel}"], env)
     shutil.move(clone / package.OUTPUT.relative_to(paths.ROOT), archive)
     archive.chmod(0o755)
