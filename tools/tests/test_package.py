@@ -14,7 +14,7 @@ import pytest
 from conftest import TOOLS, TOY_MAKEFILE
 
 from harness import host, paths
-from harness.shipping import notices, package
+from harness.shipping import notices, package, staging, trial
 
 # As in Kbuild, the recipe's shell traps the signal, so it first waits for its compiler.
 SLOW_STEP = """\
@@ -75,7 +75,7 @@ VARIABLES = {
 def pack(directory, part, contents):
     """Make a package that has none of the product's files, and unpack it."""
     root, unpacked = directory / "root", directory / "unpacked"
-    root.mkdir()
+    root.mkdir(exist_ok=True)
     package._pack(root, paths.PACKAGING / part, VARIABLES, contents, directory / "one.deb")
     host.output(["dpkg-deb", "--raw-extract", directory / "one.deb", unpacked])
     return unpacked
@@ -135,6 +135,25 @@ def test_a_removal_asks_first_and_an_upgrade_does_not(tmp_path, part):
     assert prerm("upgrade", keep="1") == (0, b"")
 
 
+def test_the_kernels_own_maintainer_scripts_run_after_ours(tmp_path):
+    for name in ("preinst", "postinst"):
+        staging.put(tmp_path / "root/DEBIAN" / name, '#!/bin/sh\necho "hooks $1"\nexit 0\n')
+    staging.put(tmp_path / "depmod", '#!/bin/sh\necho "depmod $1"\n', 0o755)
+    scripts = pack(tmp_path, "kernel", notices.Contents()) / "DEBIAN"
+    env = {"PATH": str(tmp_path)}
+    assert host.output([scripts / "preinst", "install"], env) == "hooks install\n"
+    printed = host.output([scripts / "postinst", "configure"], env)
+    assert printed == "depmod 6.12.1-toy\nhooks configure\n"
+    assert "DEBIAN" not in (scripts / "md5sums").read_text()
+
+
+def test_modules_are_packed_under_usr(tmp_path):
+    staging.put(tmp_path / "root/lib/modules/6.12.1-toy/updates/firstfetch.ko", "")
+    unpacked = pack(tmp_path, "module", notices.Contents())
+    assert (unpacked / "usr/lib/modules/6.12.1-toy/updates/firstfetch.ko").exists()
+    assert not (unpacked / "lib").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "address", "expected"),
     [
@@ -175,6 +194,30 @@ def test_the_last_word_is_that_the_kernel_is_behind(
     assert package.main() == 0
     warning = ["package: WARNING: It is behind."] if warns else []
     assert capsys.readouterr().out.splitlines() == [f"{tmp_path}/one.deb", *warning]
+
+
+OFFERS = """\
+linux-image-6.12.95+deb13-cloud-amd64 |  6.12.95-1 | uri trixie/main amd64 Packages
+linux-image-6.12.115+deb13.1-cloud-amd64 | 6.12.115-2 | uri trixie-security/main amd64 Packages
+linux-image-7.3.1+deb13-cloud-amd64 | 7.3.1-1~bpo13+1 | uri trixie-backports/main amd64 Packages
+"""
+
+
+@pytest.mark.parametrize(
+    ("linux", "expected"),
+    [
+        ("6.12.95", "linux-image-6.12.95+deb13-cloud-amd64/trixie"),
+        ("6.12.107", "linux-image-6.12.95+deb13-cloud-amd64/trixie"),
+        ("7.3.11", "linux-image-6.12.115+deb13.1-cloud-amd64/trixie-security"),
+    ],
+)
+def test_a_trial_starts_from_a_kernel_that_debian_has(linux, expected):
+    assert trial._debian_kernel(OFFERS, "trixie", linux) == expected
+
+
+def test_a_trial_does_not_start_from_a_newer_kernel():
+    with pytest.raises(host.Error, match="as old as"):
+        trial._debian_kernel(OFFERS, "trixie", "6.12.1")
 
 
 def test_the_recipe_switches_on_what_the_packages_do():
