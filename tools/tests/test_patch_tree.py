@@ -150,6 +150,7 @@ def test_an_edit_gets_the_context_that_places_it(project, tmp_path):
 def test_a_port_is_made_by_mending_what_does_not_apply(project, tmp_path):
     project.set_commit("core/01-one", "one", "a.c", "a", "first")
     project.set_commit("core/02-two", "two", "b.c", "b", "second")
+    project.set_commit("inspect/01-three", "three", "a.c", "first", "third")
     project.env |= {"FIRSTFETCH_LINUX": "7.3"}
     project.env |= {"FIRSTFETCH_SOURCE": project.other_linux("7.3", b="moved\n")}
     tree = tmp_path / "edit"
@@ -165,4 +166,4 @@ def test_a_port_is_made_by_mending_what_does_not_apply(project, tmp_path):
     assert "-b\n+second\n" in core_commits(project)[1]
     project.ok("kernel")
     image = project.cache / "linux-7.3/kernel/default/arch/x86/boot/bzImage"
-    assert image.read_text().split() == ["first", "mended"]
+    assert image.read_text().split() == ["third", "mended"]

@@ -2,8 +2,8 @@
 """Make a kernel tree to edit, and save its commits in kernel/.
 
 The tree is a git repository. Its first commit is the released kernel. Each patch follows as
-an empty commit that bears the patch's file name, and then the commits of its series. Those
-empty commits survive a rebase, so they always show where each patch begins.
+a commit that bears the patch's file name, and then the commits of its series. Those markers
+survive a rebase, so they always show where each patch begins.
 """
 
 import json
@@ -21,10 +21,19 @@ from .git import Repository
 
 _STAMP = ".git/firstfetch.json"
 _MESSAGE = "--format=From: %an <%ae>%nDate: %aD%nSubject: %s%n%n%b"
+# It adds a file, since `git am --continue` would stop at an empty commit.
 _MARKER = """\
 From 0000000000000000000000000000000000000000 Mon Sep 17 00:00:00 2001
 From: firstfetch <firstfetch@localhost>
-Subject: {}
+Subject: {0}
+
+---
+diff --git a/.series/{0} b/.series/{0}
+new file mode 100644
+--- /dev/null
++++ b/.series/{0}
+@@ -0,0 +1 @@
++The commits of {0} follow this one.
 
 """
 _MENDING = (
@@ -49,7 +58,7 @@ def _commits(repository: Repository) -> dict[str, list[str]]:
             current.append(commit)
     if list(found) != series.names() or not all(found.values()):
         raise host.Error(
-            f"after its first commit, {repository.directory} must have an empty commit and then a "
+            f"after its first commit, {repository.directory} must have a marker and then a "
             f"series for each of these, which is its subject: {', '.join(names)}"
         )
     return found
@@ -81,7 +90,7 @@ def make_tree(tree: Path) -> None:
         copy.rename(tree)
     repository = Repository(tree)
     try:
-        repository.git("am", "--quiet", "--empty=keep", "--reject", stdin=os.fsdecode(mails))
+        repository.git("am", "--quiet", "--reject", stdin=os.fsdecode(mails))
     except host.Error as stopped:
         try:
             applies.check_hunks(stock)
