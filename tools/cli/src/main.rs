@@ -44,10 +44,17 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Status(args) => return commands::status::run(&system, &args, out),
         Command::Set(args) => commands::set::run(&system, &args, out)?,
         Command::Watch(args) => commands::watch::run(&system, &args, out)?,
-        Command::Report(args) => return commands::report::run(&system, &args, out),
-        Command::Hunt(args) => return commands::hunt::run(&system, &args, out),
+        Command::Report(args) => {
+            return version::tolerate(&system, || commands::report::run(&system, &args, out))
+        }
+        Command::Hunt(args) => {
+            version::mention(&system)?;
+            return commands::hunt::run(&system, &args, out);
+        }
         Command::Benign(args) => commands::benign::run(&args, out)?,
-        Command::Profile(args) => commands::profile::run(&system, &args, out)?,
+        Command::Profile(args) => {
+            version::tolerate(&system, || commands::profile::run(&system, &args, out))?
+        }
         Command::Save => commands::save::run(&system, out)?,
         Command::Check(args) => return commands::check::run(&system, &args, out),
         Command::Metrics(args) => commands::metrics::run(&system, &args, out)?,

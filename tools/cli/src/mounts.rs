@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, Context, Error, Result};
 
 use crate::system::{self, explain, System};
-use crate::version;
 
 struct Mount {
     kind: &'static str,
@@ -52,7 +51,7 @@ impl Mount {
 
 /// The path of one of the module's files in debugfs.
 pub fn debug_file(system: &System, name: &str) -> Result<PathBuf> {
-    version::require_same(system)?;
+    system.require_module()?;
     let name = format!("firstfetch/{name}");
     let path = system.path(DEBUGFS.path).join(&name);
     match path.try_exists() {

@@ -2,12 +2,12 @@
 
 //! Meeting a module of another version, as happens between an upgrade and the next boot.
 //!
-//! A subcommand that uses only the knobs and counters goes on, since each of those files holds one
-//! plain value. One that parses the module's tables or events refuses.
+//! Each subcommand says so and goes on. It makes no allowance for the other version, and fails on
+//! any file or event that it cannot parse.
 
 use std::fmt;
 
-use anyhow::{bail, Context, Result};
+use anyhow::{Context, Result};
 
 use crate::output;
 use crate::system::System;
@@ -21,8 +21,10 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
-    /// The module must be loaded.
     pub fn of(system: &System) -> Result<Option<Self>> {
+        if system.require_module().is_err() {
+            return Ok(None);
+        }
         let module = system.has("version").then(|| system.get("version"));
         let module = module.transpose()?.filter(|version| !version.is_empty());
         Ok((module.as_deref() != Some(OURS)).then_some(Self { module }))
@@ -41,13 +43,12 @@ impl fmt::Display for Mismatch {
 
 const REMEDY: &str = "reboot to finish an upgrade, or use the command that came with the module";
 
-/// Fails unless the module is loaded, and is of this version.
-pub fn require_same(system: &System) -> Result<()> {
-    system.require_module()?;
-    match Mismatch::of(system)? {
-        Some(mismatch) => bail!("{mismatch}; {REMEDY}"),
-        None => Ok(()),
+/// Says so at once if the module is of another version, for a subcommand that runs for long.
+pub fn mention(system: &System) -> Result<()> {
+    if let Some(mismatch) = Mismatch::of(system)? {
+        output::note(&format!("{mismatch}; {REMEDY}"));
     }
+    Ok(())
 }
 
 /// Does `work` with whichever module is loaded. If that is of another version, it says so in the
@@ -57,6 +58,6 @@ pub fn tolerate<T>(system: &System, work: impl FnOnce() -> Result<T>) -> Result<
         return work();
     };
     let result = work().with_context(|| format!("{mismatch} ({REMEDY})"))?;
-    output::note(&format!("{mismatch}; {REMEDY}"));
+    mention(system)?;
     Ok(result)
 }

@@ -64,7 +64,7 @@ fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
     let stored = settings.values();
     kernels::check(system, &settings, findings)?;
 
-    let mismatch = if loaded { Mismatch::of(system)? } else { None };
+    let mismatch = Mismatch::of(system)?;
     if let Some(mismatch) = &mismatch {
         findings.note(&Place::file(LIVE), mismatch.to_string());
     }

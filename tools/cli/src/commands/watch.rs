@@ -19,7 +19,8 @@ use crate::version;
 const IDLE: Duration = Duration::from_millis(50);
 
 pub fn run(system: &System, args: &args::Watch, out: &mut Output) -> Result<()> {
-    version::require_same(system)?;
+    system.require_module()?;
+    version::mention(system)?;
     system.require_active()?;
 
     let stop = Stop::listen()?;

@@ -67,23 +67,35 @@ fn the_knobs_and_counters_still_work_with_a_note() {
 }
 
 #[test]
-fn tables_and_events_are_refused() {
+fn a_table_is_read_with_a_note_if_it_parses() {
     let machine = running("0.1.0");
+    machine.set("report", "off changed [all]");
     for table in [PAIRS, READ_BACKS] {
         machine.write(table, "");
     }
-    let before = machine.snapshot();
+    let outcome = machine.run(&["report"]);
+    assert_eq!(outcome.code, 0, "{}", outcome.stderr);
+    assert!(outcome.stderr.contains(&both("0.1.0")));
+
+    machine.write(PAIRS, "a row\tof another format\n");
     for args in [
         &["report"][..],
         &["report", "--check"],
-        &["report", "--clear"],
         &["profile"],
         &["watch"],
         &["hunt", "--", "true"],
     ] {
         machine.fails(args, &both("0.1.0"));
     }
-    assert_eq!(machine.snapshot(), before);
+}
+
+#[test]
+fn no_module_is_no_mismatch() {
+    for command in ["report", "profile", "watch"] {
+        let outcome = installed().run(&[command]);
+        assert_eq!(outcome.code, 1, "{command}");
+        assert!(!outcome.stderr.contains("version"), "{}", outcome.stderr);
+    }
 }
 
 #[test]
