@@ -21,8 +21,8 @@ _COPY = "__arch_copy_from_user"
 SIGNS = {".strtab": _COPY.encode(), "__ex_table": b""}
 
 _EX_TYPE_UACCESS = 2
-# Stores, and the maintenance of caches.
-_NOT_READS = re.compile(r"st\w+|dc|ic|sys")
+# Stores, the three steps of setting memory, and the maintenance of caches.
+_NOT_READS = re.compile(r"st\w+|set[pme]t|dc|ic|sys")
 
 
 def _is_ldtr(word: int) -> bool:
