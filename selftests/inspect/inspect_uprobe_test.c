@@ -35,14 +35,12 @@ static __attribute__((naked, noipa)) void long_nop(void)
 {
 	asm(".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; ret");
 }
+
+#define has_uprobe_call() (ff_linux_major() >= 7)
 #else
 #define long_nop plain
+#define has_uprobe_call() false
 #endif
-
-static bool has_uprobe_call(void)
-{
-	return ff_linux_major() >= 7;
-}
 
 FIXTURE_SETUP(uprobe)
 {

@@ -210,7 +210,8 @@ TEST_F(idle, task_keeps_nothing_until_it_fetches_and_little_after)
 	ASSERT_EQ(0, pipe(go));
 	floor = meter_floor();
 	for (int i = 0; i < NR_TASKS; i++) {
-		tasks[i] = fork();
+		/* From glibc 2.41, the child of fork() fetches a signal mask. */
+		tasks[i] = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 		ASSERT_LE(0, tasks[i]);
 		if (!tasks[i])
 			idle_task(go[0], self->buf, file);

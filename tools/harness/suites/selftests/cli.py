@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import host, lists, paths, port
 from harness.booting.guest import Guest
-from harness.building import kernel
+from harness.building import kernel, toolchain
 
 from .. import suite
 from . import plan, results
@@ -29,7 +29,7 @@ def build(tree: Path, name: str) -> None:
     """Lay the tests out for run_kselftest.sh."""
     variables = [f"KSRC={paths.HOOKED_SOURCE}", f"OUTPUT={OUTPUT}", f"TREE={tree}"]
     variables += [f"KERNEL={name}", f"FIRSTFETCH_ARCH={port.ARCH}"]
-    env = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+    env = toolchain.environment()
     with host.locked(OUTPUT / ".lock", "another build of the selftests"):
         jobs = f"-j{host.cpu_count()}"
         host.run(["make", "-s", jobs, "-C", paths.ROOT / "selftests", *variables, "tree"], env)
