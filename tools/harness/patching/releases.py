@@ -64,7 +64,7 @@ def check(supported_only: bool) -> None:
         else:
             _fetch(every_suite=True)
         others = _others()
-        if port.IS_ARM64:
+        if port.IS_ARM64 and port.IS_DEFAULT:
             host.say(f"the series for arm64 needs Linux {port.OLDEST_ON_ARM64} or later")
             others = [name for name in others if not choice.is_older(name, port.OLDEST_ON_ARM64)]
         for name in others:
