@@ -62,6 +62,7 @@ def test_sarif_is_valid(tmp_path, schema, pairs):
     write(tmp_path / "sys/kernel/firstfetch/mode", "off [detect] enforce\n")
     write(tmp_path / "sys/kernel/firstfetch/report", "[off] changed all\n")
     write(tmp_path / "sys/kernel/debug/firstfetch/pairs", pairs)
+    write(tmp_path / "sys/kernel/debug/firstfetch/read_backs", "")
     source, driver = tmp_path / "a [driver].c", tmp_path / "my_driver.ko"
     write(source, "void check(void) {}\nvoid use(void) {}\n")
     run("cc", "-g", "-r", "-nostdlib", "-o", driver, source)
