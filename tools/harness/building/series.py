@@ -15,7 +15,6 @@ from harness import host, paths, port
 
 _MAIL_START = re.compile(r"^(?=From [0-9a-f]{40} Mon Sep 17 00:00:00 2001$)", re.MULTILINE)
 _FILE_NAME = re.compile(r"^(?:--- a|\+\+\+ b)/(\S+)", re.MULTILINE)
-_NEW_FILE = re.compile(r"^--- /dev/null\n\+\+\+ b/(\S+)", re.MULTILINE)
 _TROUBLE = re.compile(r"Hunk #(\d+) .*?(FAILED|ignored|fuzz \d+)")
 _OUTCOMES = {"FAILED": "does not apply", "ignored": "finds no file to patch"}
 
@@ -68,10 +67,6 @@ def commits(patch: Path) -> list[Commit]:
 def touched_files(linux: str = port.LINUX) -> set[str]:
     """Every file that a commit of any patch creates, changes or deletes."""
     return {name for patch in patches(linux) for commit in commits(patch) for name in commit.files}
-
-
-def created_files(patch: Path) -> set[str]:
-    return {name for commit in commits(patch) for name in _NEW_FILE.findall(commit.text)}
 
 
 def copy_files(names: Iterable[str], tree: Path, directory: Path) -> None:

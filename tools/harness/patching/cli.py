@@ -21,7 +21,7 @@ def _refresh(args: argparse.Namespace) -> None:
     if args.tree != _TREE or _TREE.exists():
         edit.save(args.tree.resolve(), args.patch, args.commit)
     generate.write()
-    generate.check()
+    generate.check_ports()
 
 
 def _fresh(_args: argparse.Namespace) -> None:
@@ -67,6 +67,6 @@ def main() -> int:
         help="only warn of a release newer than those supported, and ask the mirrors once a day",
     )
     args = parser.parse_args()
-    actions = {"tree": _tree, "refresh": _refresh, "fresh": _fresh, "check": _check}
-    (actions | {"releases": _releases})[args.command](args)
+    actions = dict(tree=_tree, refresh=_refresh, fresh=_fresh, check=_check, releases=_releases)
+    actions[args.command](args)
     return 0

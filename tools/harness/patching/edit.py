@@ -64,19 +64,24 @@ def _commits(repository: Repository) -> dict[str, list[str]]:
     return found
 
 
-def _record(tree: Path, tip: str) -> None:
-    """Note that kernel/, as it is, holds the commits up to `tip`."""
-    present = {name for patch in series.patches() for name in series.created_files(patch)}
-    last = series.names()[-1]
-    ours = {name: host.digest(generate.rendered(name, last, port.LINUX)) for name in present}
+def _record(tree: Path, tip: str, ours: dict[str, str]) -> None:
+    """Note that kernel/, as it is, holds the commits up to `tip`, and these files of ours."""
     (tree / _STAMP).write_text(json.dumps({"tip": tip, "commits": store.digest(), "ours": ours}))
+
+
+def _our_digests() -> dict[str, str]:
+    """Of our files as they are once all of this port's series are applied."""
+    names = series.names()
+    commits = [each for name in names for each in store.changes(name, port.LINUX).values()]
+    files = {file for commit in commits for file in commit.brings}
+    return {file: host.digest(generate.rendered(file, names[-1], port.LINUX)) for file in files}
 
 
 def make_tree(tree: Path) -> None:
     if tree.exists():
         raise host.Error(f"{tree} exists; remove it, or name another directory")
     generate.write()
-    stock = source.stock()
+    stock, ours = source.stock(), _our_digests()
     mails = b"".join(
         _MARKER.format(patch.name).encode() + patch.read_bytes() + b"\n"
         for patch in series.patches()
@@ -86,7 +91,7 @@ def make_tree(tree: Path) -> None:
         copy = Path(staging) / "linux"
         host.output(["cp", "-a", "--reflink=auto", f"{stock}/.", copy])
         Repository.create(copy)
-        _record(copy, "")
+        _record(copy, "", ours)
         copy.rename(tree)
     repository = Repository(tree)
     try:
@@ -97,7 +102,7 @@ def make_tree(tree: Path) -> None:
         except host.Error as hunks:
             raise host.Error(f"{hunks}\n{_MENDING.format(tree)}") from None
         raise stopped
-    _record(tree, repository.head())
+    _record(tree, repository.head(), ours)
 
 
 def _edited_files(repository: Repository) -> list[str]:
@@ -221,5 +226,4 @@ def save(tree: Path, edited: str, number: int | None) -> None:
         (paths.OWN_FILES / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(tree / name, paths.OWN_FILES / name)
         stamp["ours"][name] = host.digest((tree / name).read_bytes())
-    stamp |= {"tip": repository.head(), "commits": store.digest()}
-    (tree / _STAMP).write_text(json.dumps(stamp))
+    _record(tree, repository.head(), stamp["ours"])

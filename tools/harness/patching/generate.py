@@ -111,8 +111,17 @@ def write() -> None:
         host.say(f"wrote {file.relative_to(paths.ROOT)}")
 
 
-def check() -> None:
-    """Fail if a series is stale, or if a port has not followed a change."""
-    problems = [f"{file.relative_to(paths.ROOT)} is stale; run `make patches`" for file in _stale()]
-    if problems := [*problems, *store.outdated()]:
+def _refuse(problems: list[str]) -> None:
+    if problems:
         raise host.Error("\n  ".join(["kernel/ and the series do not agree:", *problems]))
+
+
+def check_ports() -> None:
+    """Fail if a port has not followed a change."""
+    _refuse(list(store.outdated()))
+
+
+def check() -> None:
+    """The same, and fail if a series is stale."""
+    stale = [f"{file.relative_to(paths.ROOT)} is stale; run `make patches`" for file in _stale()]
+    _refuse([*stale, *store.outdated()])
