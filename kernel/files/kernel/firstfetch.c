@@ -3,37 +3,33 @@
 #ifdef WITH_INSPECT
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
+#include <linux/firstfetch_monitor.h>
+#include <linux/unistd.h>
 #endif /* WITH_INSPECT */
 #include <linux/delay.h>
 #include <linux/firstfetch_hooks.h>
-#ifdef WITH_INSPECT
-#include <linux/firstfetch_monitor.h>
-#endif /* WITH_INSPECT */
 #include <linux/kprobes.h>
 #include <linux/mm.h>
+#include <linux/mmu_context.h>
 #include <linux/sched/signal.h>
-#ifdef WITH_ARM64
-#include <linux/smp.h>
-#endif
 #include <linux/static_call.h>
 #include <linux/uaccess.h>
-#ifdef WITH_INSPECT
-#include <linux/unistd.h>
-#endif /* WITH_INSPECT */
 
 #ifdef WITH_ARM64
 #ifdef CONFIG_ARM64
 #include <asm/firstfetch.h>
 #include <asm/tlb.h>
-#else
-#define firstfetch_tags_checked()	false
-#define firstfetch_ignore_tags(on)	do { } while (0)
-#define firstfetch_address(src)		mask_user_address(untagged_addr(src))
 #endif
 
 #endif
-union firstfetch_scope firstfetch_template __read_mostly;
-EXPORT_SYMBOL(firstfetch_template);
+/* For an architecture that checks no tags. */
+#ifndef firstfetch_address
+#define firstfetch_tags_checked()	false
+#define firstfetch_ignore_tags(on)	do { } while (0)
+#define firstfetch_address(src)		mask_user_address(untagged_addr(src))
+#define firstfetch_plain_copy(to, from, n) copy_user_generic(to, (__force void *)(from), n)
+#endif
+
 DEFINE_STATIC_KEY_FALSE(firstfetch_key);
 EXPORT_SYMBOL(firstfetch_key);
 bool firstfetch_boot_off __ro_after_init;
@@ -42,78 +38,91 @@ EXPORT_SYMBOL_GPL(firstfetch_boot_off);
 static atomic_t attached;
 
 #ifdef WITH_INSPECT
-/*
- * Scopes outlive a provider. These answer them once it has gone. The bytes
- * that a supervisor approved have gone with it, so such a call reads no more.
- */
+/* The bytes that a supervisor approved go with the provider, so such a call reads no more. */
+#define must_fail(task)	((task)->firstfetch.scope.flags & FIRSTFETCH_VOUCHED)
 #else
+#define must_fail(task)	false
+#endif
+
 /* Scopes outlive a provider. These answer them once it has gone. */
-#endif
-static struct firstfetch_result absent_read(void *dst, unsigned long src, size_t n,
-					    struct firstfetch_task *t, u32 flags)
+static unsigned long absent_copy(void *dst, const void __user *src, unsigned long n,
+				 struct task_struct *task)
 {
-#ifdef WITH_INSPECT
-	if (t->scope.ticket & FIRSTFETCH_VOUCHED)
-		return (struct firstfetch_result){ .status = FIRSTFETCH_REFUSED };
-#endif
-	return (struct firstfetch_result){ .status = FIRSTFETCH_BYPASS };
+	return firstfetch_copy_slow(dst, src, n, false);
 }
 
-static struct firstfetch_result absent_copy(void *dst, unsigned long src, size_t n,
-					    struct firstfetch_task *t)
+static long absent_string(void *dst, const void __user *src, unsigned long n,
+			  struct task_struct *task)
 {
-	return absent_read(dst, src, n, t, 0);
+	return firstfetch_string_slow(dst, src, n, false);
 }
 
-static struct firstfetch_word absent_word(unsigned long src, u64 val, size_t n,
-					  struct firstfetch_task *t)
+static struct firstfetch_word absent_word(const void __user *src, u64 val, unsigned long n,
+					  struct task_struct *task)
 {
-#ifdef WITH_INSPECT
-	if (t->scope.ticket & FIRSTFETCH_VOUCHED)
-		return (struct firstfetch_word){ .err = -EFAULT };
-#endif
-	return (struct firstfetch_word){ .val = val };
+	return firstfetch_word_slow(src, val, n);
 }
 
-static int absent_event(struct firstfetch_task *t, enum firstfetch_event what,
-			struct page *page)
+static unsigned long absent_gather(void *dst, const struct iovec *iov, unsigned long skip,
+				   unsigned long n, unsigned long untag, struct task_struct *task)
 {
-#ifdef WITH_INSPECT
-	return t->scope.ticket & FIRSTFETCH_VOUCHED ? -EFAULT : 0;
-#else
 	return 0;
-#endif
+}
+
+static struct firstfetch_result absent_read(void *dst, unsigned long src, unsigned long n,
+					    struct task_struct *task, u32 flags)
+{
+	return (struct firstfetch_result){
+		.status = must_fail(task) ? FIRSTFETCH_REFUSED : FIRSTFETCH_BYPASS
+	};
+}
+
+static int absent_event(struct task_struct *task, u32 what, unsigned long arg)
+{
+	return must_fail(task) ? -EFAULT : 0;
 }
 
 #ifdef WITH_INSPECT
-static bool absent_holds(unsigned long src, size_t n, struct firstfetch_task *t)
+static void absent_wrote(unsigned long dst, const void *src, unsigned long n,
+			 struct task_struct *task)
 {
-	return t->scope.ticket & FIRSTFETCH_VOUCHED;
 }
 
+static bool absent_holds(unsigned long src, unsigned long n, struct task_struct *task)
+{
+	return must_fail(task);
+}
+
+DEFINE_STATIC_CALL(firstfetch_hook_wrote, absent_wrote);
 DEFINE_STATIC_CALL(firstfetch_hook_holds, absent_holds);
 #endif
-DEFINE_STATIC_CALL(firstfetch_hook_read, absent_read);
 DEFINE_STATIC_CALL(firstfetch_hook_copy, absent_copy);
+DEFINE_STATIC_CALL(firstfetch_hook_string, absent_string);
 DEFINE_STATIC_CALL(firstfetch_hook_word, absent_word);
+DEFINE_STATIC_CALL(firstfetch_hook_gather, absent_gather);
+DEFINE_STATIC_CALL(firstfetch_hook_read, absent_read);
 DEFINE_STATIC_CALL(firstfetch_hook_event, absent_event);
-#ifdef WITH_INSPECT
-DEFINE_STATIC_CALL_NULL(firstfetch_hook_wrote, *((struct firstfetch_hooks *)0)->wrote);
-#endif
 
-#define firstfetch_busy(t) ({ WRITE_ONCE((t)->scope.gate, FIRSTFETCH_BUSY); barrier(); })
+/* Call a hook with the gate busy. A quick step opens it again by itself. */
+#define enter_hook(hook, args...) ({					\
+	firstfetch_resume(FIRSTFETCH_BUSY);				\
+	barrier();							\
+	static_call(firstfetch_hook_##hook)(args);			\
+})
 
-/* Call a hook with the gate busy, and leave the gate at @then. */
-#define call_hook(t, then, hook, args...) ({				\
-	firstfetch_busy(t);						\
-	__auto_type __ret = static_call(firstfetch_hook_##hook)(args);	\
-	firstfetch_resume(then);					\
+/* Call any other hook, and leave the gate at @then. */
+#define call_hook(then, hook, args...) ({				\
+	__auto_type __ret = enter_hook(hook, args);			\
+	/* Pairs with the acquire in firstfetch_detach(). */		\
+	smp_store_release(&current->firstfetch.scope.gate, then);	\
 	__ret;								\
 })
 
-static __always_inline bool in_scope(struct firstfetch_task *t)
+#define call_event(what, arg)	call_hook(FIRSTFETCH_OPEN, event, current, what, arg)
+
+static __always_inline bool in_scope(void)
 {
-	return likely(t->scope.gate & FIRSTFETCH_OPEN && in_task());
+	return likely(current->firstfetch.scope.gate == FIRSTFETCH_OPEN && in_task());
 }
 
 /* If @src is device memory, map it without a read, which could change a register. */
@@ -130,87 +139,80 @@ static bool map_device(struct mm_struct *mm, unsigned long src)
 	return mapped;
 }
 
-/* While @r ends at a page that is not resident, fault it in and read on. */
-static noinline struct firstfetch_result
-firstfetch_read_on(void *dst, const char __user *src, size_t n, u32 flags,
-		   struct firstfetch_result r)
+/* Take the page fault that a hook could not. Returns whether that helped. */
+static noinline bool firstfetch_fault_in(const char __user *src, bool stuck)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-	size_t done = r.len;
-	bool stuck = false;
-#ifdef WITH_ARM64
 	int err;
-#endif
 	char c;
 
-	while (r.status == FIRSTFETCH_FAULT && !faulthandler_disabled()) {
-#ifdef WITH_ARM64
-		if (stuck || !map_device(current->mm, (unsigned long)src + done)) {
-			firstfetch_ignore_tags(true);
-			err = firstfetch_fresh(get_user(c, src + done));
-			firstfetch_ignore_tags(false);
-			if (err)
-				break;
-		}
-#else
-		if ((stuck || !map_device(current->mm, (unsigned long)src + done)) &&
-		    firstfetch_fresh(get_user(c, src + done)))
-			break;
-#endif
-		r = call_hook(t, FIRSTFETCH_OPEN, read, dst ? dst + done : NULL,
-			      (unsigned long)untagged_addr(src) + done, n - done, t, flags);
+	if (!stuck && map_device(current->mm, (unsigned long)src))
+		return true;
+	firstfetch_ignore_tags(true);
+	err = firstfetch_fresh(get_user(c, src));
+	firstfetch_ignore_tags(false);
+	return !err;
+}
+
+/* Read through the provider at an untagged address, faulting in each page that is absent. */
+static struct firstfetch_result
+firstfetch_read_untagged(void *dst, const char __user *src, size_t n, u32 flags, bool faulted)
+{
+	struct firstfetch_result r;
+	bool stuck = false;
+	size_t done = 0;
+	char c;
+
+	/* If this fails, the hook finds out where and how the read ends. */
+	if (unlikely(faulted) && !faulthandler_disabled()) {
+		firstfetch_resume(FIRSTFETCH_OPEN);
+		firstfetch_fault_in(src, false);
+	}
+	for (bool again = false;; again = true) {
+		r = call_hook(FIRSTFETCH_OPEN, read, dst ? dst + done : NULL,
+			      (unsigned long)src + done, n - done, current, flags);
 		done += r.len;
-		stuck = !r.len;
+		if (likely(r.status != FIRSTFETCH_FAULT) || faulthandler_disabled())
+			break;
+		stuck = again && !r.len;
 		/* A fault that lasts may be at the destination, which nothing will map. */
 		if (stuck && (fatal_signal_pending(current) ||
 			      (dst && (copy_from_kernel_nofault(&c, dst + done, 1) ||
 				       copy_to_kernel_nofault(dst + done, &c, 1)))))
 			break;
+		if (!firstfetch_fault_in(src + done, stuck))
+			break;
+		flags &= ~FIRSTFETCH_SAMPLED;
 	}
 	r.len = done;
 	return r;
 }
 
-#ifdef WITH_ARM64
 /* How many of @n bytes, at their end, lie past a wrong tag or another fault. */
-static size_t firstfetch_mismatched(const void __user *src, size_t n)
+static __always_inline size_t firstfetch_mismatched(const void __user *src, size_t n)
 {
-	return n ? probe_subpage_writeable((char __user *)src, n) : 0;
+	if (likely(!firstfetch_tags_checked()) || !n)
+		return 0;
+	firstfetch_resume(FIRSTFETCH_OPEN);
+	return probe_subpage_writeable((char __user *)src, n);
 }
 
-#endif
-static __always_inline struct firstfetch_result
-firstfetch_read(void *dst, const void __user *src, size_t n, u32 flags)
+/* Read a string, or for a zero check or a monitor. */
+static struct firstfetch_result
+firstfetch_read(void *dst, const void __user *src, size_t n, u32 flags, bool faulted)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-#ifdef WITH_ARM64
-	const void __user *tagged = src;
 	struct firstfetch_result r;
 	size_t lost;
 
-	src = firstfetch_address(src);
-#else
-	struct firstfetch_result r;
-
-	src = mask_user_address(untagged_addr(src));
-#endif
-	r = call_hook(t, FIRSTFETCH_OPEN, read, dst, (unsigned long)src, n, t, flags);
-	if (unlikely(r.status == FIRSTFETCH_FAULT))
-		r = firstfetch_read_on(dst, src, n, flags, r);
+	r = firstfetch_read_untagged(dst, firstfetch_address(src), n, flags, faulted);
 	kmsan_unpoison_memory(dst, dst ? r.len : 0);
-#ifdef WITH_ARM64
-	/*
-	 * Only now is a string's length known. A word is checked already. A monitor
-	 * gets what is held even if the page has gone, and its tags with it.
-	 */
-	if (unlikely(firstfetch_tags_checked()) && flags &&
-	    !(flags & (FIRSTFETCH_SUPERVISOR | FIRSTFETCH_TRACER))) {
-		lost = firstfetch_mismatched(tagged, r.len);
-		if (lost)
-			r = (struct firstfetch_result){ r.len - lost, FIRSTFETCH_FAULT };
-	}
+#ifdef WITH_INSPECT
+	/* A monitor gets what is held even if the page has gone, and its tags with it. */
+	if (flags & (FIRSTFETCH_SUPERVISOR | FIRSTFETCH_TRACER))
+		return r;
 #endif
-	return r;
+	/* Only now is a string's length known. */
+	lost = firstfetch_mismatched(src, r.len);
+	return lost ? (struct firstfetch_result){ r.len - lost, FIRSTFETCH_FAULT } : r;
 }
 
 #ifdef WITH_INSPECT
@@ -224,33 +226,108 @@ static bool at_breakpoint(void)
 /* Whether a probe that runs here belongs to a traced scope, open or not. */
 static bool in_traced_scope(void)
 {
-	return firstfetch_enabled() && current->firstfetch.scope.ticket & FIRSTFETCH_TRACED &&
-	       (in_task() || at_breakpoint()) && nmi_uaccess_okay();
+	return firstfetch_enabled() && firstfetch_traced() && (in_task() || at_breakpoint()) &&
+	       nmi_uaccess_okay();
 }
 
-/* A tracer's read that takes no fault, if it shares a scope. */
-static noinline __cold struct firstfetch_result
+/* A read outside task context, or a tracer's that takes no fault. It may share a scope. */
+#else
+/* A read outside task context, which is no part of the scope. */
+#endif
+static struct firstfetch_result
 firstfetch_peek(void *dst, const void __user *src, size_t n, u32 flags)
 {
 	struct firstfetch_result r = { .status = FIRSTFETCH_BYPASS };
 
+#ifdef WITH_INSPECT
 	if (firstfetch_active() && in_traced_scope()) {
 		pagefault_disable();
-		r = firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER);
+		r = firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER, false);
 		pagefault_enable();
 	}
+#endif
 	return r;
 }
 
-/* The accessors, outside task context. That may be a kprobe's breakpoint. */
+/* Only arm64 checks tags, and only there do the quick steps need them. */
+#define quick_address(src)	(IS_ENABLED(CONFIG_ARM64) ? (src) : untagged_addr(src))
+
+static __always_inline unsigned long
+copy_result(struct firstfetch_result r, void *dst, const void __user *src, unsigned long n)
+{
+	if (r.status == FIRSTFETCH_BYPASS)
+		return firstfetch_plain_copy(dst, src, n);
+	return r.status == FIRSTFETCH_REFUSED ? n : n - r.len;
+}
+
 static noinline __cold unsigned long
 firstfetch_copy_peek(void *dst, const void __user *src, unsigned long n)
 {
-	struct firstfetch_result r = firstfetch_peek(dst, src, n, 0);
+	return copy_result(firstfetch_peek(dst, src, n, 0), dst, src, n);
+}
 
-	if (r.status == FIRSTFETCH_BYPASS)
-		return copy_user_generic(dst, (__force void *)src, n);
-	return r.status == FIRSTFETCH_REFUSED ? n : n - r.len;
+unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n, bool faulted)
+{
+	/* The tags come first, since no byte past a fault may reach @dst. */
+	unsigned long lost = firstfetch_mismatched(src, n);
+
+	if (unlikely(lost) && lost == n)
+		return n;
+	n -= lost;
+	return lost + copy_result(firstfetch_read_untagged(dst, untagged_addr(src), n, 0, faulted),
+				  dst, src, n);
+}
+EXPORT_SYMBOL_GPL(firstfetch_copy_slow);
+
+unsigned long firstfetch_copy(void *dst, const void __user *src, unsigned long n)
+{
+	if (unlikely(!in_task()))
+		return firstfetch_copy_peek(dst, src, n);
+	return enter_hook(copy, dst, quick_address(src), n, current);
+}
+EXPORT_SYMBOL(firstfetch_copy);
+
+static noinline __cold unsigned long firstfetch_copied_short(size_t left)
+{
+	call_event(FIRSTFETCH_SHORT, left);
+	return left;
+}
+
+void firstfetch_copied(size_t left)
+{
+	if (unlikely(left))
+		firstfetch_copied_short(left);
+	firstfetch_resume(FIRSTFETCH_OPEN);
+}
+
+unsigned long firstfetch_copy_payload(void *dst, const void __user *src, unsigned long n)
+{
+	/* Paused, so that nothing is recorded or replayed before the copy's length is known. */
+	firstfetch_resume(FIRSTFETCH_PAUSED);
+	n = firstfetch_plain_copy(dst, src, n);
+	if (unlikely(n))
+		return firstfetch_copied_short(n);
+	firstfetch_resume(FIRSTFETCH_OPEN);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(firstfetch_copy_payload);
+
+size_t firstfetch_gather(void *dst, const struct iovec *iov, size_t skip, size_t n)
+{
+	if (!current->firstfetch.payload || !in_task())
+		return 0;
+	n = call_hook(FIRSTFETCH_PAUSED, gather, dst, iov, skip, n,
+		      current->mm ? mm_untag_mask(current->mm) : -1UL, current);
+	if (!n)
+		firstfetch_resume(FIRSTFETCH_OPEN);
+	return n;
+}
+
+static struct firstfetch_word word_result(struct firstfetch_result r, u64 now, u64 first)
+{
+	if (r.status != FIRSTFETCH_DONE && r.status != FIRSTFETCH_BYPASS)
+		return (struct firstfetch_word){ .err = -EFAULT };
+	return (struct firstfetch_word){ .val = r.status == FIRSTFETCH_DONE ? first : now };
 }
 
 static noinline __cold struct firstfetch_word
@@ -259,192 +336,65 @@ firstfetch_word_peek(const void __user *src, u64 val, size_t n)
 	u64 first = 0;
 	struct firstfetch_result r = firstfetch_peek(&first, src, n, 0);
 
-	if (r.status == FIRSTFETCH_BYPASS)
-		return (struct firstfetch_word){ .val = val };
-	if (r.status != FIRSTFETCH_DONE)
-		return (struct firstfetch_word){ .err = -EFAULT };
-	return (struct firstfetch_word){ .val = first };
+	return word_result(r, val, first);
 }
 
-#endif /* WITH_INSPECT */
-static noinline unsigned long
-firstfetch_copy_rest(void *dst, const void __user *src, unsigned long n,
-		     struct firstfetch_result r)
-{
-	current->firstfetch.ready = false;
-	firstfetch_resume(FIRSTFETCH_OPEN);
-	r = firstfetch_read_on(dst, src, n, 0, r);
-	if (r.status == FIRSTFETCH_BYPASS)
-		return copy_user_generic(dst, (__force void *)src, n);
-	return r.status == FIRSTFETCH_REFUSED ? n : n - r.len;
-}
-
-#ifdef WITH_ARM64
-/* Apart, so that its callers save no registers. No probe may come between them and it. */
-static noinline notrace unsigned long
-firstfetch_stream(void *dst, const void __user *src, unsigned long n)
-{
-	unsigned long left;
-
-	/* Paused, or a probe in the fault handler could end the stream under us. */
-	firstfetch_resume(0);
-	current->firstfetch.stream.next = (unsigned long)src + n;
-	left = copy_user_generic(dst, (__force void *)src, n);
-	if (unlikely(left))
-		current->firstfetch.stream.next -= left;
-	firstfetch_resume(FIRSTFETCH_OPEN | FIRSTFETCH_STREAMING);
-	return left;
-}
-#else
-static __always_inline unsigned long
-firstfetch_stream(void *dst, const void __user *src, unsigned long n)
-{
-	unsigned long end = (unsigned long)src + n, left;
-
-	/* Paused, or a probe in the fault handler could end the stream under us. */
-	firstfetch_resume(0);
-	left = copy_user_generic(dst, (__force void *)src, n);
-	current->firstfetch.stream.next = end - left;
-	firstfetch_resume(FIRSTFETCH_OPEN | FIRSTFETCH_STREAMING);
-	return left;
-}
-#endif
-
-static noinline unsigned long firstfetch_copy_hooked(void *dst, const void __user *src,
-						     unsigned long n, struct firstfetch_task *t)
+struct firstfetch_word firstfetch_word_slow(const void __user *src, u64 val, unsigned long n)
 {
 	struct firstfetch_result r;
+	u64 first = val;
 
-	/* Busy for as long as t->copy is needed, or a probe's read would overwrite it. */
-	firstfetch_busy(t);
-	t->copy = (typeof(t->copy)){ dst, src, n };
-	r = static_call(firstfetch_hook_copy)(dst, (unsigned long)src, n, t);
-	if (likely(r.status == FIRSTFETCH_DONE)) {
-		firstfetch_resume(FIRSTFETCH_OPEN);
-		return 0;
-	}
-	t = &current->firstfetch;
-	if (r.status == FIRSTFETCH_STREAM)
-		return firstfetch_stream(t->copy.dst, t->copy.src, t->copy.n);
-	return firstfetch_copy_rest(t->copy.dst, t->copy.src, t->copy.n, r);
+	r = firstfetch_read_untagged(&first, src, n, FIRSTFETCH_SAMPLED, false);
+	return word_result(r, val, first);
 }
-
-#ifdef WITH_ARM64
-static __always_inline unsigned long
-__firstfetch_copy(void *dst, const void __user *src, unsigned long n)
-#else
-unsigned long firstfetch_copy(void *dst, const void __user *src, unsigned long n)
-#endif
-{
-	struct firstfetch_task *t = &current->firstfetch;
-
-	src = untagged_addr(src);
-	if (unlikely(!in_task() || t->scope.gate != FIRSTFETCH_OPEN)) {
-#ifdef WITH_INSPECT
-		if (!(t->scope.gate & FIRSTFETCH_OPEN))
-#else
-		if (!in_scope(t))
-#endif
-			return copy_user_generic(dst, (__force void *)src, n);
-#ifdef WITH_INSPECT
-		if (!in_task())
-			return firstfetch_copy_peek(dst, src, n);
-#endif
-		/* That leaves a scope with FIRSTFETCH_STREAMING. */
-		if (t->payload && (unsigned long)src == t->stream.next &&
-		    (unsigned long)src + n <= t->stream.end)
-			return firstfetch_stream(dst, src, n);
-	}
-	return firstfetch_copy_hooked(dst, src, n, t);
-}
-#ifdef WITH_ARM64
-
-/* The tags come first, since no byte past a fault may reach @dst. */
-static noinline unsigned long
-firstfetch_copy_tagged(void *dst, const void __user *src, unsigned long n)
-{
-	unsigned long lost = firstfetch_mismatched(src, n);
-
-	return lost == n ? n : lost + __firstfetch_copy(dst, src, n - lost);
-}
-
-unsigned long firstfetch_copy(void *dst, const void __user *src, unsigned long n)
-{
-	if (unlikely(firstfetch_tags_checked()))
-		return firstfetch_copy_tagged(dst, src, n);
-	return __firstfetch_copy(dst, src, n);
-}
-#endif
-EXPORT_SYMBOL(firstfetch_copy);
-
-/* The word hook needs a page that is not resident, and has named the word. */
-static noinline __cold struct firstfetch_word firstfetch_word_again(void)
-{
-	struct firstfetch_task *t = &current->firstfetch;
-	const void __user *src = (const void __user *)t->stream.next;
-	size_t n = min(t->stream.end - t->stream.next, sizeof(u64));
-	u64 val = 0;
-
-	if (firstfetch_copy_rest(&val, src, n, firstfetch_read(&val, src, n, 0)))
-		return (struct firstfetch_word){ .err = -EFAULT };
-	return (struct firstfetch_word){ .val = val };
-}
+EXPORT_SYMBOL_GPL(firstfetch_word_slow);
 
 struct firstfetch_word firstfetch_word(const void __user *src, u64 val, size_t n)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-	struct firstfetch_word w;
-
-#ifdef WITH_INSPECT
 	if (unlikely(!in_task()))
 		return firstfetch_word_peek(src, val, n);
-#else
-	if (unlikely(!in_task())) {
-		/* Keeps this result out of the registers that the hook's call uses. */
-		barrier();
-		return (struct firstfetch_word){ .val = val };
-	}
-#endif
-	w = call_hook(t, FIRSTFETCH_OPEN, word, (unsigned long)untagged_addr(src), val, n, t);
-	if (unlikely(w.err == -EAGAIN))
-		return firstfetch_word_again();
-	return w;
+	return enter_hook(word, untagged_addr(src), val, n, current);
 }
 EXPORT_SYMBOL(firstfetch_word);
 
-/* The three scans are called when firstfetch_active(). */
-static __always_inline struct firstfetch_result
-firstfetch_scan(void *dst, const void __user *src, size_t n, u32 flags)
+/* The result of strncpy_from_user() or, if there is no @dst, of strnlen_user(). */
+static long string_result(struct firstfetch_result r, char *dst, const char __user *src, long count)
 {
-	if (unlikely(!in_task()))
-#ifdef WITH_INSPECT
-		return firstfetch_peek(dst, src, n, flags);
-#else
-		return (struct firstfetch_result){ .status = FIRSTFETCH_BYPASS };
-#endif
-	return firstfetch_read(dst, src, n, flags);
+	if (r.status == FIRSTFETCH_BYPASS)
+		return firstfetch_fresh(dst ? strncpy_from_user(dst, src, count) :
+					      strnlen_user(src, count));
+	if (r.status == FIRSTFETCH_FOUND)
+		return r.len - !!dst;
+	if (r.status == FIRSTFETCH_DONE)
+		return count + !dst;
+	return dst ? -EFAULT : 0;
 }
+
+static noinline __cold long firstfetch_string_peek(char *dst, const char __user *src, long count)
+{
+	return string_result(firstfetch_peek(dst, src, count, FIRSTFETCH_STRING), dst, src, count);
+}
+
+long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n, bool faulted)
+{
+	return string_result(firstfetch_read(dst, src, n, FIRSTFETCH_STRING, faulted), dst, src, n);
+}
+EXPORT_SYMBOL_GPL(firstfetch_string_slow);
 
 long firstfetch_strncpy(char *dst, const char __user *src, long count)
 {
-	struct firstfetch_result r = firstfetch_scan(dst, src, count, FIRSTFETCH_STRING);
+	long len;
 
-	if (likely(r.status == FIRSTFETCH_FOUND))
-		return r.len - 1;
-	if (r.status == FIRSTFETCH_BYPASS)
-		return firstfetch_fresh(strncpy_from_user(dst, src, count));
-	return r.status == FIRSTFETCH_DONE ? count : -EFAULT;
+	if (unlikely(!in_task()))
+		return firstfetch_string_peek(dst, src, count);
+	len = enter_hook(string, dst, mask_user_address(quick_address(src)), count, current);
+	kmsan_unpoison_memory(dst, dst && len >= 0 ? min(len + 1, count) : 0);
+	return len;
 }
 
 long firstfetch_strnlen(const char __user *src, long count)
 {
-	struct firstfetch_result r = firstfetch_scan(NULL, src, count, FIRSTFETCH_STRING);
-
-	if (likely(r.status == FIRSTFETCH_FOUND))
-		return r.len;
-	if (r.status == FIRSTFETCH_BYPASS)
-		return firstfetch_fresh(strnlen_user(src, count));
-	return r.status == FIRSTFETCH_DONE ? count + 1 : 0;
+	return firstfetch_strncpy(NULL, src, count);
 }
 
 int firstfetch_check_zeroed(const void __user *src, size_t n)
@@ -453,7 +403,8 @@ int firstfetch_check_zeroed(const void __user *src, size_t n)
 
 	if (!access_ok(src, n))
 		return -EFAULT;
-	r = firstfetch_scan(NULL, src, n, FIRSTFETCH_ZEROES);
+	r = in_task() ? firstfetch_read(NULL, src, n, FIRSTFETCH_ZEROES, false) :
+			firstfetch_peek(NULL, src, n, FIRSTFETCH_ZEROES);
 	if (r.status == FIRSTFETCH_BYPASS)
 		return firstfetch_fresh(check_zeroed_user(src, n));
 	if (r.status == FIRSTFETCH_FOUND)
@@ -463,12 +414,7 @@ int firstfetch_check_zeroed(const void __user *src, size_t n)
 
 int __firstfetch_reserve(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	/* A provider starts a stream only with its reserve in hand. */
-	if (t->scope.gate != FIRSTFETCH_OPEN || !in_task())
-		return 0;
-	return call_hook(t, FIRSTFETCH_OPEN, event, t, FIRSTFETCH_RESERVE, NULL);
+	return in_scope() ? call_event(FIRSTFETCH_RESERVE, 0) : 0;
 }
 #ifdef SINCE_LINUX_7_3
 EXPORT_SYMBOL(__firstfetch_reserve);
@@ -476,23 +422,15 @@ EXPORT_SYMBOL(__firstfetch_reserve);
 
 void __firstfetch_unstage(struct page *page)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	if (in_scope(t))
-		call_hook(t, FIRSTFETCH_OPEN, event, t, FIRSTFETCH_UNSTAGE, page);
+	if (in_scope())
+		call_event(FIRSTFETCH_UNSTAGE, (unsigned long)page_address(page));
 }
 EXPORT_SYMBOL(__firstfetch_unstage);
 
 void __firstfetch_secret(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	if (!in_scope(t))
-		return;
-	/* The caller may hold a spinlock, which not every kernel can tell. */
-	pagefault_disable();
-	call_hook(t, FIRSTFETCH_OPEN, event, t, FIRSTFETCH_SECRET, NULL);
-	pagefault_enable();
+	if (in_scope())
+		call_event(FIRSTFETCH_SECRET, 0);
 }
 EXPORT_SYMBOL(__firstfetch_secret);
 
@@ -500,25 +438,20 @@ EXPORT_SYMBOL(__firstfetch_secret);
 /* No gate has this value. */
 #define SHARED U32_MAX
 
-/* Returns the gate to restore, SHARED, or 0 if the scope was left alone. */
+/* Returns the gate to restore, or SHARED. */
 #else
-/* Returns the gate to restore, or 0 if the scope was left alone. */
+/* Returns the gate to restore. */
 #endif
 notrace u32 firstfetch_probe_enter(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	if (!(t->scope.gate & FIRSTFETCH_OPEN))
-		return 0;
 #ifdef WITH_INSPECT
-	if (!(t->scope.ticket & FIRSTFETCH_TRACED))
-		return firstfetch_pause();
 	/* Probes share a traced scope, so that the call uses what they saw. */
-	t->probes++;
-	return SHARED;
-#else
-	return firstfetch_pause();
+	if (current->firstfetch.scope.gate == FIRSTFETCH_OPEN && firstfetch_traced()) {
+		current->firstfetch.probes++;
+		return SHARED;
+	}
 #endif
+	return firstfetch_pause();
 }
 EXPORT_SYMBOL(firstfetch_probe_enter);
 NOKPROBE_SYMBOL(firstfetch_probe_enter);
@@ -528,51 +461,50 @@ notrace void firstfetch_probe_exit(u32 gate)
 #ifdef WITH_INSPECT
 	if (gate == SHARED)
 		current->firstfetch.probes--;
-	else if (gate)
-#else
-	if (gate)
-#endif
+	else
 		firstfetch_resume(gate);
+#else
+	firstfetch_resume(gate);
+#endif
 }
 EXPORT_SYMBOL(firstfetch_probe_exit);
 NOKPROBE_SYMBOL(firstfetch_probe_exit);
 
 void firstfetch_end(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	call_hook(t, 0, event, t, FIRSTFETCH_END, NULL);
+	call_hook(FIRSTFETCH_CLOSED, event, current, FIRSTFETCH_END, 0);
 #ifdef WITH_INSPECT
-	if (t->scope.ticket & FIRSTFETCH_VOUCHED)
+	if (unlikely(current->firstfetch.scope.flags & FIRSTFETCH_VOUCHED))
 		static_branch_dec(&firstfetch_key);
 #endif
-	t->scope.ticket = 0;
+	current->firstfetch.scope.flags = 0;
 }
 EXPORT_SYMBOL(firstfetch_end);
 
 void __firstfetch_next_request(void)
 {
-	u32 depth = current->firstfetch.scope.ticket & FIRSTFETCH_DEPTH;
-
 	firstfetch_close();
-	firstfetch_open_request(depth);
+	firstfetch_open_request(current->firstfetch.scope.depth);
 }
 EXPORT_SYMBOL(__firstfetch_next_request);
 
 void __firstfetch_next_message(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
+	u8 *flags = &current->firstfetch.scope.flags;
 
-	if (t->scope.ticket & FIRSTFETCH_STARTED)
-		call_hook(t, FIRSTFETCH_OPEN, event, t, FIRSTFETCH_MESSAGE, NULL);
+	/* Paused, or a probe's read could set a flag between the test and the store. */
+	firstfetch_pause();
+	if (likely(!(*flags & ~FIRSTFETCH_USED)))
+		*flags = 0;
+	else
+		call_event(FIRSTFETCH_MESSAGE, 0);
+	firstfetch_resume(FIRSTFETCH_OPEN);
 }
 
 void firstfetch_exit(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	if (READ_ONCE(t->cache))
-		call_hook(t, 0, event, t, FIRSTFETCH_EXIT, NULL);
+	if (firstfetch_enabled())
+		call_hook(FIRSTFETCH_CLOSED, event, current, FIRSTFETCH_EXIT, 0);
 }
 
 #ifdef WITH_INSPECT
@@ -582,10 +514,8 @@ EXPORT_SYMBOL(firstfetch_tracers_key);
 
 void firstfetch_prepare(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
-	if (in_scope(t) && t->scope.ticket & FIRSTFETCH_TRACED)
-		call_hook(t, FIRSTFETCH_OPEN, event, t, FIRSTFETCH_PREPARE, NULL);
+	if (in_scope())
+		call_event(FIRSTFETCH_PREPARE, 0);
 }
 EXPORT_SYMBOL(firstfetch_prepare);
 
@@ -596,12 +526,12 @@ void firstfetch_wrote(const void __user *dst, const void *src, size_t n)
 {
 	struct firstfetch_task *t = &current->firstfetch;
 
-	if (!n || !in_scope(t) || t->probes ||
-	    !(t->scope.ticket & (FIRSTFETCH_STARTED | FIRSTFETCH_TRACED)))
+	if (!n || !in_scope() || t->probes ||
+	    !(t->scope.flags & FIRSTFETCH_USED || firstfetch_traced()))
 		return;
-	firstfetch_busy(t);
-	static_call_cond(firstfetch_hook_wrote)((unsigned long)untagged_addr(dst), src, n, t);
-	firstfetch_resume(FIRSTFETCH_OPEN);
+	enter_hook(wrote, (unsigned long)untagged_addr(dst), src, n, current);
+	/* Pairs with the acquire in firstfetch_detach(). */
+	smp_store_release(&t->scope.gate, FIRSTFETCH_OPEN);
 }
 EXPORT_SYMBOL(firstfetch_wrote);
 
@@ -610,15 +540,6 @@ void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n)
 	firstfetch_wrote(dst, &val, n);
 }
 EXPORT_SYMBOL(firstfetch_wrote_word);
-
-/* A probe that read in the middle of this could end a stream behind its back. */
-NOKPROBE_SYMBOL(firstfetch_copy);
-#ifdef WITH_ARM64
-NOKPROBE_SYMBOL(firstfetch_stream);
-#ifdef CONFIG_ARM64_MTE
-NOKPROBE_SYMBOL(firstfetch_copy_tagged);
-#endif
-#endif
 
 atomic_long_t firstfetch_missed_reads;
 EXPORT_SYMBOL_GPL(firstfetch_missed_reads);
@@ -644,40 +565,26 @@ static long traced_length(struct firstfetch_result r)
  */
 long firstfetch_trace(void *dst, const void __user *src, size_t n, bool string, bool may_fault)
 {
-#ifndef WITH_ARM64
-	struct firstfetch_task *t = &current->firstfetch;
-#endif
 	u32 flags = string ? FIRSTFETCH_STRING : 0;
 
 	if (!n || !in_traced_scope())
 		return -EOPNOTSUPP;
 	if (!firstfetch_active()) {
-#ifdef WITH_ARM64
 #ifdef __NR_uretprobe
-#ifdef SINCE_LINUX_7_3
 		/* A uprobe may run in a call of its own, which it does not watch. */
-		if (current->firstfetch.nr == __NR_uprobe ||
-		    current->firstfetch.nr == __NR_uretprobe)
-#else
-		/* A uretprobe runs in a call of its own, which it does not watch. */
-		if (current->firstfetch.nr == __NR_uretprobe)
-#endif
+		if (current->firstfetch.scope.nr == __NR_uretprobe)
+			return -EOPNOTSUPP;
+#ifdef SINCE_LINUX_7_3
+		if (current->firstfetch.scope.nr == __NR_uprobe)
 			return -EOPNOTSUPP;
 #endif
-		atomic_long_inc(&firstfetch_missed_reads);
-#elif defined(SINCE_LINUX_7_3)
-		/* A uprobe may run in a call of its own, which it does not watch. */
-		if (t->nr != __NR_uprobe && t->nr != __NR_uretprobe)
-			atomic_long_inc(&firstfetch_missed_reads);
-#else
-		/* A uretprobe runs in a call of its own, which it does not watch. */
-		if (t->nr != __NR_uretprobe)
-			atomic_long_inc(&firstfetch_missed_reads);
 #endif
+		atomic_long_inc(&firstfetch_missed_reads);
 		return -EOPNOTSUPP;
 	}
 	if (may_fault)
-		return traced_length(firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER));
+		return traced_length(firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER,
+						     false));
 	return traced_length(firstfetch_peek(dst, src, n, flags));
 }
 
@@ -692,14 +599,12 @@ long firstfetch_trace_probe(void *dst, const void __user *src, size_t n, bool st
 /* Whether a monitor may rely on the current call using what is held of these bytes. */
 bool firstfetch_holds(const void __user *src, size_t n)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
 	if (!firstfetch_monitored())
 		return false;
 	/* The provider cannot be asked, and a supervisor's bytes must stand. */
-	if (!in_scope(t))
-		return t->scope.ticket & FIRSTFETCH_VOUCHED;
-	return call_hook(t, FIRSTFETCH_OPEN, holds, (unsigned long)untagged_addr(src), n, t);
+	if (!in_scope())
+		return current->firstfetch.scope.flags & FIRSTFETCH_VOUCHED;
+	return call_hook(FIRSTFETCH_OPEN, holds, (unsigned long)untagged_addr(src), n, current);
 }
 
 #ifdef CONFIG_BPF_SYSCALL
@@ -773,15 +678,15 @@ long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string)
 	 * Mark the scope first, so that no unload can slip in after the read,
 	 * and keep the accessors calling in until the scope ends.
 	 */
-	if (!(t->scope.ticket & FIRSTFETCH_VOUCHED)) {
-		r = firstfetch_read(NULL, src, 0, flags);
+	if (!(t->scope.flags & FIRSTFETCH_VOUCHED)) {
+		r = firstfetch_read(NULL, src, 0, flags, false);
 		if (r.status != FIRSTFETCH_DONE)
 			return r.status == FIRSTFETCH_BYPASS ? -EOPNOTSUPP : -ENOMEM;
 		static_branch_inc(&firstfetch_key);
-		t->scope.ticket |= FIRSTFETCH_VOUCHED | FIRSTFETCH_CLEANUP;
+		t->scope.flags |= FIRSTFETCH_VOUCHED | FIRSTFETCH_CLEANUP | FIRSTFETCH_NEEDY;
 	}
 
-	r = firstfetch_read(dst, src, n, flags);
+	r = firstfetch_read(dst, src, n, flags, false);
 	switch (r.status) {
 	case FIRSTFETCH_DONE:
 		return string ? -ENAMETOOLONG : r.len;
@@ -796,15 +701,28 @@ long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string)
 #endif
 
 #endif /* WITH_INSPECT */
-#ifdef WITH_ARM64
-/* Where a static call is only a pointer, interrupt every CPU as patching would. */
-#define set_hook(hook, func) do {					\
-	static_call_update(firstfetch_hook_##hook, func);		\
-	if (!IS_ENABLED(CONFIG_HAVE_STATIC_CALL))			\
-		kick_all_cpus_sync();					\
-} while (0)
+#define set_hook(hooks, hook) \
+	static_call_update(firstfetch_hook_##hook, (hooks)->hook ?: absent_##hook)
 
+/* Where a static call is only a pointer, interrupt every CPU as patching would. */
+static void sync_hooks(void)
+{
+	if (!IS_ENABLED(CONFIG_HAVE_STATIC_CALL))
+		kick_all_cpus_sync();
+}
+
+static void set_fetch_hooks(const struct firstfetch_hooks *hooks)
+{
+	set_hook(hooks, copy);
+	set_hook(hooks, string);
+	set_hook(hooks, word);
+	set_hook(hooks, gather);
+#ifdef WITH_INSPECT
+	set_hook(hooks, wrote);
 #endif
+	sync_hooks();
+}
+
 /*
  * Hooks change one at a time, while calls are in flight. A fetch can ask for
  * FIRSTFETCH_END or pin a page, so the provider must hear of every event for
@@ -816,61 +734,36 @@ int firstfetch_attach(const struct firstfetch_hooks *hooks)
 	if (atomic_xchg(&attached, 1))
 		return -EBUSY;
 	static_branch_inc(&firstfetch_key);
-#ifdef WITH_ARM64
-	set_hook(event, hooks->event);
-	set_hook(holds, hooks->holds ?: absent_holds);
-	set_hook(read, hooks->read);
-	set_hook(copy, hooks->copy);
-	set_hook(word, hooks->word);
-	set_hook(wrote, hooks->wrote);
-#else
-	static_call_update(firstfetch_hook_event, hooks->event);
+	set_hook(hooks, event);
 #ifdef WITH_INSPECT
-	static_call_update(firstfetch_hook_holds, hooks->holds ?: absent_holds);
+	set_hook(hooks, holds);
 #endif
-	static_call_update(firstfetch_hook_read, hooks->read);
-	static_call_update(firstfetch_hook_copy, hooks->copy);
-	static_call_update(firstfetch_hook_word, hooks->word);
-#ifdef WITH_INSPECT
-	static_call_update(firstfetch_hook_wrote, hooks->wrote);
-#endif
-#endif
+	sync_hooks();
+	set_hook(hooks, read);
+	set_fetch_hooks(hooks);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(firstfetch_attach);
 
 void firstfetch_detach(void)
 {
+	static const struct firstfetch_hooks none;
 	struct task_struct *p, *t;
 	bool busy;
 
-	WRITE_ONCE(firstfetch_template.word, 0);
-#ifdef WITH_ARM64
-	set_hook(wrote, (void *)NULL);
-	set_hook(word, absent_word);
-	set_hook(copy, absent_copy);
-	set_hook(read, absent_read);
-	set_hook(holds, absent_holds);
-	set_hook(event, absent_event);
-#else
+	set_fetch_hooks(&none);
+	set_hook(&none, read);
+	sync_hooks();
 #ifdef WITH_INSPECT
-	static_call_update(firstfetch_hook_wrote, (void *)NULL);
+	set_hook(&none, holds);
 #endif
-	static_call_update(firstfetch_hook_word, absent_word);
-	static_call_update(firstfetch_hook_copy, absent_copy);
-	static_call_update(firstfetch_hook_read, absent_read);
-#ifdef WITH_INSPECT
-	static_call_update(firstfetch_hook_holds, absent_holds);
-#endif
-	static_call_update(firstfetch_hook_event, absent_event);
-#endif
+	set_hook(&none, event);
+	sync_hooks();
 	static_branch_dec(&firstfetch_key);
+	/* A quick step opens the gate just before it returns, but it never sleeps. */
+	synchronize_rcu_tasks();
 	/*
-#ifdef WITH_ARM64
 	 * Changing the hooks interrupted every CPU, so a task that reached an
-#else
-	 * Patching the calls interrupted every CPU, so a task that reached an
-#endif
 	 * old hook is seen to be busy. One that is not can never reach one.
 	 */
 	do {
@@ -879,12 +772,10 @@ void firstfetch_detach(void)
 		rcu_read_lock();
 		for_each_process_thread(p, t) {
 			/* Orders the caller's frees after the hook's last access. */
-			if (smp_load_acquire(&t->firstfetch.scope.gate) == FIRSTFETCH_BUSY) {
+			if (smp_load_acquire(&t->firstfetch.scope.gate) & FIRSTFETCH_BUSY)
 				busy = true;
-			} else {
-				WRITE_ONCE(t->firstfetch.cache, NULL);
-				WRITE_ONCE(t->firstfetch.ready, false);
-			}
+			else
+				memset(t->firstfetch.cache, 0, sizeof(t->firstfetch.cache));
 		}
 		rcu_read_unlock();
 		if (busy)

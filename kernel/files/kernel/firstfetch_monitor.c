@@ -7,11 +7,13 @@
 
 static DEFINE_MUTEX(monitors_lock);
 static DEFINE_XARRAY(monitors);
-static bool wanted, serving;
+static bool serving;
+bool firstfetch_tracing __read_mostly;
+EXPORT_SYMBOL(firstfetch_tracing);
 
 static void update_keys(void)
 {
-	if (serving == (wanted && !xa_empty(&monitors)))
+	if (serving == (firstfetch_tracing && !xa_empty(&monitors)))
 		return;
 	serving = !serving;
 	/* A scope that is prepared must hear of all its writes. */
@@ -43,7 +45,7 @@ void firstfetch_monitor(const void *key, bool present)
 void firstfetch_serve_monitors(bool on)
 {
 	guard(mutex)(&monitors_lock);
-	wanted = on;
+	WRITE_ONCE(firstfetch_tracing, on);
 	update_keys();
 }
 EXPORT_SYMBOL_GPL(firstfetch_serve_monitors);

@@ -12,7 +12,7 @@ pub struct UserAddr(pub usize);
 
 impl UserAddr {
     /// The `len` bytes from here, as far as there are addresses.
-    #[inline(always)]
+    #[inline]
     pub(super) fn span(self, len: usize) -> core::ops::Range<Self> {
         self..self.checked_plus(len).unwrap_or(Self::MAX)
     }

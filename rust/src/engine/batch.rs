@@ -8,18 +8,18 @@
 //! all the messages.
 
 use super::addr::UserAddr;
-use super::cache::{Cache, Stage};
+use super::cache::Cache;
 use super::host::{Event, Host, Memory};
 use super::range::RangeRef;
 use super::store::Use;
 
 impl<M: Memory> Cache<M> {
-    pub(super) fn next_message(&mut self, host: &impl Host) -> bool {
-        let is_leftover = matches!(self.stage, Stage::Noting | Stage::NotedStream);
-        if !self.rules.monitored && (is_leftover || !self.is_shown) {
+    pub(super) fn next_message(&mut self) -> bool {
+        if !self.rules.monitored && !(self.log.is_spilled && self.is_shown) {
             return false;
         }
-        self.settle(|| host.streamed_to());
+        // The log is closed. A record that it has failed to spill binds this message too.
+        self.take_up();
         self.message = self.message.next();
         true
     }
@@ -38,7 +38,7 @@ impl<M: Memory> Cache<M> {
             let Ok(room) = self.store.make_room(Use::Record) else {
                 return range.bind();
             };
-            if self.ranges.is_on_the_brink() {
+            if self.ranges.is_at_threshold() {
                 host.notify(Event::TreeConversion);
             }
             self.ranges.insert(range, room, rest, range.part_from(rest));

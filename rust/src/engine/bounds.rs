@@ -11,7 +11,7 @@ use super::host::Memory;
 
 /// The offsets of `len` bytes at `offset` in a buffer of `size` bytes, if it has them all. On a
 /// mispredicted path, the span is empty and at the start of the buffer.
-#[inline(always)]
+#[inline]
 pub(super) fn within<M: Memory>(size: usize, offset: usize, len: usize) -> Option<Span<usize>> {
     let end = offset.checked_add(len).filter(|&end| end <= size)?;
     let mask =
@@ -20,7 +20,7 @@ pub(super) fn within<M: Memory>(size: usize, offset: usize, len: usize) -> Optio
 }
 
 /// The `len` bytes at `offset` in `held`.
-#[inline(always)]
+#[inline]
 pub(super) fn part<M: Memory>(held: &[u8], offset: usize, len: usize) -> Option<&[u8]> {
     held.get(within::<M>(held.len(), offset, len)?)
 }

@@ -76,7 +76,7 @@ pub(super) struct Cursor<'a, H> {
 }
 
 impl<'a, H: Host> Cursor<'a, H> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(host: &'a mut H, fetch: Fetch<'a>, enforce: bool, message: Message) -> Self {
         Self {
             host,
@@ -106,7 +106,7 @@ impl<'a, H: Host> Cursor<'a, H> {
     }
 
     /// Reads the next bytes, as they are now, into private `room`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn read<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> &'r mut [u8] {
         let mut dest = Dest::uninit(room);
         let len = match self.sample {
@@ -122,7 +122,7 @@ impl<'a, H: Host> Cursor<'a, H> {
     }
 
     /// Cuts `bytes` after the one to stop at. If they are fewer than `wanted`, the next faulted.
-    #[inline(always)]
+    #[inline]
     pub(super) fn cut<'r>(&self, bytes: &'r [u8], wanted: usize) -> Ready<'r> {
         let last = match self.until {
             Until::End => None,
@@ -138,14 +138,14 @@ impl<'a, H: Host> Cursor<'a, H> {
     }
 
     /// [Reads](Self::read) into `room`, and [cuts](Self::cut) what came.
-    #[inline(always)]
+    #[inline]
     pub(super) fn stage<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> Ready<'r> {
         let wanted = room.len();
         let bytes = self.read(room);
         self.cut(bytes, wanted)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn deliver(&mut self, ready: Ready<'_>) -> Step {
         let len = ready.bytes.len();
         let done = self.host.deliver(ready.bytes, self.dest.first(len));
@@ -199,7 +199,7 @@ impl<'a, H: Host> Cursor<'a, H> {
     }
 
     /// Tells of `len` bytes at `addr` that this fetch has in common with `first`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn report(
         &mut self,
         first: Reader,

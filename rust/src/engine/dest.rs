@@ -28,7 +28,7 @@ impl<'a> Dest<'a> {
     /// If it is `stable`, [`Memory::pin`](super::Memory::pin) can keep its page. What is
     /// delivered then stays unchanged until the page is unpinned or
     /// [unstaged](super::Session::unstage).
-    #[inline(always)]
+    #[inline]
     pub unsafe fn new(start: *mut u8, len: usize, stable: bool) -> Self {
         Self {
             start,
@@ -51,10 +51,6 @@ impl<'a> Dest<'a> {
     /// How many bytes it takes.
     pub fn room(&self) -> usize {
         self.len
-    }
-
-    pub(super) fn is_stable(&self) -> bool {
-        self.stable
     }
 
     /// The first byte, if this is stable.

@@ -2,10 +2,12 @@
 
 //! What the engine needs from its surroundings, and what it tells them.
 
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 use super::addr::UserAddr;
 use super::dest::Dest;
+use super::quick::Missed;
 
 /// What a buffer holds. User bytes never lie beside the pointers that describe them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub enum RegionKind {
 pub struct Buffer {
     /// What it holds.
     pub kind: RegionKind,
-    /// The session's buffer size or, for data, [`PAGE_SIZE`](super::PAGE_SIZE).
+    /// That of the session's heads, that which its rules give or, for data, [`PAGE_SIZE`](super::PAGE_SIZE).
     pub size: usize,
     /// It goes when the operation ends, and does not stay with the session.
     pub borrowed: bool,
@@ -54,7 +56,7 @@ pub enum Purpose {
 
 impl Purpose {
     /// Whether reading bytes for this is a double fetch, if they were read for `first` before.
-    #[inline(always)]
+    #[inline]
     pub(super) fn doubles(self, first: Self) -> bool {
         matches!(
             (first, self),
@@ -198,6 +200,31 @@ pub unsafe trait Memory {
     fn mask_below(index: usize, size: usize) -> usize;
 }
 
+/// The user memory that one quick step reads. A step may give up short of a fault.
+///
+/// # Safety
+///
+/// Each method has initialised the bytes that its result says it has read, which are no more
+/// than it had room for.
+pub unsafe trait Source {
+    /// Where it starts.
+    fn addr(&self) -> UserAddr;
+
+    /// Reads each byte once, and stores it in both `keep` and `dest`, which has as much room.
+    /// Returns how many bytes reached both.
+    fn copy(&mut self, keep: &mut [MaybeUninit<u8>], dest: Dest<'_>) -> usize;
+
+    /// Returns whether it has filled `keep`.
+    fn read(&mut self, keep: &mut [MaybeUninit<u8>]) -> bool;
+
+    /// Reads up to a zero byte, and up to seven bytes more. Returns how many bytes the string has
+    /// with that zero, `Fault(0)`, or `Declined` if `keep` is too small.
+    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>]) -> Result<usize, Missed>;
+
+    /// Stores `bytes` at the start of `dest`, which has room. Returns whether all of them arrived.
+    fn deliver(&mut self, bytes: &[u8], dest: Dest<'_>) -> bool;
+}
+
 /// The surroundings of one fetch.
 ///
 /// # Safety
@@ -209,7 +236,7 @@ pub unsafe trait Host {
 
     /// Stores `bytes` at the start of `dest`, which has room for just them. Returns how many it
     /// could, which is fewer only on a host where a destination can fault.
-    #[inline(always)]
+    #[inline]
     fn deliver(&mut self, bytes: &[u8], mut dest: Dest<'_>) -> usize {
         dest.write(bytes);
         bytes.len()
@@ -217,12 +244,9 @@ pub unsafe trait Host {
 
     /// May change the `bytes` that a double fetch has just read, as a racing writer could have.
     /// A session that enforces never calls this.
-    #[inline(always)]
+    #[inline]
     #[cfg(any(provoke, not(MODULE)))]
     fn reread(&mut self, _: Reread, _bytes: &mut [u8]) {}
-
-    /// Where the last [`Stream`](super::Stream) has got to.
-    fn streamed_to(&self) -> UserAddr;
 
     /// Hears of `event`.
     fn notify(&mut self, event: Event);

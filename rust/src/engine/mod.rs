@@ -23,8 +23,10 @@ mod cursor;
 mod dest;
 mod digest;
 mod fetch;
+mod gather;
 mod host;
 mod index;
+mod log;
 mod outputs;
 mod pins;
 mod quick;
@@ -34,10 +36,11 @@ mod region;
 mod replay;
 mod results;
 mod scratch;
+mod search;
 mod serve;
 mod session;
 mod show;
-mod slot;
+mod spill;
 mod store;
 mod summary;
 mod wrote;
@@ -49,15 +52,15 @@ pub use digest::Key;
 pub use fetch::{Fetch, Intent, Outcome, Status, Until};
 pub use host::{
     Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
+    Source,
 };
-pub use index::Unnoted;
-pub use quick::{Payload, Stream};
+pub use quick::{Missed, Recorded};
+pub use search::Searched;
 pub use session::Session;
 pub use show::Shown;
-pub use slot::{Miss, Slot, Width};
-pub use store::MIN_BUFFER_SIZE;
+pub use store::MIN_HEAD_SIZE;
 
 #[cfg(any(provoke, not(MODULE)))]
 pub use host::Reread;
 #[cfg(not(MODULE))]
-pub use {quick::Repeat, results::SAMPLE_SIZE, summary::Summary};
+pub use {results::SAMPLE_SIZE, store::MIN_BUFFER_SIZE, summary::Summary};

@@ -5,17 +5,19 @@
 use super::dest::Dest;
 use super::host::Memory;
 use super::index::Index;
+use super::log::Log;
 use super::range::{Hold, Range, OWNS_PIN};
 
 fn page_of<M: Memory>(byte: *const u8) -> usize {
     byte as usize & M::PAGE_SIZE.wrapping_neg()
 }
 
-/// The tally of pinned pages. The references themselves belong to ranges.
+/// The tally of pinned pages. The references themselves belong to ranges and records.
 ///
 /// # Invariants
 ///
-/// `bytes` counts a page for each range with [`OWNS_PIN`]. One of those holds the page `newest`.
+/// `bytes` counts a page for each range or record that owns a pin. One of those holds the page
+/// `newest`.
 #[derive(Default)]
 pub(super) struct Pins {
     bytes: usize,
@@ -28,7 +30,7 @@ impl Pins {
     }
 
     /// Where `dest` starts, if it is stable and pinning it would stay within `limit`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn can_hold<M: Memory>(&self, dest: &Dest<'_>, limit: usize) -> Option<*mut u8> {
         let start = dest.stable_start()?.as_ptr();
         let page = page_of::<M>(start);
@@ -37,43 +39,64 @@ impl Pins {
             .then_some(start)
     }
 
-    /// Keeps the page of `dest` for `range`, which is still empty, or makes an extent of that.
-    #[inline(always)]
-    pub(super) fn hold<M: Memory>(&mut self, memory: &mut M, dest: &Dest<'_>, range: &Range) {
-        let page = Some(page_of::<M>(range.bytes));
+    /// Keeps the page of `dest`, if it can. Returns whether that took a reference, which the caller
+    /// gives to a range or a record.
+    #[inline]
+    pub(super) fn hold<M: Memory>(&mut self, memory: &mut M, dest: &Dest<'_>) -> Option<bool> {
+        let page = Some(page_of::<M>(dest.stable_start()?.as_ptr()));
         if self.newest == page {
-            return;
+            return Some(false);
         }
-        if !memory.pin(dest) {
-            return range.hold.set(Hold::Extent);
-        }
-        range.set(OWNS_PIN);
-        self.newest = page;
-        self.bytes = self.bytes.wrapping_add(M::PAGE_SIZE);
+        memory.pin(dest).then(|| {
+            self.newest = page;
+            self.bytes = self.bytes.wrapping_add(M::PAGE_SIZE);
+            true
+        })
     }
 
-    /// Keeps only the extent of every range in the page around `byte`.
-    pub(super) fn distrust<M: Memory>(ranges: &Index<Range>, byte: *const u8) {
-        for range in ranges.iter() {
-            if range.hold() == Hold::Pin && page_of::<M>(range.value.bytes) == page_of::<M>(byte) {
+    /// Keeps only the extent of all that is in the page around `byte`.
+    pub(super) fn distrust<M: Memory>(log: &mut Log, ranges: &Index<Range>, byte: *const u8) {
+        let is_there = |hold, bytes| hold == Hold::Pin && page_of::<M>(bytes) == page_of::<M>(byte);
+        for record in log.records_mut() {
+            if is_there(record.kind.hold, record.bytes) {
+                record.kind.hold = Hold::Extent;
+            }
+        }
+        if log.is_spilled {
+            for range in ranges
+                .iter()
+                .filter(|it| is_there(it.hold(), it.value.bytes))
+            {
                 range.value.hold.set(Hold::Extent);
             }
         }
     }
 
-    /// Drops every reference, and clears `ranges`, since they relied on them.
+    /// Drops every reference.
     ///
     /// # Safety
     ///
-    /// The pins came from `memory`.
-    pub(super) unsafe fn release(&mut self, memory: &mut impl Memory, ranges: &mut Index<Range>) {
-        if self.bytes != 0 {
+    /// The pins came from `memory`. Neither the records nor the ranges are used again.
+    #[inline]
+    pub(super) unsafe fn release(
+        &mut self,
+        memory: &mut impl Memory,
+        log: &Log,
+        ranges: &Index<Range>,
+    ) {
+        if self.bytes == 0 {
+            return;
+        }
+        *self = Self::default();
+        for record in log.records().iter().filter(|record| record.kind.owns_pin) {
+            // SAFETY: `hold` pinned this page for this record.
+            unsafe { memory.unpin(record.bytes) };
+        }
+        if log.is_spilled {
             for range in ranges.iter().filter(|range| range.value.has(OWNS_PIN)) {
-                // SAFETY: `hold` pinned this page for this range, which is about to go.
+                // SAFETY: `hold` pinned this page for this range, or for the record that it was.
                 unsafe { memory.unpin(range.value.bytes) };
             }
-            *self = Self::default();
         }
-        ranges.clear();
     }
 }

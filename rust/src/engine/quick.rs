@@ -1,185 +1,188 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A fetch that overlaps nothing and needs no new memory, or that repeats a part of one earlier
-//! fetch, served with the least work.
+//! The quick step: appending a fetch that overlaps nothing to the log.
 //!
-//! A new fetch is recorded before it is read, so that reading can be the last step,
-//! and mostly the caller's. Any of them may decline, and leave the fetch to [`Cache::fetch`].
+//! It never allocates, and it changes no result, so it needs no rules. Whatever it declines is for
+//! [`Cache::fetch`].
 
+use core::mem::size_of;
 use core::ops::Range as Span;
-use core::slice;
+use core::{ptr, slice};
 
 use super::addr::UserAddr;
-use super::bounds;
-use super::cache::{Cache, Health, Stage};
+use super::cache::Cache;
 use super::dest::Dest;
-use super::host::{Host, Memory, Purpose};
-use super::index::{Node, Unnoted};
-use super::range::{Hold, NewRange, Range, RangeRef};
-use super::slot::{Miss, Slot};
+use super::host::{Memory, Purpose, Source};
+use super::log::{Kind, Record};
+use super::range::Hold;
 
-/// Leave to copy bulk payload straight to where it goes, and then more that follows on.
-///
-/// It lasts until the session is next used, when [`Host::streamed_to`]
-/// says how far the copying got.
+/// Why a fetch has not been appended, or not all of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stream {
-    /// The copying stops at or below this address.
-    pub limit: UserAddr,
-    /// It starts an extent, and does not add to one.
-    pub is_new: bool,
+pub enum Missed {
+    /// It lies among earlier fetches, so it takes a search to tell whether it overlaps any.
+    Crowded,
+    /// This many bytes were delivered and recorded, and then a read or a store faulted.
+    Fault(usize),
+    /// It is for [`Session::fetch`](super::Session::fetch).
+    Declined,
 }
 
-/// What has become of bulk payload.
+/// Payload that has been recorded, and that the caller is now to copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Payload {
-    /// This many bytes of it could be read, and the page that they went to is pinned.
-    Pinned(usize),
-    /// Its caller is to copy it.
-    Stream(Stream),
+pub struct Recorded {
+    /// How many bytes.
+    pub len: usize,
+    /// They start an extent. They neither add to one, nor are pinned.
+    pub is_new_extent: bool,
 }
 
-/// The first value of bytes that are being fetched again.
-///
-/// If the caller reads them all and finds them unchanged, it may deliver these. Anything else is
-/// for [`Session::fetch`](super::Session::fetch).
-#[derive(Clone, Copy, Debug)]
-pub struct Repeat<'a> {
-    /// As many as were asked for.
-    pub bytes: &'a [u8],
-    /// As [`Outcome::doubled`](super::Outcome::doubled).
-    pub doubled: bool,
+/// The `len` bytes at `addr`, unless they run past the last address.
+#[inline]
+pub(super) fn span_of(addr: UserAddr, len: usize) -> Result<Span<UserAddr>, Missed> {
+    Ok(addr..addr.checked_plus(len).ok_or(Missed::Declined)?)
 }
 
 impl<M: Memory> Cache<M> {
-    fn data_head(&self) -> *mut u8 {
-        self.store.data.head().as_ptr().cast()
+    #[inline]
+    fn claim(&mut self, addr: UserAddr, len: usize) -> Result<Span<UserAddr>, Missed> {
+        let span = span_of(addr, len)?;
+        self.log.claim(&span).then_some(span).ok_or(Missed::Crowded)
     }
 
-    #[inline(always)]
-    pub(super) fn begin_with(&mut self, miss: Miss) -> Option<Slot<'_>> {
-        if !self.notes.first_fits(miss.writable) {
-            return None;
+    /// Records that the first value of `span` is at the data region's cursor, and moves past it.
+    /// Returns where that is.
+    ///
+    /// # Safety
+    ///
+    /// That value is there already. Or else, before the session is used in any other way, it is
+    /// written there or the record is [shortened](Self::shorten) to what was.
+    #[inline]
+    pub(super) unsafe fn keep_copy(
+        &mut self,
+        span: Span<UserAddr>,
+        purpose: Purpose,
+    ) -> Result<*mut u8, Missed> {
+        let bytes = self.store.data.take(span.start.distance_to(span.end));
+        let bytes = bytes.ok_or(Missed::Declined)?.as_ptr();
+        let appended = self.log.append(span, Kind::new(Hold::Copy, purpose), bytes);
+        appended.map(|_| bytes).ok_or(Missed::Declined)
+    }
+
+    #[inline]
+    pub(super) fn copy(
+        &mut self,
+        source: &mut impl Source,
+        dest: Dest<'_>,
+        purpose: Purpose,
+    ) -> Result<(), Missed> {
+        let len = dest.room();
+        let span = self.claim(source.addr(), len)?;
+        // SAFETY: The region has handed out these bytes for this fetch alone. The source fills
+        // them, or says how many, and the rest are given up.
+        let room = unsafe { slice::from_raw_parts_mut(self.keep_copy(span, purpose)?.cast(), len) };
+        let done = source.copy(room, dest);
+        if done != len {
+            self.shorten(len.wrapping_sub(done));
+            return Err(Missed::Fault(done));
         }
-        let bytes = self.data_head();
-        self.stage = Stage::Noting;
-        let blank = self.notes.begin_with(miss.addr, miss.purpose);
-        // SAFETY: The head has the room. What it held was an earlier operation's.
-        Some(unsafe { Slot::new(miss, bytes, blank.end) })
+        Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn note(&mut self, miss: Miss) -> Result<Slot<'_>, Unnoted> {
-        let blank = self
-            .notes
-            .add(miss.addr, miss.len, miss.writable, miss.purpose)?;
-        let head = self.store.data.head().as_ptr().cast::<u8>();
-        // SAFETY: The head has the room at this offset, past the other notes' copies.
-        Ok(unsafe { Slot::new(miss, head.add(blank.offset), blank.end) })
+    #[inline]
+    pub(super) fn word(&mut self, addr: UserAddr, value: u64, len: usize) -> Result<(), Missed> {
+        let span = self.claim(addr, len)?;
+        if len > size_of::<u64>() || self.store.data.room() < size_of::<u64>() {
+            return Err(Missed::Declined);
+        }
+        // SAFETY: There is room for the whole word, which is written there at once.
+        unsafe {
+            let room = self.keep_copy(span, Purpose::Argument)?;
+            room.cast::<[u8; 8]>().write(value.to_le_bytes());
+        }
+        Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn slot(&mut self, host: &impl Host, miss: Miss) -> Option<Slot<'_>> {
-        self.settle(|| host.streamed_to());
-        let after = self.quick_gap(miss.addr)?;
-        let gap = miss.addr.distance_to(after.next().start);
-        let miss = miss.within(gap, self.store.data.room())?;
-        let bytes = self.store.data.cursor();
-        let new = NewRange::held(miss.addr, self.unnamed(miss.purpose), Hold::Copy, bytes);
-        let range = self.ranges.open(&mut self.store, after, new)?;
-        self.stage = Stage::Filling;
-        // SAFETY: The data region has the room at its cursor, where the range's bytes end.
-        Some(unsafe { Slot::new(miss, bytes, range.value.end.as_ptr()) })
-    }
-
-    /// It looks only where that needs no search: in the notes, or else in the range used last.
-    #[inline(always)]
-    pub(super) fn repeat(&self, miss: Miss) -> Option<Repeat<'_>> {
-        let (start, held, first) = match self.stage {
-            Stage::Noting => {
-                let (note, offset, first) = self.notes.find(miss.addr)?;
-                let len = note.start.distance_to(note.end);
-                // SAFETY: This is the note's copy, which is in the head at its offset.
-                let held = unsafe { slice::from_raw_parts(self.data_head().add(offset), len) };
-                (note.start, held, first)
+    /// A string's length is known only once it has been read, so it is read into the data region
+    /// first, and delivered when that much has been claimed.
+    #[inline]
+    pub(super) fn string(
+        &mut self,
+        source: &mut impl Source,
+        dest: Dest<'_>,
+    ) -> Result<usize, Missed> {
+        // A little more than is wanted lets the source read whole words.
+        let wanted = dest.room().saturating_add(size_of::<u64>() - 1);
+        let kept = (source.read_string(self.store.data.unused(wanted))).and_then(|len| {
+            if len > dest.room() {
+                return Err(Missed::Declined);
             }
-            Stage::Indexed if self.health == Health::Well => {
-                let range = self.ranges.last_used();
-                let first = Some(range.reader()).filter(|first| first.message >= self.message)?;
-                (range.start, range.first_value()?, first.purpose)
-            }
-            _ => return None,
-        };
-        let bytes = bounds::part::<M>(held, start.distance_to(miss.addr), miss.len)?;
-        (miss.len != 0).then_some(Repeat {
-            bytes,
-            doubled: miss.purpose.doubles(first),
+            let span = self.claim(source.addr(), len)?;
+            // SAFETY: The source has just read these bytes to the cursor, and they stay there.
+            Ok(unsafe { slice::from_raw_parts(self.keep_copy(span, Purpose::Argument)?, len) })
+        });
+        let bytes = kept.inspect_err(|_| self.store.data.note_touched(wanted))?;
+        match dest.start().is_none() || source.deliver(bytes, dest) {
+            true => Ok(bytes.len()),
+            false => Err(Missed::Declined),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Session::payload`](super::Session::payload).
+    #[inline]
+    pub(super) unsafe fn payload(
+        &mut self,
+        addr: UserAddr,
+        dest: &Dest<'_>,
+        pin_limit: usize,
+    ) -> Result<Recorded, Missed> {
+        let span = self.claim(addr, dest.room())?;
+        let pin = self.pins.can_hold::<M>(dest, pin_limit);
+        // SAFETY: The caller fills the destination, or shortens the record.
+        let (record, is_new) = unsafe { self.append_payload(span, dest, pin, false)? };
+        Ok(Recorded {
+            len: dest.room(),
+            is_new_extent: is_new && record.kind.hold == Hold::Extent,
         })
     }
 
-    /// The range before the gap that has `addr`, if one can be added there with no more ado.
-    #[inline(always)]
-    fn quick_gap(&mut self, addr: UserAddr) -> Option<RangeRef> {
-        let plain = self.health == Health::Well && !self.digests.in_use();
-        if !plain || self.ranges.is_on_the_brink() || addr == UserAddr::MAX {
-            return None;
-        }
-        Some(self.ranges.seek(addr)).filter(|after| after.end() <= addr)
-    }
-
-    #[inline(always)]
-    pub(super) fn payload(
+    /// Records `span` as an extent, or pins `dest` for it if `pin` is where that starts.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Session::payload`](super::Session::payload). If the record `is_gathered`, the
+    /// caller gives it its parts.
+    #[inline]
+    pub(super) unsafe fn append_payload(
         &mut self,
-        host: &mut impl Host,
-        addr: UserAddr,
-        dest: Dest<'_>,
-    ) -> Option<Payload> {
-        let fits = |limit| dest.room() <= addr.distance_to(limit);
-        let may_note = self.stage == Stage::Noting && !dest.is_stable();
-        if let Some(limit) = may_note.then(|| self.notes.gap_end(addr)).flatten() {
-            return fits(limit).then(|| {
-                Payload::Stream(self.start_stream(addr..limit, Stage::NotedStream, true))
-            });
+        span: Span<UserAddr>,
+        dest: &Dest<'_>,
+        pin: Option<*mut u8>,
+        is_gathered: bool,
+    ) -> Result<(&mut Record, bool), Missed> {
+        let mut kind = Kind {
+            is_gathered,
+            ..Kind::new(Hold::Extent, Purpose::Payload)
+        };
+        if pin.is_some() {
+            if self.log.is_full() {
+                return Err(Missed::Declined);
+            }
+            if let Some(owns_pin) = self.pins.hold(&mut self.store.memory, dest) {
+                (kind.hold, kind.owns_pin) = (Hold::Pin, owns_pin);
+            }
         }
-        self.settle(|| host.streamed_to());
-        let after = self
-            .quick_gap(addr)
-            .filter(|after| fits(after.next().start))?;
-        let reader = self.unnamed(Purpose::Payload);
-        if let Some(bytes) = self.pins.can_hold::<M>(&dest, self.rules.pin_limit) {
-            let new = NewRange::held(addr, reader, Hold::Pin, bytes);
-            let range = self.ranges.open(&mut self.store, after, new)?;
-            self.pins.hold(&mut self.store.memory, &dest, &range.value);
-            // A pin can turn into an extent.
-            self.has_extents = true;
-            let len = host.read(addr, dest);
-            // SAFETY: These bytes went to a stable destination, which is pinned unless the range
-            // has become an extent.
-            unsafe { range.extend(len) };
-            return Some(Payload::Pinned(len));
-        }
-        let is_new = !after.continues_into(&NewRange::extent(addr, reader));
-        let gap = addr..after.next().start;
-        (!is_new || self.store.room_for::<Node<Range>>() != 0)
-            .then(|| Payload::Stream(self.start_stream(gap, Stage::Streaming, is_new)))
+        (self.log.append(span, kind, pin.unwrap_or(ptr::null_mut()))).ok_or(Missed::Declined)
     }
 
-    /// Begins an operation with a stream, unless `dest` might be pinned.
-    #[inline(always)]
-    pub(super) fn begin_stream(&mut self, addr: UserAddr, dest: &Dest<'_>) -> Option<Stream> {
-        if dest.is_stable() || !self.notes.are_taken() {
-            self.begin();
-            return None;
+    /// Gives up the last `left` bytes of the last record.
+    #[inline]
+    pub(super) fn shorten(&mut self, left: usize) {
+        match self.log.last_mut() {
+            Some(last) if last.kind.is_gathered => last.shorten_parts(left),
+            Some(last) => last.end = last.start.plus(last.len().saturating_sub(left)),
+            None => {}
         }
-        self.notes.clear();
-        Some(self.start_stream(addr..UserAddr::MAX, Stage::NotedStream, true))
-    }
-
-    #[inline(always)]
-    fn start_stream(&mut self, gap: Span<UserAddr>, stage: Stage, is_new: bool) -> Stream {
-        let limit = gap.end;
-        self.notes.close();
-        (self.stage, self.stream) = (stage, gap);
-        Stream { limit, is_new }
     }
 }

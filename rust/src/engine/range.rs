@@ -87,7 +87,7 @@ impl Range {
         Self::empty(NewRange::extent(at, reader))
     }
 
-    fn empty(new: NewRange) -> Self {
+    pub(super) fn empty(new: NewRange) -> Self {
         Self {
             end: Cell::new(new.start),
             bytes: new.bytes,
@@ -155,7 +155,7 @@ impl Node<Range> {
     }
 
     /// Whether growing this range would record `new`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn continues_into(&self, new: &NewRange) -> bool {
         self.end() == new.start
             && self.hold() == new.hold
@@ -173,7 +173,7 @@ impl Node<Range> {
     /// # Safety
     ///
     /// Unless it is an extent, their first value is at [`bytes_end`](Self::bytes_end), and stays.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn extend(&self, len: usize) {
         self.value.end.set(self.end().plus(len));
     }
@@ -184,7 +184,7 @@ impl Index<Range> {
     ///
     /// `after` is what `seek` gives for that address, and ends at or below it. This needs no
     /// new buffer, and fails for want of one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn open(
         &mut self,
         store: &mut Store<impl Memory>,

@@ -7,7 +7,7 @@ use super::cursor::{Cursor, Step, Stop};
 use super::digest::Standing;
 use super::host::{Event, Host, Memory, Refusal, RegionKind};
 use super::index::Node;
-use super::range::{Hold, NewRange, Range, RangeRef};
+use super::range::{Hold, NewRange, Range, RangeRef, OWNS_PIN};
 use super::results::SAMPLE_SIZE;
 use super::store::Use;
 
@@ -24,7 +24,7 @@ pub(super) enum Keep {
 
 impl<M: Memory> Cache<M> {
     /// Serves and remembers some or all of the next `len` bytes, which follow the range `after`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn record(
         &mut self,
         cursor: &mut Cursor<'_, impl Host>,
@@ -56,7 +56,7 @@ impl<M: Memory> Cache<M> {
 
     /// Holds bytes as a range while that is cheap. Once an operation has had to turn to digests
     /// it stays with them, or small ranges would take the memory that was granted for digests.
-    #[inline(always)]
+    #[inline]
     fn record_range(
         &mut self,
         cursor: &mut Cursor<'_, impl Host>,
@@ -105,7 +105,7 @@ impl<M: Memory> Cache<M> {
     }
 
     /// [Opens](super::index::Index::open) a range, in a new buffer if need be.
-    #[inline(always)]
+    #[inline]
     fn open(
         &mut self,
         host: &mut impl Host,
@@ -117,7 +117,7 @@ impl<M: Memory> Cache<M> {
             return Ok(after);
         }
         self.store.provide::<Node<Range>>(what)?;
-        if self.ranges.is_on_the_brink() {
+        if self.ranges.is_at_threshold() {
             host.notify(Event::TreeConversion);
         }
         if new.hold == Hold::Extent {
@@ -170,7 +170,11 @@ impl<M: Memory> Cache<M> {
         };
         let range = self.open(cursor.host, after, new, what)?;
         if new.hold == Hold::Pin {
-            self.pins.hold(&mut self.store.memory, &dest, &range.value);
+            match self.pins.hold(&mut self.store.memory, &dest) {
+                Some(true) => range.value.set(OWNS_PIN),
+                Some(false) => {}
+                None => range.value.hold.set(Hold::Extent),
+            }
         }
         // A pin can turn into an extent.
         self.has_extents = true;

@@ -25,6 +25,8 @@ pub(super) struct Region {
     limit: *mut u8,
     head: NonNull<[u8]>,
     borrowed: Link,
+    /// The most bytes past the cursor that have been written since the head was last wiped.
+    touched: usize,
 }
 
 impl Region {
@@ -38,6 +40,7 @@ impl Region {
             limit: start.wrapping_add(head.len()),
             head,
             borrowed: None,
+            touched: SCRATCH_SIZE,
         }
     }
 
@@ -62,7 +65,7 @@ impl Region {
     }
 
     /// Hands out `len` bytes, which are valid until the region is rewound.
-    #[inline(always)]
+    #[inline]
     pub(super) fn take(&mut self, len: usize) -> Option<NonNull<u8>> {
         let start = self.cursor;
         (len <= self.room()).then(|| {
@@ -77,7 +80,7 @@ impl Region {
     /// # Safety
     ///
     /// `end` lies in the newest buffer, or at its end, and nothing from there on is in use.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn take_to(&mut self, end: *mut u8) {
         self.cursor = end;
     }
@@ -107,6 +110,7 @@ impl Region {
         unsafe {
             *self = Self {
                 borrowed: start.as_ptr().cast::<Link>().read(),
+                touched: self.touched,
                 ..Self::new(self.head)
             };
         }
@@ -118,16 +122,24 @@ impl Region {
     /// # Safety
     ///
     /// There is no borrowed buffer, and nothing that was handed out is still used.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn rewind(&mut self) {
         self.cursor = self.head.as_ptr().cast();
     }
 
-    /// How much of the head may have been written. A string is read a little past its end.
-    pub(super) fn head_touched(&self) -> usize {
+    /// Takes note that `len` [unused](Self::unused) bytes may have been written.
+    #[inline]
+    pub(super) fn note_touched(&mut self, len: usize) {
+        self.touched = self.touched.max(len);
+    }
+
+    /// How much of the head may have been written, for a caller that is going to wipe it.
+    pub(super) fn take_touched(&mut self) -> usize {
+        // A string is read a little past its end.
+        let touched = core::mem::replace(&mut self.touched, SCRATCH_SIZE);
         match self.borrowed {
             Some(_) => self.head.len(),
-            None => (self.head.len().wrapping_sub(self.room())).saturating_add(SCRATCH_SIZE),
+            None => (self.head.len().wrapping_sub(self.room())).saturating_add(touched),
         }
     }
 }

@@ -32,7 +32,7 @@ impl<H: Host> Cursor<'_, H> {
     ///
     /// They are read all the same, so that a fetch faults where it would without the cache, and
     /// so that changes are noticed. A monitor is shown them even if they cannot be read.
-    #[inline(always)]
+    #[inline]
     pub(super) fn replay(
         &mut self,
         first: Reader,
@@ -43,38 +43,35 @@ impl<H: Host> Cursor<'_, H> {
         #[cfg(any(provoke, not(MODULE)))]
         let overlap = held.len();
         let (mut change, mut step) = (Change::Unchanged, Ok(()));
-        Scratch::with(
-            #[inline(always)]
-            |scratch| {
-                while step.is_ok() && !held.is_empty() {
-                    let room = scratch.room(held.len());
-                    let wanted = room.len();
-                    let fresh = self.read(room);
-                    #[cfg(any(provoke, not(MODULE)))]
-                    if !self.enforce && self.reader.purpose.doubles(first.purpose) {
-                        let reread = Reread {
-                            first: first.origin,
-                            second: self.reader.origin,
-                            overlap,
-                            offset: start.distance_to(self.addr),
-                        };
-                        self.host.reread(reread, fresh);
-                    }
-                    let fresh = &*fresh;
-                    let is_shown = self.enforce && self.reader.purpose == Purpose::Monitor;
-                    let len = if is_shown { wanted } else { fresh.len() };
-                    let old = held.get(..len).unwrap_or_default();
-                    let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
-                    let delivered = ..ready.bytes.len();
-                    let old = old.get(delivered).unwrap_or_default();
-                    if Some(old) != fresh.get(delivered) {
-                        change = change.max(explain(self.addr, (old, fresh), &mut is_output));
-                    }
-                    held = held.get(delivered.end..).unwrap_or_default();
-                    step = self.deliver(ready);
+        Scratch::with(|scratch| {
+            while step.is_ok() && !held.is_empty() {
+                let room = scratch.room(held.len());
+                let wanted = room.len();
+                let fresh = self.read(room);
+                #[cfg(any(provoke, not(MODULE)))]
+                if !self.enforce && self.reader.purpose.doubles(first.purpose) {
+                    let reread = Reread {
+                        first: first.origin,
+                        second: self.reader.origin,
+                        overlap,
+                        offset: start.distance_to(self.addr),
+                    };
+                    self.host.reread(reread, fresh);
                 }
-            },
-        );
+                let fresh = &*fresh;
+                let is_shown = self.enforce && self.reader.purpose == Purpose::Monitor;
+                let len = if is_shown { wanted } else { fresh.len() };
+                let old = held.get(..len).unwrap_or_default();
+                let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
+                let delivered = ..ready.bytes.len();
+                let old = old.get(delivered).unwrap_or_default();
+                if Some(old) != fresh.get(delivered) {
+                    change = change.max(explain(self.addr, (old, fresh), &mut is_output));
+                }
+                held = held.get(delivered.end..).unwrap_or_default();
+                step = self.deliver(ready);
+            }
+        });
         self.report(first, (start, start.distance_to(self.addr)), change, true);
         step
     }

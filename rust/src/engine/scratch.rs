@@ -10,7 +10,7 @@ use core::mem::MaybeUninit;
 pub(super) const SCRATCH_SIZE: usize = 256;
 
 /// Zeroes memory that may hold a secret, although nothing will read it again.
-#[inline(always)]
+#[inline]
 pub(super) fn wipe(bytes: &mut [MaybeUninit<u8>]) {
     bytes.fill(MaybeUninit::new(0));
     black_box(bytes.as_mut_ptr());
@@ -23,7 +23,7 @@ pub(super) struct Scratch<'a> {
 }
 
 impl Scratch<'_> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn with<R>(work: impl FnOnce(&mut Scratch<'_>) -> R) -> R {
         // Beside `used` in one struct, the compiler would zero all of this to begin with.
         let bytes = &mut [MaybeUninit::uninit(); SCRATCH_SIZE];
@@ -34,7 +34,7 @@ impl Scratch<'_> {
     }
 
     /// Room for `len` bytes, or for as many as fit.
-    #[inline(always)]
+    #[inline]
     pub(super) fn room(&mut self, len: usize) -> &mut [MaybeUninit<u8>] {
         let len = len.min(SCRATCH_SIZE);
         self.used = self.used.max(len);

@@ -15,9 +15,9 @@ use super::range::{Hold, WRITTEN};
 use super::record::Keep;
 
 impl<M: Memory> Cache<M> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn fetch<'a, H: Host>(&mut self, host: &'a mut H, fetch: Fetch<'a>) -> Outcome {
-        self.settle(|| host.streamed_to());
+        self.take_up();
         self.store.allowed = match fetch.intent {
             Intent::Tracer => self.store.memory.is_reentrant().then_some(Need::Casual),
             _ => Some(self.rules.greatest_need()),
@@ -38,6 +38,12 @@ impl<M: Memory> Cache<M> {
         let mut cursor = Cursor::new(host, fetch, self.rules.enforce, message);
         let step = (self.health != Health::Refused).then(|| self.serve(&mut cursor, keep));
         let len = start.distance_to(cursor.addr);
+        // If the destination has faulted, more may be held than was delivered.
+        let held = match step {
+            Some(Err(Stop::Fault)) => len.saturating_add(cursor.dest.room()),
+            _ => len,
+        };
+        self.log.cover(&start.span(held));
         let status = match step {
             Some(Ok(())) => Status::Done,
             Some(Err(Stop::Found)) => Status::Found,
@@ -51,6 +57,9 @@ impl<M: Memory> Cache<M> {
             self.health = Health::Spared;
             cursor.host.notify(Event::Spared(why));
         }
+        if self.health != Health::Well || self.is_shown || self.digests.in_use() {
+            self.log.close();
+        }
         self.double_fetches = self.double_fetches.saturating_add(cursor.doubled.into());
         Outcome {
             len,
@@ -61,8 +70,12 @@ impl<M: Memory> Cache<M> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn serve(&mut self, cursor: &mut Cursor<'_, impl Host>, keep: Keep) -> Step {
+        match self.spill(cursor.host) {
+            Err(why) if !cursor.enforce => cursor.spare(why),
+            spilled => spilled?,
+        }
         if self.has_extents {
             self.look_for_lost_bytes(cursor)?;
         }
@@ -143,9 +156,9 @@ impl<M: Memory> Cache<M> {
     }
 
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_well(&self) -> bool {
-        matches!(self.health, Health::Well | Health::Spared) || !self.is_indexed()
+        matches!(self.health, Health::Well | Health::Spared) || !self.log.is_spilled
     }
 
     pub(super) fn reserve(&mut self, host: &mut impl Host) -> bool {
@@ -154,7 +167,8 @@ impl<M: Memory> Cache<M> {
         }
         if self.health == Health::Starved {
             self.store.allowed = Some(self.rules.greatest_need());
-            let reserved = (self.digests.provide_frame(&mut self.store))
+            let reserved = (self.spill(host))
+                .and_then(|()| self.digests.provide_frame(&mut self.store))
                 .and_then(|()| self.store.provide_any());
             match reserved {
                 Ok(()) => self.health = Health::Well,

@@ -11,23 +11,24 @@ use super::cache::{Cache, Rules};
 use super::dest::Dest;
 use super::digest::{Digests, Key};
 use super::fetch::{Fetch, Outcome};
-use super::host::{Buffer, Host, Memory, RegionKind};
-use super::index::{Index, Node, Unnoted};
+use super::host::{Buffer, Host, Memory, Purpose, RegionKind, Source};
+use super::index::{Index, Node};
 use super::pins::Pins;
-use super::quick::{Payload, Repeat, Stream};
+use super::quick::{Missed, Recorded};
 use super::range::Range;
+use super::search::Searched;
 use super::show::Shown;
-use super::slot::{Miss, Slot};
-use super::store::{Room, Store, MIN_BUFFER_SIZE};
+use super::store::{Room, Store, MIN_HEAD_SIZE};
 use super::summary::Summary;
 
 /// Serves the fetches of one operation after another, such that within an operation no byte is
 /// seen with two values.
 ///
-/// [`fetch`](Self::fetch) serves any read. [`note`](Self::note), [`slot`](Self::slot) and
-/// [`payload`](Self::payload) are quicker for a read that overlaps nothing, and
-/// [`repeat`](Self::repeat) for one that has been made before. Those may decline. The methods can
-/// be called in any order, and a caller can leave out any of the quick ones.
+/// [`fetch`](Self::fetch) serves any read. The *quick step* is cheaper for one that gets what user
+/// memory holds now: [`copy`](Self::copy), [`word`](Self::word), [`string`](Self::string),
+/// [`payload`](Self::payload) and [`gather`](Self::gather) append it to a log, if need be after a
+/// [`search`](Self::search). Those may decline. The methods can be called in any order, and a
+/// caller can leave out any of the quick ones.
 ///
 /// A session is one pointer. It lives at the start of its own first buffer, beside a `tag` of
 /// its owner's.
@@ -61,23 +62,23 @@ impl<M: Memory, T> Session<M, T> {
     /// How much of its first buffer a session takes itself.
     pub const SIZE: usize = size_of::<Head<M, T>>();
 
-    /// Makes a session with two head buffers of `buffer_size` bytes, and begins an operation.
+    /// Makes a session with two head buffers of `head_size` bytes, and begins an operation.
     ///
-    /// It fails if `memory` has no buffers, or the size is below [`MIN_BUFFER_SIZE`] or too small
+    /// It fails if `memory` has no buffers, or the size is below [`MIN_HEAD_SIZE`] or too small
     /// for `tag`.
     pub fn new(
         mut memory: M,
-        buffer_size: usize,
+        head_size: usize,
         key: &'static Key,
         rules: Rules,
         tag: T,
     ) -> Option<Self> {
-        let spare = buffer_size.checked_sub(Self::SIZE)?;
-        if buffer_size < MIN_BUFFER_SIZE || align_of::<Head<M, T>>() > align_of::<u64>() {
+        let spare = head_size.checked_sub(Self::SIZE)?;
+        if head_size < MIN_HEAD_SIZE || align_of::<Head<M, T>>() > align_of::<u64>() {
             return None;
         }
         let [metadata, data] =
-            [RegionKind::Metadata, RegionKind::Data].map(|kind| head_buffer(kind, buffer_size));
+            [RegionKind::Metadata, RegionKind::Data].map(|kind| head_buffer(kind, head_size));
         let need = rules.greatest_need();
         let start = memory.alloc(metadata, need)?;
         let Some(copies) = memory.alloc(data, need) else {
@@ -92,13 +93,14 @@ impl<M: Memory, T> Session<M, T> {
             let head = head.as_ptr();
             let rest =
                 NonNull::slice_from_raw_parts(NonNull::new_unchecked(head.add(1).cast()), spare);
-            let copies = NonNull::slice_from_raw_parts(copies, buffer_size);
-            let store = Store::new(memory, rest, copies, buffer_size);
+            let copies = NonNull::slice_from_raw_parts(copies, head_size);
+            let store = Store::new(memory, rest, copies);
             let sentinel = ptr::addr_of_mut!((*head).sentinels).cast::<Node<Range>>();
             let sentinels = [Room::at(sentinel), Room::at(sentinel.add(1))];
             let ranges = Index::new(sentinels, Range::sentinel, rules.tree_threshold);
             let cache = Cache::new(store, ranges, Digests::new(key), rules);
             ptr::addr_of_mut!((*head).cache).write(cache);
+            (*head).cache.set_rules(rules);
             ptr::addr_of_mut!((*head).tag).write(tag);
         }
         // INVARIANT: Both heads are now the session's.
@@ -117,7 +119,7 @@ impl<M: Memory, T> Session<M, T> {
     ///
     /// `raw` came from [`as_raw`](Self::as_raw) of a session of this type that has not been
     /// dropped. No other handle on it is used while this one lives, or at all once it is dropped.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn from_raw(raw: NonNull<T>) -> Self {
         Self {
             head: raw.cast(),
@@ -126,99 +128,139 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// What the owner keeps with the session. The engine never touches it.
-    #[inline(always)]
+    #[inline]
     pub fn tag(&self) -> &T {
         // SAFETY: By the invariant the head is live, and no `&mut` to the tag is ever made.
         unsafe { &(*self.head.as_ptr()).tag }
     }
 
-    #[inline(always)]
+    #[inline]
     fn cache(&self) -> &Cache<M> {
         // SAFETY: By the invariant the head is live, and `self` is borrowed.
         unsafe { &(*self.head.as_ptr()).cache }
     }
 
-    #[inline(always)]
+    #[inline]
     fn cache_mut(&mut self) -> &mut Cache<M> {
         // SAFETY: By the invariant the head is live, and `self` is borrowed exclusively.
         unsafe { &mut (*self.head.as_ptr()).cache }
     }
 
-    /// The size of each of its buffers.
-    pub fn buffer_size(&self) -> usize {
-        self.cache().store.buffer_size()
+    /// The size of each of the two buffers that it keeps.
+    pub fn head_size(&self) -> usize {
+        self.cache().store.data.head().len()
     }
 
-    /// Whether payload of `size` bytes is for [`payload`](Self::payload), and not to be copied.
-    #[inline(always)]
-    pub fn is_bulk(&self, size: u64) -> bool {
-        size >= self.cache().rules.bulk_size
-    }
-
-    /// Begins an operation under new rules, which hold for those that follow too.
+    /// Sets the rules. It is best done before an operation's first [`fetch`](Self::fetch), since
+    /// its limits are fixed from then on.
     pub fn set_rules(&mut self, rules: Rules) {
         self.cache_mut().set_rules(rules);
     }
 
-    /// Begins an operation. The last one need not have been [ended](Self::end).
-    #[inline(always)]
-    pub fn begin(&mut self) {
-        self.cache_mut().begin();
+    /// Begins an operation whose first fetch is at `addr`, and lets the quick step serve it
+    /// whatever the rules say. It returns false, and does nothing, if the last operation must be
+    /// [ended](Self::end) first.
+    #[inline]
+    pub fn begin_at(&mut self, addr: UserAddr) -> bool {
+        self.cache_mut().begin_at(addr)
     }
 
-    /// [Begins](Self::begin) an operation and [notes](Self::note) its first fetch, or does neither.
-    #[inline(always)]
-    pub fn begin_with(&mut self, miss: Miss) -> Option<Slot<'_>> {
-        self.cache_mut().begin_with(miss)
-    }
-
-    /// A slot for one of an operation's first few fetches, if it overlaps none of the others.
-    #[inline(always)]
-    pub fn note(&mut self, miss: Miss) -> Result<Slot<'_>, Unnoted> {
-        self.cache_mut().note(miss)
-    }
-
-    /// A slot for a fetch that overlaps nothing, and needs no new buffer.
-    #[inline(always)]
-    pub fn slot(&mut self, host: &impl Host, miss: Miss) -> Option<Slot<'_>> {
-        self.cache_mut().slot(host, miss)
-    }
-
-    /// The first value of all the bytes of `miss`, if it is at hand. It is most likely to be
-    /// straight after [`note`](Self::note) or [`slot`](Self::slot) has declined them.
-    #[inline(always)]
-    pub fn repeat(&self, miss: Miss) -> Option<Repeat<'_>> {
-        self.cache().repeat(miss)
-    }
-
-    /// [Begins](Self::begin) an operation, and tries to stream its first fetch.
-    #[inline(always)]
-    pub fn begin_stream(&mut self, addr: UserAddr, dest: &Dest<'_>) -> Option<Stream> {
-        self.cache_mut().begin_stream(addr, dest)
-    }
-
-    /// Pins bulk payload that goes from `addr` to `dest`, or gives leave to stream it, if it
-    /// overlaps nothing and needs no new buffer.
-    #[inline(always)]
-    pub fn payload(
+    /// Fills `dest` from `source`, and appends that to the log.
+    #[inline]
+    pub fn copy(
         &mut self,
-        host: &mut impl Host,
-        addr: UserAddr,
+        source: &mut impl Source,
         dest: Dest<'_>,
-    ) -> Option<Payload> {
-        self.cache_mut().payload(host, addr, dest)
+        purpose: Purpose,
+    ) -> Result<(), Missed> {
+        self.cache_mut().copy(source, dest, purpose)
+    }
+
+    /// Appends the low `len` bytes of `value`, which the caller has read at `addr`.
+    #[inline]
+    pub fn word(&mut self, addr: UserAddr, value: u64, len: usize) -> Result<(), Missed> {
+        self.cache_mut().word(addr, value, len)
+    }
+
+    /// Delivers and appends a string that fits in `dest`. Returns its length with the zero byte.
+    #[inline]
+    pub fn string(&mut self, source: &mut impl Source, dest: Dest<'_>) -> Result<usize, Missed> {
+        self.cache_mut().string(source, dest)
+    }
+
+    /// Appends bulk payload that is about to go from `addr` to `dest`. That is pinned if it is
+    /// stable and within `pin_limit`.
+    ///
+    /// # Safety
+    ///
+    /// If it succeeds, the caller copies the bytes before it uses the session in any other way,
+    /// and [shortens](Self::shorten) the record by those that did not arrive.
+    #[inline]
+    pub unsafe fn payload(
+        &mut self,
+        addr: UserAddr,
+        dest: &Dest<'_>,
+        pin_limit: usize,
+    ) -> Result<Recorded, Missed> {
+        // SAFETY: The contract is the same.
+        unsafe { self.cache_mut().payload(addr, dest, pin_limit) }
+    }
+
+    /// As [`payload`](Self::payload), for bytes that come from `spans` in turn. It may record
+    /// fewer than `dest` has room for. It makes its own search.
+    ///
+    /// # Safety
+    ///
+    /// As for [`payload`](Self::payload).
+    #[inline]
+    pub unsafe fn gather(
+        &mut self,
+        spans: impl Iterator<Item = (UserAddr, usize)>,
+        dest: &Dest<'_>,
+        pin_limit: usize,
+    ) -> Result<Recorded, Missed> {
+        // SAFETY: The contract is the same.
+        unsafe { self.cache_mut().gather(spans, dest, pin_limit) }
+    }
+
+    /// Borrows a buffer, if [`gather`](Self::gather) lacks one. Returns whether it did.
+    pub fn grow_for_parts(&mut self) -> bool {
+        self.cache_mut().grow_for_parts()
+    }
+
+    /// Hears that the last `left` bytes of the payload that was just recorded did not arrive.
+    pub fn shorten(&mut self, left: usize) {
+        self.cache_mut().shorten(left);
+    }
+
+    /// Searches for the `len` bytes at `addr`. Returns true if they overlap nothing, so that a
+    /// fetch of them is worth appending again.
+    pub fn find_gap(&mut self, addr: UserAddr, len: usize) -> bool {
+        self.cache_mut().find_gap(addr, len)
+    }
+
+    /// Searches for a fetch that was [crowded](Missed::Crowded). If it overlaps copies that user
+    /// memory still agrees with, this serves it.
+    #[inline]
+    pub fn search(
+        &mut self,
+        source: &mut impl Source,
+        dest: Dest<'_>,
+        purpose: Purpose,
+    ) -> Searched {
+        self.cache_mut().search(source, dest, purpose)
     }
 
     /// Serves any read.
-    #[inline(always)]
+    #[inline]
     pub fn fetch<'a>(&mut self, host: &'a mut impl Host, fetch: Fetch<'a>) -> Outcome {
         self.cache_mut().fetch(host, fetch)
     }
 
     /// Hears that the operation has written `len` bytes at `addr`, so that a change in those can
     /// be told from a race. What is replayed stays as it is. It never waits for memory.
-    #[inline(always)]
-    pub fn wrote(&mut self, host: &impl Host, addr: UserAddr, len: usize) {
+    #[inline]
+    pub fn wrote(&mut self, host: &mut impl Host, addr: UserAddr, len: usize) {
         self.cache_mut().wrote(host, addr, len);
     }
 
@@ -226,11 +268,10 @@ impl<M: Memory, T> Session<M, T> {
     /// the bytes from a given offset in it, unless they are not known. It never waits for memory.
     pub fn keep_result(
         &mut self,
-        host: &impl Host,
         (addr, len): (UserAddr, usize),
         source: Option<impl FnMut(usize, &mut [u8])>,
     ) {
-        self.cache_mut().keep_result(host, addr.span(len), source);
+        self.cache_mut().keep_result(addr.span(len), source);
     }
 
     /// Serves a tracer's read. Where the operation has written, it gets the last
@@ -240,12 +281,12 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// Whether a fetch of these bytes would be held to the first value of any.
-    pub fn holds(&mut self, host: &impl Host, addr: UserAddr, len: usize) -> bool {
-        self.cache_mut().holds(host, addr.span(len))
+    pub fn holds(&mut self, addr: UserAddr, len: usize) -> bool {
+        self.cache_mut().holds(addr.span(len))
     }
 
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
-    #[inline(always)]
+    #[inline]
     pub fn is_well(&self) -> bool {
         self.cache().is_well()
     }
@@ -258,17 +299,19 @@ impl<M: Memory, T> Session<M, T> {
 
     /// Stops replaying from the pinned page around `byte`, which may now change.
     pub fn unstage(&mut self, byte: *const u8) {
-        Pins::distrust::<M>(&self.cache().ranges, byte);
+        let cache = self.cache_mut();
+        Pins::distrust::<M>(&mut cache.log, &cache.ranges, byte);
     }
 
     /// Whether it holds buffers or pins that [`end`](Self::end) would give back.
-    #[inline(always)]
+    #[inline]
     pub fn is_borrowing(&self) -> bool {
         self.cache().is_borrowing()
     }
 
-    /// Forgets the operation, and gives back what it borrowed. If it was `secret`, all the bytes
-    /// that it held are wiped.
+    /// Forgets the operation, gives back what it borrowed, and begins another. If it was `secret`,
+    /// all the bytes that it held are wiped.
+    #[inline]
     pub fn end(&mut self, secret: bool) {
         self.cache_mut().end(secret);
     }
@@ -277,13 +320,15 @@ impl<M: Memory, T> Session<M, T> {
     ///
     /// It returns false, and does nothing, if no monitor needs what the session holds. The caller
     /// can then [end](Self::end) the operation instead.
-    pub fn next_message(&mut self, host: &impl Host) -> bool {
-        self.cache_mut().next_message(host)
+    pub fn next_message(&mut self) -> bool {
+        self.cache_mut().next_message()
     }
 
-    /// What the operation holds.
-    pub fn summary(&mut self, host: &impl Host) -> Summary<'_, M> {
-        self.cache_mut().settle(|| host.streamed_to());
+    /// What the operation holds, less any of its log that there is no memory to sort.
+    pub fn summary(&mut self, host: &mut impl Host) -> Summary<'_, M> {
+        let cache = self.cache_mut();
+        cache.store.allowed = None;
+        let _ = cache.spill(host);
         Summary(self.cache())
     }
 }
@@ -293,7 +338,7 @@ impl<M: Memory, T> Drop for Session<M, T> {
         if self.is_borrowing() {
             self.end(false);
         }
-        let (head, size) = (self.head.as_ptr(), self.buffer_size());
+        let (head, size) = (self.head.as_ptr(), self.head_size());
         let copies = self.cache().store.data.head().cast();
         // SAFETY: Nothing uses the session again. The tag and the memory are all that needs
         // dropping, and `new` got both heads from that memory with these descriptions.

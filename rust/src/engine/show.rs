@@ -23,7 +23,7 @@ pub struct Shown {
 
 impl<M: Memory> Cache<M> {
     pub(super) fn show(&mut self, host: &mut impl Host, mut fetch: Fetch<'_>) -> Shown {
-        self.settle(|| host.streamed_to());
+        self.take_up();
         let status = match self.results.is_incomplete {
             true => Status::Refused,
             false => Status::Done,
@@ -58,11 +58,10 @@ impl<M: Memory> Cache<M> {
 
     pub(super) fn keep_result(
         &mut self,
-        host: &impl Host,
         span: Span<UserAddr>,
         mut source: Option<impl FnMut(usize, &mut [u8])>,
     ) {
-        self.settle(|| host.streamed_to());
+        self.take_up();
         let memory = &self.store.memory;
         self.store.allowed = (!memory.is_atomic() || memory.is_reentrant()).then_some(Need::Casual);
         let mut addr = span.start;
@@ -73,16 +72,21 @@ impl<M: Memory> Cache<M> {
             let store = (!self.digests.in_use()).then_some(&mut self.store);
             let added = self.results.add(store, addr..span.end, fill);
             let (Ok(len) | Err(len)) = added;
-            if added.is_err() && self.holds(host, addr..addr.plus(len)) {
+            if added.is_err() && self.holds(addr..addr.plus(len)) {
                 self.results.is_incomplete = true;
             }
             addr = addr.plus(len);
         }
     }
 
-    pub(super) fn holds(&mut self, host: &impl Host, span: Span<UserAddr>) -> bool {
-        self.settle(|| host.streamed_to());
+    pub(super) fn holds(&mut self, span: Span<UserAddr>) -> bool {
         if span.start >= span.end {
+            return false;
+        }
+        let mut records = self.log.records().iter();
+        if records.any(|record| record.kind.hold != Hold::Extent && record.overlaps(&span)) {
+            return true;
+        } else if !self.log.is_spilled {
             return false;
         }
         let mut range = self.ranges.seek(span.start);

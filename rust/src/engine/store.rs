@@ -10,8 +10,11 @@ use super::host::{Buffer, Memory, Need, Refusal, RegionKind};
 use super::region::Region;
 use super::scratch::wipe;
 
-/// The least size of a session's buffers.
+/// The least size of the buffers that an operation borrows.
 pub const MIN_BUFFER_SIZE: usize = 1 << 10;
+
+/// The least size of the two buffers that a session keeps.
+pub const MIN_HEAD_SIZE: usize = 2 << 10;
 
 /// No one thing in the metadata region is larger, and every borrowed buffer has room for it.
 const LARGEST_ITEM: usize = MIN_BUFFER_SIZE - size_of::<usize>();
@@ -49,12 +52,12 @@ impl<T> Room<T> {
         Self(unsafe { NonNull::new_unchecked(start) })
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn into_raw(self) -> NonNull<T> {
         self.0
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn write(self, value: T) -> NonNull<T> {
         // SAFETY: The store has just handed out this memory, aligned and sized for a `T`.
         unsafe { self.0.as_ptr().write(value) };
@@ -68,10 +71,11 @@ impl<T> Room<T> {
 ///
 /// The cursor of `metadata` is aligned for a `u64`. Both regions' borrowed buffers came from
 /// `memory`, with `buffer_size` bytes. `borrowed` is zero only if there are none.
+#[repr(C)]
 pub(super) struct Store<M> {
+    borrowed: usize,
     pub(super) data: Region,
     metadata: Region,
-    borrowed: usize,
     /// The part of that which is in the data region.
     borrowed_data: u32,
     buffer_size: usize,
@@ -85,13 +89,7 @@ impl<M: Memory> Store<M> {
     /// # Safety
     ///
     /// The store alone uses both heads, for its life, and `metadata` is aligned for a `u64`.
-    /// `buffer_size` is at least [`MIN_BUFFER_SIZE`].
-    pub(super) unsafe fn new(
-        memory: M,
-        metadata: NonNull<[u8]>,
-        data: NonNull<[u8]>,
-        buffer_size: usize,
-    ) -> Self {
+    pub(super) unsafe fn new(memory: M, metadata: NonNull<[u8]>, data: NonNull<[u8]>) -> Self {
         // SAFETY: Each region gets a head of its own, which outlives it.
         let (metadata, data) = unsafe { (Region::new(metadata), Region::new(data)) };
         Self {
@@ -99,15 +97,18 @@ impl<M: Memory> Store<M> {
             metadata,
             borrowed: 0,
             borrowed_data: 0,
-            buffer_size,
+            buffer_size: MIN_BUFFER_SIZE,
             max_bytes: 0,
             allowed: None,
             memory,
         }
     }
 
-    pub(super) fn buffer_size(&self) -> usize {
-        self.buffer_size
+    /// Sets the size of the buffers that it borrows, unless it has some.
+    pub(super) fn set_buffer_size(&mut self, size: usize) {
+        if self.borrowed == 0 {
+            self.buffer_size = size.max(MIN_BUFFER_SIZE);
+        }
     }
 
     pub(super) fn borrowed(&self) -> usize {
@@ -115,7 +116,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// How many more of `T` the metadata region takes without another buffer.
-    #[inline(always)]
+    #[inline]
     pub(super) fn room_for<T>(&self) -> usize {
         self.metadata
             .room()
@@ -124,7 +125,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// Room for a `T`, if that needs no other buffer.
-    #[inline(always)]
+    #[inline]
     pub(super) fn take<T>(&mut self) -> Option<Room<T>> {
         const {
             assert!(align_of::<T>() <= align_of::<u64>() && size_of::<T>() & 7 == 0);
@@ -134,7 +135,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// Sees to it that [`take`](Self::take) has room for a `T`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn provide<T>(&mut self, what: Use) -> Result<(), Refusal> {
         match self.room_for::<T>() {
             0 => self.grow(RegionKind::Metadata, what),
@@ -190,7 +191,7 @@ impl<M: Memory> Store<M> {
             Use::Comfort => (self.max_bytes, Need::Modest),
             Use::Record => (self.max_bytes, Need::Essential),
         };
-        if borrowed.saturating_add(self.buffer_size.saturating_mul(2)) > budget {
+        if borrowed.saturating_add(self.data.head().len().saturating_mul(2)) > budget {
             return Err(Refusal::OverBudget);
         }
         let start = self
@@ -227,18 +228,14 @@ impl<M: Memory> Store<M> {
         self.borrowed = self.borrowed.wrapping_sub(size);
     }
 
-    /// Starts both regions again at their heads.
+    /// Starts the metadata region again at its head.
     ///
     /// # Safety
     ///
-    /// Nothing is [borrowed](Self::borrowed), and nothing that was handed out is still used.
-    #[inline(always)]
-    pub(super) unsafe fn rewind(&mut self) {
-        // SAFETY: By the invariant, neither region has a borrowed buffer.
-        unsafe {
-            self.data.rewind();
-            self.metadata.rewind();
-        }
+    /// That region has borrowed nothing, and nothing that it handed out is still used.
+    pub(super) unsafe fn rewind_metadata(&mut self) {
+        // SAFETY: By the contract.
+        unsafe { self.metadata.rewind() };
     }
 
     /// Frees the regions' borrowed buffers and starts again at the heads. If the operation was
@@ -250,7 +247,7 @@ impl<M: Memory> Store<M> {
     pub(super) unsafe fn release(&mut self, secret: bool) {
         self.borrowed_data = 0;
         for kind in [RegionKind::Data, RegionKind::Metadata] {
-            let touched = self.region(kind).head_touched();
+            let touched = secret.then(|| self.region(kind).take_touched());
             // SAFETY: Nothing uses the region, and `grow` borrowed its buffers in this size.
             unsafe {
                 while let Some(start) = self.region(kind).pop() {
@@ -258,7 +255,7 @@ impl<M: Memory> Store<M> {
                 }
                 self.region(kind).rewind();
             }
-            if secret {
+            if let Some(touched) = touched {
                 wipe(self.region(kind).unused(touched));
             }
         }

@@ -32,7 +32,7 @@ impl<'a, M> Summary<'a, M> {
 
     /// How many fetches were [double](super::Outcome::doubled).
     ///
-    /// It leaves out those that were served by [`repeat`](super::Session::repeat).
+    /// It leaves out those that were served by a [search](super::Session::search).
     pub fn double_fetches(&self) -> u64 {
         self.0.double_fetches.into()
     }

@@ -17,6 +17,7 @@
 #include <linux/jump_label.h>
 #include <linux/sched.h>
 
+struct iovec;
 struct page;
 
 /**
@@ -28,7 +29,7 @@ struct page;
  */
 struct firstfetch_word {
 	u64 val;
-	int err;
+	long err;
 };
 
 /**
@@ -37,13 +38,30 @@ struct firstfetch_word {
  * @src: where from; checked by access_ok(), or masked
  * @n: how many bytes
  *
- * Stands in for raw_copy_from_user() while firstfetch_enabled(). Outside a
- * scope, and in an interrupt, it is a plain copy.
+ * Stands in for raw_copy_from_user() while firstfetch_active(). In an
+ * interrupt it is a plain copy.
  *
  * Context: Any. It takes page faults unless they are disabled.
  * Return: the number of bytes that were not copied.
  */
 unsigned long firstfetch_copy(void *dst, const void __user *src, unsigned long n);
+
+/**
+ * firstfetch_gather() - have many segments of payload recorded at once
+ * @dst: where they go
+ * @iov: the first segment
+ * @skip: how many of its bytes have been copied before
+ * @n: how many bytes the caller wants, above 0
+ *
+ * Call it only while firstfetch_active(). Unless the result is 0, the scope is
+ * paused. The caller then copies that many bytes, and calls firstfetch_copied().
+ *
+ * Return: how many of the bytes have been recorded.
+ */
+size_t firstfetch_gather(void *dst, const struct iovec *iov, size_t skip, size_t n);
+
+/* Ends the copy of payload that is recorded already. Its last @left bytes did not arrive. */
+void firstfetch_copied(size_t left);
 
 /**
  * firstfetch_word() - exchange a value just read for the first one
@@ -107,7 +125,7 @@ int firstfetch_check_zeroed(const void __user *src, size_t n);
  *
  * Return: 0, or a negative error if the copy would be refused.
  */
-#define firstfetch_reserve()	(firstfetch_unready() ? __firstfetch_reserve() : 0)
+#define firstfetch_reserve()	(firstfetch_needy() ? __firstfetch_reserve() : 0)
 
 /* The out-of-line halves of that, firstfetch_unstage() and firstfetch_secret(). */
 __cold int __firstfetch_reserve(void);
@@ -166,29 +184,25 @@ DECLARE_STATIC_KEY_FALSE(firstfetch_key);
  * Return: true if a provider is attached, and a scope is open and not paused.
  */
 #define firstfetch_active()	\
-	(firstfetch_enabled() && current->firstfetch.scope.gate & FIRSTFETCH_OPEN)
+	(firstfetch_enabled() && likely(current->firstfetch.scope.gate == FIRSTFETCH_OPEN))
 
-#define firstfetch_unready()	(firstfetch_enabled() && !current->firstfetch.ready)
+#define firstfetch_needy()	\
+	(firstfetch_enabled() && current->firstfetch.scope.flags & FIRSTFETCH_NEEDY)
 
 /* Hide the scope from the accessors. Returns what firstfetch_resume() takes. */
 static __always_inline u32 firstfetch_pause(void)
 {
 	u32 gate = current->firstfetch.scope.gate;
 
-	WRITE_ONCE(current->firstfetch.scope.gate, gate & FIRSTFETCH_BUSY);
+	WRITE_ONCE(current->firstfetch.scope.gate, gate | FIRSTFETCH_PAUSED);
 	barrier();
 	return gate;
 }
 
 static __always_inline void firstfetch_resume(u32 gate)
 {
-#ifdef WITH_ARM64
-	/* Ends a hook, so it pairs with the acquire in firstfetch_detach(). */
-	smp_store_release(&current->firstfetch.scope.gate, gate);
-#else
 	barrier();
 	WRITE_ONCE(current->firstfetch.scope.gate, gate);
-#endif
 }
 
 static __always_inline void firstfetch_set_payload(u64 payload)
@@ -198,7 +212,7 @@ static __always_inline void firstfetch_set_payload(u64 payload)
 #else
 #define firstfetch_enabled()	false
 #define firstfetch_active()	false
-#define firstfetch_unready()	false
+#define firstfetch_needy()	false
 static inline u32 firstfetch_pause(void) { return 0; }
 static inline void firstfetch_resume(u32 gate) { }
 static inline void firstfetch_set_payload(u64 payload) { }

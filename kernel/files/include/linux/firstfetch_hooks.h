@@ -8,6 +8,7 @@
 /* With neither flag, a read takes every byte. */
 #define FIRSTFETCH_STRING	0x1	/* stop after a zero byte */
 #define FIRSTFETCH_ZEROES	0x2	/* stop after a non-zero byte */
+#define FIRSTFETCH_SAMPLED	0x10	/* a word, which the destination has as it is now */
 #ifdef WITH_INSPECT
 /*
  * A monitor's read is held as a copy or refused, which the call never feels. Any
@@ -24,7 +25,6 @@ enum firstfetch_status {
 	FIRSTFETCH_FAULT,	/* the next byte is not resident */
 	FIRSTFETCH_REFUSED,	/* the read must fail */
 	FIRSTFETCH_BYPASS,	/* not protected: read it as usual */
-	FIRSTFETCH_STREAM,	/* from @copy: read it by firstfetch_task.stream */
 };
 
 /**
@@ -39,53 +39,70 @@ struct firstfetch_result {
 
 enum firstfetch_event {
 	FIRSTFETCH_RESERVE,	/* an atomic copy follows; fail if it cannot work */
-	FIRSTFETCH_UNSTAGE,	/* the page may now be overwritten */
+	FIRSTFETCH_UNSTAGE,	/* the page at this address may now be overwritten */
+	FIRSTFETCH_SHORT,	/* so many bytes of recorded payload did not arrive */
+	FIRSTFETCH_SECRET,	/* wipe the scope as it ends; must not sleep */
+	FIRSTFETCH_MESSAGE,	/* the next message of a batch begins */
 	FIRSTFETCH_END,		/* a scope with FIRSTFETCH_CLEANUP is over */
-	FIRSTFETCH_EXIT,	/* the task has a cache, and is exiting */
+	FIRSTFETCH_EXIT,	/* the task is exiting */
 #ifdef WITH_INSPECT
 	FIRSTFETCH_PREPARE,	/* allocate what a tracer's read will need */
 #endif
-	FIRSTFETCH_SECRET = 5,	/* wipe the scope as it ends; must not sleep */
-	FIRSTFETCH_MESSAGE,	/* the next message of a batch begins */
 };
 
 /**
  * struct firstfetch_hooks - what a provider implements
+ * @copy: optional; the quick step of firstfetch_copy()
+ * @string: optional; that of firstfetch_strncpy() or, with no @dst, firstfetch_strnlen()
+ * @word: optional; that of firstfetch_word()
+ * @gather: optional; as firstfetch_gather(). Addresses lose their tags by @untag.
  * @read: read up to @n bytes, into @dst unless it is NULL
- * @copy: @read with no flags and a destination
- * @word: the caller has read @val; return the value to use, or an error. To
- *	have the word read through @read instead, which can ask for a page
- *	fault, put its bounds in firstfetch_task.stream and return -EAGAIN.
  * @event: act on @what; return 0 or an error
 #ifdef WITH_INSPECT
- * @wrote: optional; as firstfetch_wrote(), in a scope that has started or is
- *	traced, while the provider holds firstfetch_writes_key
+ * @wrote: optional; as firstfetch_wrote(), in a scope that is used or traced,
+ *	while the provider holds firstfetch_writes_key
  * @holds: optional; whether a monitor may rely on any of these bytes
 #endif
  *
- * A hook runs in the task that owns @t, and is never re-entered. It must not
- * wait for user space, so it reads with page faults disabled: its caller
- * takes the fault and calls again. That lets a provider leave at any time.
+ * A hook runs in @task with the gate busy, and is never re-entered. It must not
+ * wait for user space, so it reads with page faults disabled: the kernel takes
+ * the fault and calls again. That lets a provider leave at any time.
+ *
+ * A quick step does not sleep at all. Either it opens the gate and returns the
+ * accessor's result, or it jumps to one of the functions below. A call will not
+ * do, since those functions can sleep for longer than the provider stays.
  */
 struct firstfetch_hooks {
-	struct firstfetch_result (*read)(void *dst, unsigned long src, size_t n,
-					 struct firstfetch_task *t, u32 flags);
-	struct firstfetch_result (*copy)(void *dst, unsigned long src, size_t n,
-					 struct firstfetch_task *t);
-	struct firstfetch_word (*word)(unsigned long src, u64 val, size_t n,
-				       struct firstfetch_task *t);
-	int (*event)(struct firstfetch_task *t, enum firstfetch_event what,
-		     struct page *page);
+	unsigned long (*copy)(void *dst, const void __user *src, unsigned long n,
+			      struct task_struct *task);
+	long (*string)(void *dst, const void __user *src, unsigned long n,
+		       struct task_struct *task);
+	struct firstfetch_word (*word)(const void __user *src, u64 val, unsigned long n,
+				       struct task_struct *task);
+	unsigned long (*gather)(void *dst, const struct iovec *iov, unsigned long skip,
+				unsigned long n, unsigned long untag, struct task_struct *task);
+	struct firstfetch_result (*read)(void *dst, unsigned long src, unsigned long n,
+					 struct task_struct *task, u32 flags);
+	int (*event)(struct task_struct *task, u32 what, unsigned long arg);
 #ifdef WITH_INSPECT
-	void (*wrote)(unsigned long dst, const void *src, size_t n, struct firstfetch_task *t);
-	bool (*holds)(unsigned long src, size_t n, struct firstfetch_task *t);
+	void (*wrote)(unsigned long dst, const void *src, unsigned long n,
+		      struct task_struct *task);
+	bool (*holds)(unsigned long src, unsigned long n, struct task_struct *task);
 #endif
 };
 
+/* Make the read through the read hook. The first page is absent if the quick step @faulted. */
+unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n,
+				   bool faulted);
+long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n, bool faulted);
+struct firstfetch_word firstfetch_word_slow(const void __user *src, u64 val, unsigned long n);
+/* Make a plain copy of payload that the quick step has recorded. */
+unsigned long firstfetch_copy_payload(void *dst, const void __user *src, unsigned long n);
+
 #ifdef WITH_INSPECT
 /*
- * While @on, hold firstfetch_tracers_key and firstfetch_writes_key for the
- * provider whenever there is a monitor that could need them. May sleep.
+ * While @on, let probes share scopes, and hold firstfetch_tracers_key and
+ * firstfetch_writes_key whenever there is a monitor to need them. May sleep.
  */
 void firstfetch_serve_monitors(bool on);
 
@@ -98,14 +115,10 @@ extern bool firstfetch_boot_off;
 
 /**
  * firstfetch_attach() - install the one provider
-#ifdef WITH_INSPECT
  * @hooks: its hooks
-#else
- * @hooks: its hooks, all four
-#endif
  *
- * No new scope opens until the provider sets firstfetch_template. Scopes that
- * an earlier provider left open reach the hooks at once, with a NULL cache.
+ * Scopes that are open already reach the hooks at once. They have no cache, but
+ * may have the flags that an earlier provider gave them.
  *
  * Context: May sleep.
  * Return: 0, or -EBUSY if there is a provider already.

@@ -14,7 +14,7 @@ int firstfetch_pinned(const struct iov_iter *i, struct page **pages, unsigned lo
 #ifdef CONFIG_FIRSTFETCH_INSPECT
 /* Whether the current scope may have a monitor. */
 #define firstfetch_monitored()	(firstfetch_enabled() &&		\
-	current->firstfetch.scope.ticket & (FIRSTFETCH_TRACED | FIRSTFETCH_VOUCHED))
+	(firstfetch_traced() || current->firstfetch.scope.flags & FIRSTFETCH_VOUCHED))
 
 void firstfetch_monitor(const void *key, bool present);
 long firstfetch_trace_probe(void *dst, const void __user *src, size_t n, bool string);

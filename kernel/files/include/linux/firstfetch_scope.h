@@ -7,12 +7,24 @@
 
 #ifdef WITH_INSPECT
 #ifdef CONFIG_FIRSTFETCH_INSPECT
-/* Held by the provider while it opens scopes with FIRSTFETCH_TRACED. */
+/* On while there is a monitor, and the provider wants to prepare each scope for it. */
 DECLARE_STATIC_KEY_FALSE(firstfetch_tracers_key);
+/* The provider lets probes share any scope. */
+extern bool firstfetch_tracing;
+
+/* Whether probes' reads belong to the current scope, even if it is paused. */
+static __always_inline bool firstfetch_traced(void)
+{
+	const union firstfetch_scope *scope = &current->firstfetch.scope;
+
+	return !(scope->gate & FIRSTFETCH_CLOSED) &&
+	       (READ_ONCE(firstfetch_tracing) || scope->flags & FIRSTFETCH_TRACED);
+}
 
 #define firstfetch_tracers()	static_branch_unlikely(&firstfetch_tracers_key)
 long firstfetch_trace(void *dst, const void __user *src, size_t n, bool string, bool may_fault);
 #else
+#define firstfetch_traced()	false
 #define firstfetch_tracers()	false
 static inline long firstfetch_trace(void *dst, const void __user *src, size_t n,
 				    bool string, bool may_fault)
@@ -38,17 +50,9 @@ void __firstfetch_next_message(void);
 #define firstfetch_next_message() (firstfetch_active() ? __firstfetch_next_message() : (void)0)
 
 #ifdef CONFIG_FIRSTFETCH
-/* What a new scope starts as. Set by the provider; zero opens none. */
-extern union firstfetch_scope firstfetch_template;
-
-/* firstfetch_enabled(), laid out for a kernel that has a provider. */
-#define firstfetch_attached()	static_branch_likely(&firstfetch_key)
-
 /* The enclosing scope, kept on the stack while a request runs. */
 struct firstfetch_outer {
 	union firstfetch_scope scope;
-	unsigned long streamed_to;
-	int nr;
 	bool nested;
 };
 
@@ -56,54 +60,40 @@ void firstfetch_end(void);
 void firstfetch_exit(void);
 void __firstfetch_next_request(void);
 
-#ifdef WITH_ARM64
-/* Pairs with the provider's release, which follows the settings behind the ticket. */
-#define firstfetch_new_scope()	smp_load_acquire(&firstfetch_template.word)
-
-#endif
 /* Tracers can rewrite the registers, so keep the number that really runs. */
 static __always_inline void firstfetch_dispatch(int nr)
 {
-	current->firstfetch.nr = nr;
+	current->firstfetch.scope.nr = nr;
 }
 
 /* Open the scope of system call @nr. The provider hears of it at its first fetch. */
 static __always_inline void firstfetch_open(int nr)
 {
-	firstfetch_dispatch(nr);
-#ifdef WITH_ARM64
-	WRITE_ONCE(current->firstfetch.scope.word, firstfetch_new_scope());
-#else
-	WRITE_ONCE(current->firstfetch.scope.word, READ_ONCE(firstfetch_template.word));
-#endif
+	WRITE_ONCE(current->firstfetch.scope.word, (u32)nr);
 }
 
 /* Close the innermost scope, if there is one. It may have outlived its provider. */
 static __always_inline void firstfetch_close(void)
 {
-	if (unlikely(current->firstfetch.scope.ticket & FIRSTFETCH_CLEANUP))
+	s32 *state = &current->firstfetch.scope.halves[1];
+
+	*state |= FIRSTFETCH_CLOSED;
+	if (unlikely(*state < 0))
 		firstfetch_end();
-	else
-		WRITE_ONCE(current->firstfetch.scope.word, 0);
+	barrier();
 }
 
 static inline void firstfetch_fork(struct task_struct *child)
 {
-	child->firstfetch = (struct firstfetch_task){ .nr = -1 };
+	child->firstfetch = (struct firstfetch_task){ .scope.gate = FIRSTFETCH_CLOSED };
 }
 
 /* Open the scope of a request, within @depth scopes that have fetched. */
-static __always_inline void firstfetch_open_request(u32 depth)
+static __always_inline void firstfetch_open_request(u8 depth)
 {
-	const union firstfetch_scope one = { .ticket = 1 };
-	u64 deeper = depth * one.word;
+	const union firstfetch_scope scope = { .nr = -1, .depth = depth };
 
-	firstfetch_dispatch(-1);
-#ifdef WITH_ARM64
-	WRITE_ONCE(current->firstfetch.scope.word, firstfetch_new_scope() | deeper);
-#else
-	WRITE_ONCE(current->firstfetch.scope.word, READ_ONCE(firstfetch_template.word) | deeper);
-#endif
+	WRITE_ONCE(current->firstfetch.scope.word, scope.word);
 #ifdef WITH_INSPECT
 	if (firstfetch_tracers())
 		firstfetch_prepare();
@@ -112,35 +102,27 @@ static __always_inline void firstfetch_open_request(u32 depth)
 
 static __always_inline struct firstfetch_outer firstfetch_nest(void)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-	struct firstfetch_outer outer;
-	u32 depth = 0;
+	union firstfetch_scope outer;
+	u8 depth;
 
 	if (!firstfetch_enabled())
 		return (struct firstfetch_outer){};
-	outer = (struct firstfetch_outer){ t->scope, t->stream.next, t->nr, true };
-	if (unlikely(outer.scope.ticket & (FIRSTFETCH_STARTED | FIRSTFETCH_DEPTH))) {
-		depth = outer.scope.ticket & FIRSTFETCH_DEPTH;
-		/* The count saturates, and the provider refuses reads at that depth. */
-		depth += outer.scope.ticket & FIRSTFETCH_STARTED && depth < FIRSTFETCH_DEPTH;
-	}
+	outer.word = READ_ONCE(current->firstfetch.scope.word);
+	depth = outer.depth;
+	/* The count saturates, and the provider refuses reads at that depth. */
+	if (outer.flags & FIRSTFETCH_USED && !(outer.gate & FIRSTFETCH_CLOSED))
+		depth += depth < FIRSTFETCH_MAX_DEPTH;
 	firstfetch_open_request(depth);
-	return outer;
+	return (struct firstfetch_outer){ outer, true };
 }
 
 static __always_inline void firstfetch_unnest(struct firstfetch_outer outer)
 {
-	struct firstfetch_task *t = &current->firstfetch;
-
 	if (!outer.nested)
 		return;
-	if (unlikely(t->scope.ticket & FIRSTFETCH_CLEANUP))
+	if (unlikely(current->firstfetch.scope.flags & FIRSTFETCH_CLEANUP))
 		firstfetch_end();
-	/* The provider still learns how far its stream got, but that goes no further. */
-	t->stream = (struct firstfetch_stream){ .next = outer.streamed_to };
-	t->nr = outer.nr;
-	barrier();
-	WRITE_ONCE(t->scope.word, outer.scope.word);
+	WRITE_ONCE(current->firstfetch.scope.word, outer.scope.word);
 }
 
 /**
@@ -171,7 +153,6 @@ static __always_inline void firstfetch_unnest(struct firstfetch_outer outer)
  */
 #define firstfetch_next_request() (firstfetch_enabled() ? __firstfetch_next_request() : (void)0)
 #else
-#define firstfetch_attached()	false
 static inline void firstfetch_open(int nr) { }
 static inline void firstfetch_dispatch(int nr) { }
 static inline void firstfetch_close(void) { }

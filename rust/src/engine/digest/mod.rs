@@ -118,13 +118,13 @@ impl Digests {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn in_use(&self) -> bool {
         self.pages.is_some()
     }
 
     /// The standing of the byte at `addr`, and how many of the `len` bytes from there share it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn look_up(&mut self, addr: UserAddr, len: usize) -> (Standing, usize) {
         match &mut self.pages {
             Some(pages) => Self::search(pages, addr, len),

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Finding things by address: a few notes, then a sorted list, then a tree over that list.
+//! Finding things by address: a sorted list, and then a tree over that list.
 
 mod node;
-mod notes;
 mod trail;
 mod tree;
 
@@ -13,8 +12,6 @@ use super::addr::UserAddr;
 use super::store::Room;
 
 pub(super) use node::{Node, NodeRef};
-pub(super) use notes::Notes;
-pub use notes::Unnoted;
 use trail::Trail;
 use tree::Tree;
 
@@ -32,12 +29,10 @@ const STRIDE: usize = 4;
 /// # Invariants
 ///
 /// `len` nodes lie between the sentinels `head` and `tail`, so every address has a node on each
-/// side. `finger` is one of them, or `head`. `tree` has some of them, in the same order.
+/// side. `tree` has some of them, in the same order.
 pub(super) struct Index<T> {
     head: NodeRef<T>,
     tail: NodeRef<T>,
-    /// The node used last.
-    finger: NodeRef<T>,
     len: usize,
     threshold: usize,
     tree: Tree<T>,
@@ -56,7 +51,6 @@ impl<T> Index<T> {
         Self {
             head,
             tail,
-            finger: head,
             len: 0,
             threshold,
             tree: Tree::EMPTY,
@@ -64,10 +58,9 @@ impl<T> Index<T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn clear(&mut self) {
         self.head.next.set(self.tail);
-        self.finger = self.head;
         self.trail = Trail::new(self.head);
         self.tree = Tree::EMPTY;
         self.len = 0;
@@ -84,17 +77,12 @@ impl<T> Index<T> {
     }
 
     /// Whether one more node would turn the list into a tree.
-    pub(super) fn is_on_the_brink(&self) -> bool {
+    pub(super) fn is_at_threshold(&self) -> bool {
         self.len == self.threshold
     }
 
     fn is_tree(&self) -> bool {
         self.len > self.threshold
-    }
-
-    /// The node that was found or added last.
-    pub(super) fn last_used(&self) -> &Node<T> {
-        &self.finger
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = NodeRef<T>> + Clone + '_ {
@@ -107,11 +95,10 @@ impl<T> Index<T> {
     }
 
     /// The last node that starts at or below `addr`, which is below [`UserAddr::MAX`].
-    #[inline(always)]
+    #[inline]
     pub(super) fn seek(&mut self, addr: UserAddr) -> NodeRef<T> {
         let node = (self.trail.guess().step_to(addr)).unwrap_or_else(|| self.search(addr));
         self.trail.push(node);
-        self.finger = node;
         node
     }
 
@@ -129,7 +116,7 @@ impl<T> Index<T> {
     }
 
     /// Gets as near to `addr` as the tree knows, and walks from there.
-    #[inline(always)]
+    #[inline]
     fn descend(&mut self, addr: UserAddr) -> NodeRef<T> {
         let mut member = self.tree.last_up_to(addr);
         let mut node = member.unwrap_or(self.head);
@@ -148,7 +135,7 @@ impl<T> Index<T> {
     }
 
     /// Adds a node after `previous`, which is what [`seek`](Self::seek) gives for `start`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn insert(
         &mut self,
         previous: NodeRef<T>,
@@ -158,7 +145,6 @@ impl<T> Index<T> {
     ) -> NodeRef<T> {
         let node = NodeRef::place(room, start, value, Some(previous.next()));
         previous.next.set(node);
-        self.finger = node;
         self.len = self.len.wrapping_add(1);
         node
     }

@@ -45,7 +45,7 @@ pub(in super::super) struct NodeRef<T>(pub(super) NonNull<Node<T>>);
 
 impl<T> NodeRef<T> {
     /// Makes a node in `room`. Without a `next`, it is its own.
-    #[inline(always)]
+    #[inline]
     pub(super) fn place(
         room: Room<Node<T>>,
         start: UserAddr,
@@ -65,13 +65,13 @@ impl<T> NodeRef<T> {
     }
 
     /// The node that follows. After the last comes a sentinel that starts at [`UserAddr::MAX`].
-    #[inline(always)]
+    #[inline]
     pub(in super::super) fn next(self) -> Self {
         self.next.get()
     }
 
     /// The last node that starts at or below `addr`, if that is this one or the next.
-    #[inline(always)]
+    #[inline]
     pub(super) fn step_to(self, addr: UserAddr) -> Option<Self> {
         let next = self.next();
         if addr < next.start {

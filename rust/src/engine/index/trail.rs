@@ -32,13 +32,13 @@ impl<T> Trail<T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn back(&self, lag: usize) -> NodeRef<T> {
         let [first, ..] = &self.nodes;
         *(self.nodes.get(self.turn.wrapping_sub(lag) % LENGTH)).unwrap_or(first)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn push(&mut self, node: NodeRef<T>) {
         self.turn = self.turn.wrapping_add(1);
         if let Some(latest) = self.nodes.get_mut(self.turn % LENGTH) {
@@ -46,13 +46,13 @@ impl<T> Trail<T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn guess(&self) -> NodeRef<T> {
         self.back(self.lag)
     }
 
     /// The node that starts closest below `addr`, or at it. The next guess looks as far back.
-    #[inline(always)]
+    #[inline]
     pub(super) fn nearest(&mut self, addr: UserAddr) -> NodeRef<T> {
         let (mut best, mut least) = (0, usize::MAX);
         for (at, node) in self.nodes.iter().enumerate() {

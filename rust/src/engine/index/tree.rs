@@ -123,7 +123,7 @@ impl<T> Tree<T> {
     pub(super) const EMPTY: Self = Self { root: None };
 
     /// The last node that starts at or below `addr`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<NodeRef<T>> {
         let mut found = None;
         let mut next = self.root;

@@ -2,10 +2,10 @@
 /*
  * Double-fetch protection and memory tags.
  *
- * The provider knows memory by its untagged address, and may read bytes that
- * belong to another allocation than the one being fetched. So it reads with
- * tag checks overridden. kernel/firstfetch.c makes the checks for it, through
- * the caller's own pointer, and the provider never sees a fault inside a page.
+ * The provider knows memory by its untagged address. Its quick steps read
+ * through the caller's own pointer, so the processor checks the tags. Its read
+ * hook may read bytes of another allocation than the one being fetched, so it
+ * overrides the checks, and kernel/firstfetch.c makes them for it.
  */
 #ifndef __ASM_FIRSTFETCH_H
 #define __ASM_FIRSTFETCH_H
@@ -32,23 +32,7 @@ static __always_inline void firstfetch_ignore_tags(bool on)
 /* access_ok() comes first, as it takes a tag only from a task that has asked for them. */
 #define firstfetch_address(src)	untagged_addr(mask_user_address(src))
 
-static noinline __maybe_unused unsigned long
-copy_user_any_tag(void *to, const void __user *from, unsigned long n)
-{
-	firstfetch_ignore_tags(true);
-	n = __arch_copy_from_user(to, from, n);
-	firstfetch_ignore_tags(false);
-	return n;
-}
-
-/* A copy from an untagged user address, which no hook sees. */
-static __always_inline unsigned long copy_user_generic(void *to, const void *from, unsigned long n)
-{
-	const void __user *src = __uaccess_mask_ptr((__force const void __user *)from);
-
-	if (likely(!firstfetch_tags_checked()))
-		return __arch_copy_from_user(to, src, n);
-	return copy_user_any_tag(to, src, n);
-}
+/* A copy that no hook sees. */
+#define firstfetch_plain_copy(to, from, n)	__arch_copy_from_user(to, from, n)
 
 #endif /* __ASM_FIRSTFETCH_H */
