@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each file system, device and mapping that has a payload mark is written one buffer twice. */
+/* Each file system, device, queue and mapping with a payload mark is written one buffer twice. */
 #include <fcntl.h>
 #include <linux/if_tun.h>
 #include <linux/userfaultfd.h>
 #include <linux/virtio_net.h>
+#include <mqueue.h>
 #include <net/if.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/uio.h>
 
 #include "sites/sites.h"
 
 #define LEN		512
 #define HUGE_PAGE	(2 << 20)
+#define LONG_MESSAGE	(512 << 10)
 /* tools/config/marks.config makes it of the guest's own memory. */
 #define DISK		"/dev/pmem0"
 #define MOUNT		"/var/tmp"
@@ -78,6 +81,11 @@ TEST_F(files, pipe_that_is_not_empty)
 	WRITE_TWICE(fds[1]);
 }
 
+TEST_F(files, entropy_pool)
+{
+	WRITE_TWICE(MUST(open("/dev/urandom", O_WRONLY)));
+}
+
 static int open_tap(int flags)
 {
 	struct ifreq request = { .ifr_name = "tap", .ifr_flags = IFF_TAP | IFF_NO_PI };
@@ -135,6 +143,45 @@ TEST_F(files, uffdio_copy_to_a_huge_page)
 	before = ff_baseline("extents");
 	ASSERT_EQ(0, ioctl(stall.uffd, UFFDIO_COPY, &copy));
 	EXPECT_LT(before, ff_stat("extents"));
+}
+
+/* So does a message. This one fits in the first piece that the kernel allocates. */
+TEST_F(files, short_message)
+{
+	struct { long type; char text[LEN]; } sent = { 1, "first" }, received = {};
+	long long before;
+	int queue;
+
+	MUST(unshare(CLONE_NEWIPC));
+	queue = MUST(msgget(IPC_PRIVATE, 0600));
+	ASSERT_EQ(0, ff_set_num("pin_threshold", LEN));
+	before = ff_baseline("extents");
+	ASSERT_EQ(0, msgsnd(queue, &sent, LEN, 0));
+	EXPECT_LT(before, ff_stat("extents"));
+	ASSERT_EQ(LEN, msgrcv(queue, &received, LEN, 0, IPC_NOWAIT));
+	EXPECT_EQ(0, memcmp(&sent, &received, sizeof(sent)));
+}
+
+/* Copies of its later pieces would pass the budget, and turn to digests. */
+TEST_F(files, long_message)
+{
+	struct mq_attr limits = { .mq_maxmsg = 1, .mq_msgsize = LONG_MESSAGE };
+	char *sent = ff_map(LONG_MESSAGE), *received = ff_map(LONG_MESSAGE);
+	/* An argument may lie within the payload. */
+	struct timespec *timeout = (struct timespec *)(sent + LONG_MESSAGE / 2);
+	long long before;
+	mqd_t queue;
+
+	MUST(unshare(CLONE_NEWIPC));
+	queue = MUST(mq_open("/queue", O_RDWR | O_CREAT | O_NONBLOCK, 0600, &limits));
+	memset(sent, 'x', LONG_MESSAGE);
+	*timeout = (struct timespec){};
+	ASSERT_EQ(0, ff_set("max_bytes", "256K"));
+	before = ff_baseline("digests");
+	ASSERT_EQ(0, mq_timedsend(queue, sent, LONG_MESSAGE, 0, timeout));
+	EXPECT_EQ(before, ff_stat("digests"));
+	ASSERT_EQ(LONG_MESSAGE, mq_receive(queue, received, LONG_MESSAGE, NULL));
+	EXPECT_EQ(0, memcmp(sent, received, LONG_MESSAGE));
 }
 
 TEST_HARNESS_MAIN

@@ -2,7 +2,9 @@
 /* Each kind of socket that has a payload mark is sent one buffer twice. */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/if_alg.h>
 #include <linux/if_packet.h>
+#include <linux/netlink.h>
 #include <linux/tls.h>
 #include <net/ethernet.h>
 #include <netinet/ip.h>
@@ -83,6 +85,17 @@ static int with_tls(int fd)
 	MUST(setsockopt(fd, SOL_TCP, TCP_ULP, "tls", sizeof("tls")));
 	MUST(setsockopt(fd, SOL_TLS, TLS_TX, &keys, sizeof(keys)));
 	return fd;
+}
+
+static int open_cipher(void)
+{
+	struct sockaddr_alg algorithm = { AF_ALG, "skcipher", .salg_name = "ecb(aes)" };
+	int fd = MUST(socket(AF_ALG, SOCK_SEQPACKET, 0));
+	char key[16] = {};
+
+	MUST(bind(fd, (struct sockaddr *)&algorithm, sizeof(algorithm)));
+	MUST(setsockopt(fd, SOL_ALG, ALG_SET_KEY, key, sizeof(key)));
+	return MUST(accept(fd, NULL, NULL));
 }
 
 FIXTURE(sockets) {
@@ -216,6 +229,28 @@ TEST_F(sockets, old_packet)
 
 	SET_NAME(to);
 	SEND_TWICE(MUST(socket(AF_PACKET, SOCK_PACKET, 0)), 0);
+}
+
+TEST_F(sockets, netlink)
+{
+	struct nlmsghdr header = { .nlmsg_len = NLMSG_LENGTH(2 * LEN), .nlmsg_type = NLMSG_NOOP };
+
+	SET_HEADER(header);
+	SEND_TWICE(MUST(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE)), 0);
+}
+
+TEST_F(sockets, cipher)
+{
+	SEND_TWICE(open_cipher(), 0);
+}
+
+/* The bytes go into the page that the first send began. */
+TEST_F(sockets, cipher_with_data_queued)
+{
+	int fd = open_cipher();
+
+	MUST(send(fd, "x", 1, MSG_MORE));
+	SEND_TWICE(fd, 0);
 }
 
 TEST_HARNESS_MAIN
