@@ -54,7 +54,7 @@ setup: ## install what the build needs
 setup-%:
 	@tools/setup $*
 
-kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, marks, 64k, stock, own or debian
+kernel: $(KERNEL_SETUP) ## build a kernel: KERNEL=default, debug, rt, btf, marks, 64k, cfi, stock, own or debian
 	@tools/kernel $(KERNEL) >/dev/null
 
 ifdef KDIR

@@ -7,6 +7,7 @@
 #   AREA/last/*_test.{c,sh}   collection firstfetch/last: need a boot each
 #   AREA/7.3/*_test.{c,sh}    collection firstfetch/7.3: need that Linux, as with 6.12
 #   AREA/arm64/*_test.c       collection firstfetch/arm64: need that architecture
+#   AREA/cfi/*_test.c         collection firstfetch/cfi: need arm64's kernel with kCFI
 #   AREA/rules.mk             further rules; they may add to TEST_GEN_FILES and TEST_FILES
 #   lib/*.c                   helpers, which every program can call
 #
@@ -27,7 +28,7 @@ ifdef ARM64
 override CC := $(abspath ../tools/arm64-cc)
 SKIPPED := $(shell sed -n 's/^\([a-z_]*\) .*/\1/p' not-on-arm64.txt)
 AREAS := $(filter-out $(SKIPPED),$(AREAS))
-SUBDIRS += arm64
+SUBDIRS += arm64 cfi
 endif
 PAGE := $(if $(filter 64k,$(KERNEL)),65536,4096)
 

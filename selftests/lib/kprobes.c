@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How the kernel has placed the one kprobe that a test has set. */
-#include <elf.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,22 +20,10 @@ const char *ff_kprobe_listing(void)
 
 static uint8_t kernel_byte(uint64_t addr)
 {
-	int core = open("/proc/kcore", O_RDONLY);
-	Elf64_Ehdr header = {};
-	Elf64_Phdr part;
 	uint8_t byte;
 
-	if (read(core, &header, sizeof(header)) < 0)
-		ff_die("cannot read /proc/kcore");
-	for (int i = 0; i < header.e_phnum; i++) {
-		if (pread(core, &part, sizeof(part), header.e_phoff + i * sizeof(part)) > 0 &&
-		    part.p_type == PT_LOAD && addr - part.p_vaddr < part.p_filesz &&
-		    pread(core, &byte, 1, part.p_offset + addr - part.p_vaddr) == 1) {
-			close(core);
-			return byte;
-		}
-	}
-	ff_die("/proc/kcore does not have the kprobe's address");
+	ff_read_kernel(addr, &byte, 1);
+	return byte;
 }
 
 /* The list calls a kprobe optimised as soon as that is planned, so wait for its int3 to go. */

@@ -97,6 +97,11 @@ int ff_log_mark(void);
  */
 char *ff_log_since(int mark);
 
+/* kcore.c */
+
+/* Copies from the kernel's address @addr. */
+void ff_read_kernel(uint64_t addr, void *buf, size_t len);
+
 /* kprobes.c: the one kprobe that the test has set */
 
 /* Its line in debugfs, valid until the next call. */

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from conftest import TOOLS
 
+from harness import host, port
+from harness.building import distribution
+
 
 def test_only_hooked_kernels_are_patched(project):
     assert project.ok("kernel") == f"{project.cache}/kernel/default\n"
@@ -154,6 +157,19 @@ def test_btf_is_not_lost_for_want_of_pahole(project):
     assert "needs pahole" in project.error("kernel", "own", FIRSTFETCH_CONFIG=str(own))
     project.set_version("pahole", "v1.24")
     project.ok("kernel", "own", FIRSTFETCH_CONFIG=str(own))
+
+
+@pytest.mark.parametrize("option", ["CONFIG_CFI_CLANG", "CONFIG_CFI"])
+def test_arm64_keeps_kcfi_and_refuses_software_pan(monkeypatch, option):
+    monkeypatch.setattr(port, "IS_ARM64", True)
+    assert all(option not in step.options for step in distribution.steps({option: "y"}, {}))
+    with pytest.raises(host.Error, match="cannot work with CONFIG_ARM64_SW_TTBR0_PAN$"):
+        list(distribution.steps({option: "y", "CONFIG_ARM64_SW_TTBR0_PAN": "y"}, {}))
+
+
+@pytest.mark.parametrize("name", ["64k", "cfi"])
+def test_some_kernels_are_only_for_arm64(project, name):
+    assert f"there is no kernel `{name}` for x86_64" in project.error("kernel", name)
 
 
 def test_a_revision_is_a_number(project):

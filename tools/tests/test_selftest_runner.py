@@ -72,6 +72,12 @@ def test_debug_tests_run_on_the_debug_kernel_only():
         plan.select(ENTRIES, ["debug/leak"], "default")
 
 
+def test_kcfi_is_looked_for_on_its_own_kernel_only():
+    entries = [ENTRIES[0], "firstfetch/cfi:enabled_test"]
+    assert plan.select(entries, [], "cfi") == entries
+    assert plan.select(entries, [], "default") == entries[:1]
+
+
 def test_names_may_be_short():
     assert plan.select(ENTRIES, ["b", "last/lock_test"], "default") == [ENTRIES[1], ENTRIES[3]]
 

@@ -17,7 +17,7 @@ _SUFFIX = "-firstfetch"
 _OWN_KEY = '"certs/signing_key.pem"'
 _CERTIFICATES = ("SYSTEM_TRUSTED_KEYS", "SYSTEM_REVOCATION_KEYS", "SYSTEM_BLACKLIST_HASH_LIST")
 # Hardening, which is not ours to turn off.
-_NOT_ON_ARM64 = ("CONFIG_CFI", "CONFIG_CFI_CLANG", "CONFIG_ARM64_SW_TTBR0_PAN")
+_SOFTWARE_PAN = "CONFIG_ARM64_SW_TTBR0_PAN"
 # Facts about the compilers, which nobody chose.
 _PROBED = re.compile(
     r"CONFIG_(CC|GCC|CLANG|AS|LD|LLD|RUSTC|RUST_IS|BINDGEN|PAHOLE|TOOLS|HAS|HAVE|ARCH)_(?!OPT|PLUG)"
@@ -74,8 +74,8 @@ def steps(config: kconfig.Config, required: kconfig.Config) -> Iterator[Step]:
     if config.get("CONFIG_DEBUG_INFO_BTF") == "y":
         linking = _instead(config, ("LTO_CLANG_FULL", "LTO_CLANG_THIN"), "LTO_NONE")
         yield Step(f"{no_rust} both BTF and link-time optimisation", linking)
-    if port.IS_ARM64 and (chosen := [name for name in _NOT_ON_ARM64 if config.get(name) == "y"]):
-        raise host.Error(f"the hooks on arm64 cannot work with {' or '.join(chosen)}")
+    if port.IS_ARM64 and config.get(_SOFTWARE_PAN) == "y":
+        raise host.Error(f"the hooks on arm64 cannot work with {_SOFTWARE_PAN}")
     lists = [f"CONFIG_{name}" for name in _CERTIFICATES if _is_missing(config, f"CONFIG_{name}")]
     yield Step("it names a file that is not here", dict.fromkeys(lists, '""'))
     if _is_missing(config, "CONFIG_MODULE_SIG_KEY"):

@@ -18,6 +18,7 @@ FRAGMENTS = {
     "btf": ("default", "btf", "survey", "hooks", "provoke"),
     "marks": ("default", "marks", "hooks"),
     "64k": ("default", "64k", "hooks"),
+    "cfi": ("default", "cfi", "hooks"),
     "stock": ("default",),
     "own": ("hooks",),
     "debian": ("debian", "hooks"),
@@ -26,7 +27,8 @@ NAMES = tuple(FRAGMENTS)
 HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
 DISTRIBUTED = ("own", "debian")
 
-_ON_ARM64 = ("default", "64k", "stock", "own")
+_ONLY_ON_ARM64 = ("64k", "cfi")
+_ON_ARM64 = ("default", "stock", "own", *_ONLY_ON_ARM64)
 _MODULE_NEEDS = {"CONFIG_MODULES": "y", "CONFIG_RUST": "y"}
 _SWITCHES = paths.ROOT / "tools/marks/include"
 
@@ -36,7 +38,7 @@ def is_hooked(name: str) -> bool:
 
 
 def _required(name: str) -> kconfig.Config:
-    if name not in _ON_ARM64 if port.IS_ARM64 else name == "64k":
+    if name not in _ON_ARM64 if port.IS_ARM64 else name in _ONLY_ON_ARM64:
         raise host.Error(f"there is no kernel `{name}` for {port.ARCH}")
     fragments = list(FRAGMENTS[name])
     if name not in DISTRIBUTED and port.IS_ARM64:
@@ -44,6 +46,7 @@ def _required(name: str) -> kconfig.Config:
     if name not in DISTRIBUTED and not port.IS_DEFAULT:
         fragments.append(f"linux-{port.LINUX}")
         fragments += [f"linux-{port.LINUX}-{port.ARCH}"] if port.IS_ARM64 else []
+        fragments += [f"linux-{port.LINUX}-{name}"] if name == "cfi" else []
     return kconfig.fragments(fragments) | _MODULE_NEEDS
 
 

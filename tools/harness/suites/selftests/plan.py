@@ -5,7 +5,8 @@ from pathlib import Path
 
 from harness import host, port
 
-DEBUG = "firstfetch/debug:"
+# Each of these kernels has a collection that runs on no other.
+WITH_OWN_TESTS = ("debug", "cfi")
 LAST = "firstfetch/last:"
 
 
@@ -23,7 +24,7 @@ def short_name(entry: str) -> str:
 def select(entries: list[str], names: list[str], kernel: str) -> list[str]:
     """The entries named, or else all that can run on the kernel."""
     unfit = [f"firstfetch/{linux}:" for linux in port.KNOWN if linux != port.LINUX]
-    unfit += [] if kernel == "debug" else [DEBUG]
+    unfit += [f"firstfetch/{name}:" for name in WITH_OWN_TESTS if name != kernel]
     usable = [entry for entry in entries if not entry.startswith(tuple(unfit))]
     if not usable:
         raise host.Error("there are no tests")
