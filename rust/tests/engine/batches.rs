@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use firstfetch_engine::*;
-use firstfetch_model::caller::{Caller, Read, Route, Shape};
+use firstfetch_model::caller::{Caller, Read, Shape};
 use firstfetch_model::script::RULES;
 use proptest::prelude::*;
 
@@ -14,21 +14,18 @@ const SIZE: usize = 4 * PAGE_SIZE;
 const WATCHED: usize = 200;
 const BULK: Intent = Intent::Payload(1 << 20);
 
-/// Reads by the first of the session's methods that takes it, as the module does.
 fn read(caller: &mut Caller, addr: usize, len: usize, intent: Intent) -> Option<Vec<u8>> {
     let read = Read {
         intent,
         ..Read::copy(addr, len)
     };
-    let routes = [Route::Note, Route::Slot, Route::Repeat, Route::Fetch];
-    let mut routes = routes.into_iter().skip(if intent == BULK { 3 } else { 0 });
-    let got = routes.find_map(|route| caller.read(route, read)).unwrap();
+    let got = caller.serve(read);
     got.bytes.filter(|_| got.outcome.status == Status::Done)
 }
 
 /// Returns whether the session kept what it held.
 fn next_message(caller: &mut Caller) -> bool {
-    let kept = caller.session.next_message(&caller.user);
+    let kept = caller.session.next_message();
     if !kept {
         caller.session.end(false);
     }
@@ -71,7 +68,8 @@ proptest! {
         monitored: bool,
         failures in prop_oneof![Just(0), any::<u64>()],
     ) {
-        let mut caller = Caller::new(Rules { monitored, ..RULES }, MIN_BUFFER_SIZE, SIZE);
+        let buffer_size = MIN_BUFFER_SIZE;
+        let mut caller = Caller::new(Rules { monitored, buffer_size, ..RULES }, MIN_HEAD_SIZE, SIZE);
         caller.books().failures = failures;
         let (mut in_message, mut shown) = (BTreeMap::new(), BTreeMap::new());
         for step in steps {
@@ -106,7 +104,7 @@ proptest! {
 fn only_a_batch_with_a_monitor_is_kept() {
     let mut caller = supervised();
     assert!(next_message(&mut caller) && next_message(&mut caller));
-    caller.session.begin();
+    caller.begin_at(0);
     read(&mut caller, 0, 8, Intent::Argument).unwrap();
     assert!(!next_message(&mut caller));
     read(&mut caller, 0, 2 * PAGE_SIZE, Intent::Argument).unwrap();
@@ -122,7 +120,7 @@ fn a_message_may_interpret_what_an_earlier_one_sent() {
             intent: BULK,
             ..Read::copy(1000, PAGE_SIZE)
         };
-        caller.read(Route::Fetch, send).unwrap();
+        caller.fetch(send);
         next_message(&mut caller);
         caller.user.change(0..SIZE);
         let now = caller.user.bytes[2000..2016].to_vec();

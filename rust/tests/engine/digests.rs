@@ -3,13 +3,15 @@
 //! Past the copy budget: what still succeeds, what it costs, and what is still noticed.
 
 use firstfetch_engine::*;
-use firstfetch_model::caller::{Caller, Read, Route};
+use firstfetch_model::caller::{Caller, Read};
 
 const PAGES: usize = if cfg!(miri) { 16 } else { 512 };
 const SIZE: usize = PAGES * PAGE_SIZE;
 const RULES: Rules = Rules {
     enforce: true,
+    quick: true,
     tree_threshold: 8,
+    buffer_size: PAGE_SIZE,
     max_bytes: 64 << 20,
     pin_limit: 0,
     bulk_size: u64::MAX,
@@ -29,15 +31,12 @@ fn short_of(least_need: Need, rules: Rules) -> Caller {
 
 fn fetch(caller: &mut Caller, addr: usize, len: usize) -> Outcome {
     caller.user.reads.clear();
-    caller
-        .read(Route::Fetch, Read::copy(addr, len))
-        .unwrap()
-        .outcome
+    caller.fetch(Read::copy(addr, len)).outcome
 }
 
 fn succeeds(caller: &mut Caller, addr: usize, len: usize) {
     caller.user.reads.clear();
-    let got = caller.read(Route::Fetch, Read::copy(addr, len)).unwrap();
+    let got = caller.fetch(Read::copy(addr, len));
     assert_eq!(got.outcome.status, Status::Done);
     assert!(got.bytes.unwrap() == caller.user.bytes[addr..addr + len]);
 }
@@ -143,7 +142,7 @@ fn send(caller: &mut Caller, addr: usize, len: usize) -> Outcome {
         intent: Intent::Payload(len as u64),
         ..Read::copy(addr, len)
     };
-    caller.read(Route::Fetch, read).unwrap().outcome
+    caller.fetch(read).outcome
 }
 
 #[test]
@@ -174,7 +173,7 @@ fn bulk_payload_joins_the_digests_only_if_it_is_less_than_a_page() {
 fn only_digested_bytes_are_held() {
     let mut caller = short_of(Need::Essential, RULES);
     succeeds(&mut caller, PAGE_SIZE + 100, 10);
-    let mut holds = |addr, len| caller.session.holds(&caller.user, UserAddr(addr), len);
+    let mut holds = |addr, len| caller.session.holds(UserAddr(addr), len);
     assert!(holds(0, PAGE_SIZE + 101) && holds(PAGE_SIZE + 109, 1));
     assert!(!holds(0, PAGE_SIZE + 100) && !holds(PAGE_SIZE + 110, PAGE_SIZE));
 }
@@ -227,7 +226,7 @@ fn a_monitor_gets_no_more_than_the_copies_share() {
         intent: Intent::Supervisor,
         ..Read::copy(0, max_bytes / 4)
     };
-    let outcome = caller.read(Route::Fetch, read).unwrap().outcome;
+    let outcome = caller.fetch(read).outcome;
     assert_eq!(outcome.status, Status::Refused);
 }
 
@@ -239,9 +238,7 @@ fn the_pages_used_last_are_replayed() {
     succeeds(&mut caller, PAGE_SIZE, 9 * PAGE_SIZE);
     let first = caller.user.bytes.clone();
     caller.user.change(0..10 * PAGE_SIZE);
-    let got = caller
-        .read(Route::Fetch, Read::copy(2 * PAGE_SIZE, 8 * PAGE_SIZE))
-        .unwrap();
+    let got = caller.fetch(Read::copy(2 * PAGE_SIZE, 8 * PAGE_SIZE));
     assert!(got.outcome.changed && got.bytes.unwrap() == first[2 * PAGE_SIZE..10 * PAGE_SIZE]);
     assert_eq!(fetch(&mut caller, PAGE_SIZE, 1).status, Status::Refused);
 }
@@ -265,10 +262,7 @@ fn a_monitor_gets_one_guess_at_a_digest() {
     };
     for _ in 0..2 {
         caller.user.bytes[100] ^= 1;
-        assert_eq!(
-            caller.read(Route::Fetch, monitor).unwrap().outcome.status,
-            Status::Refused
-        );
+        assert_eq!(caller.fetch(monitor).outcome.status, Status::Refused);
     }
     succeeds(&mut caller, PAGE_SIZE, 8);
 }
@@ -359,7 +353,7 @@ fn past_the_budget_the_operation_is_refused() {
         Some(Event::Refused(Refusal::OverBudget))
     ));
     assert_eq!(fetch(&mut caller, COPIED, 1).status, Status::Refused);
-    caller.session.begin();
+    caller.begin_at(0);
     succeeds(&mut caller, COPIED, 1);
 }
 
@@ -430,7 +424,11 @@ fn an_output_over_a_copy_is_a_read_back_once_there_are_digests_too() {
 fn the_first_64_kib_are_copied_in_any_pattern() {
     for (len, stride) in [(64 << 10, 0), (PAGE_SIZE, 2 * PAGE_SIZE), (16, 500), (1, 2)] {
         for buffer_size in [MIN_BUFFER_SIZE, PAGE_SIZE, 64 << 10] {
-            let mut caller = Caller::new(RULES, buffer_size, SIZE + PAGE_SIZE);
+            let rules = Rules {
+                buffer_size,
+                ..RULES
+            };
+            let mut caller = Caller::new(rules, MIN_HEAD_SIZE, SIZE + PAGE_SIZE);
             caller.books().least_need = Need::Modest;
             send(&mut caller, COPIED, PAGE_SIZE - 1);
             let starts = (0..(64 << 10) / len).map(|at| at * stride);

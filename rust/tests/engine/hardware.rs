@@ -11,7 +11,7 @@ const FIRST: usize = PAGE_SIZE + 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Held {
-    Note,
+    Record,
     Copy,
     Pin,
     Digest,
@@ -23,20 +23,22 @@ fn holding(held: Held) -> Caller {
     let mut caller = Caller::new(RULES, PAGE_SIZE, 2 * PAGE_SIZE);
     let mut read = Read::copy(FIRST, 100);
     match held {
-        Held::Note | Held::Copy => {}
+        Held::Record | Held::Copy => {}
         Held::Pin => (read.shape, read.intent) = (Shape::Stable(0), Intent::Payload(100)),
         Held::Digest => {
             caller.books().least_need = Need::Essential;
-            caller.read(Route::Fetch, Read::copy(0, PAGE_SIZE));
+            caller.fetch(Read::copy(0, PAGE_SIZE));
         }
         Held::Result => {
             let source = |_, room: &mut [u8]| room.fill(1);
-            (caller.session).keep_result(&caller.user, (UserAddr(FIRST), 100), Some(source));
+            (caller.session).keep_result((UserAddr(FIRST), 100), Some(source));
             return caller;
         }
     }
-    let route = [Route::Fetch, Route::Note][usize::from(held == Held::Note)];
-    caller.read(route, read).unwrap();
+    match held {
+        Held::Record => caller.append(read).unwrap(),
+        _ => caller.fetch(read),
+    };
     caller
 }
 
@@ -49,14 +51,21 @@ fn masked(work: impl FnOnce()) -> Vec<(usize, usize)> {
 
 #[test]
 fn a_mispredicted_check_leads_to_no_held_byte() {
-    for held in [Held::Note, Held::Copy] {
-        let caller = holding(held);
-        let miss = Miss::copy(UserAddr(FIRST + 50), 8, Purpose::Argument);
-        let start = caller.session.repeat(miss).unwrap().bytes.as_ptr();
+    for held in [Held::Record, Held::Copy] {
+        let (mut caller, read) = (holding(held), Read::copy(FIRST + 50, 8));
+        let masks = masked(|| assert_eq!(caller.quick(read).unwrap().route, Route::Repeat));
+        assert!(masks.ends_with(&[(50, 100), (7, 50)]), "{held:?}");
+
+        // The comparison is then of no bytes, so it cannot tell that these have changed.
+        caller.user.change(FIRST..FIRST + 100);
+        assert!(caller.quick(read).is_none());
         MISPREDICTED.set(true);
-        let bytes = caller.session.repeat(miss).unwrap().bytes;
+        let got = caller.quick(read);
         MISPREDICTED.set(false);
-        assert_eq!((bytes.as_ptr(), bytes.len()), (start.wrapping_sub(50), 0));
+        assert_eq!(
+            got.unwrap().bytes.unwrap(),
+            caller.user.bytes[FIRST + 50..][..8]
+        );
     }
 }
 
@@ -92,12 +101,12 @@ fn a_fault_at_the_destination_ends_the_fetch_and_spoils_nothing() {
             let (mut caller, read) = (holding(held), Read::copy(FIRST, 200));
             let first = caller.user.bytes[FIRST..][..200].to_vec();
             caller.user.deliverable = deliverable;
-            let got = caller.read(Route::Fetch, read).unwrap();
+            let got = caller.fetch(read);
             assert_eq!(got.outcome.status, Status::Fault);
             assert_eq!(got.bytes.unwrap(), first[..deliverable]);
 
             caller.user.deliverable = usize::MAX;
-            let got = caller.read(Route::Fetch, read).unwrap();
+            let got = caller.fetch(read);
             assert_eq!(got.bytes.unwrap(), first, "{held:?}");
         }
     }

@@ -4,40 +4,85 @@
 
 use firstfetch_engine::*;
 use firstfetch_model::caller::{Route, Shape, MAX_STABLE};
-use firstfetch_model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
+use firstfetch_model::script::{
+    Attempt, Script, Step, Transfer, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 const MAX_LEN: usize = if cfg!(miri) { 1200 } else { MAX_STABLE };
+const MAX_PARTS: usize = if cfg!(miri) { 20 } else { 300 };
 const MAX_STEPS: usize = if cfg!(miri) { 60 } else { 200 };
+
+/// How many bytes a quick step reads before it gives up.
+fn patience() -> impl Strategy<Value = usize> {
+    prop_oneof![12 => Just(usize::MAX), 1 => 0..12usize, 1 => 0..400usize]
+}
+
+fn addr() -> impl Strategy<Value = usize> {
+    prop_oneof![0..200usize, 0..PAGE_SIZE + 200, 0..SPACE]
+}
+
+fn stable() -> impl Strategy<Value = Shape> {
+    prop_oneof![
+        (0..PAGE_SIZE).prop_map(Shape::Stable),
+        Just(Shape::StableAfter)
+    ]
+}
+
+fn transfer() -> impl Strategy<Value = Transfer> {
+    let len = || prop_oneof![8 => 0..12usize, 1 => 0..400usize];
+    // Parts at a fixed distance, which may be none: then one is repeated.
+    let spaced = (0..SPACE, 0..MAX_PARTS, 0..12usize, -20..20isize).prop_map(
+        |(first, count, len, stride)| {
+            let addr = move |at: usize| first.saturating_add_signed(at as isize * stride);
+            (0..count).map(|at| (addr(at), len)).collect()
+        },
+    );
+    let parts = prop_oneof![
+        2 => prop::collection::vec((addr(), len()), 0..6),
+        2 => prop::collection::vec((0..SPACE, len()), 0..12),
+        1 => spaced,
+    ];
+    let chunk = prop_oneof![8..300usize, Just(PAGE_SIZE)];
+    let shape = prop_oneof![Just(Shape::Copy), stable()];
+    (parts, chunk, shape, patience()).prop_map(|(parts, chunk, shape, patience)| Transfer {
+        parts,
+        chunk,
+        shape,
+        patience,
+    })
+}
 
 fn attempt() -> impl Strategy<Value = Attempt> {
     let shape = prop_oneof![
         6 => Just(Shape::Copy),
-        2 => (0..PAGE_SIZE).prop_map(Shape::Stable),
+        2 => stable(),
         3 => select(&WIDTHS[..]).prop_map(Shape::Word),
         3 => select(&[Shape::String, Shape::Length, Shape::Zeroes][..]),
     ];
     (
-        proptest::option::weighted(0.8, prop_oneof![0..200usize, 0..PAGE_SIZE + 200, 0..SPACE]),
+        proptest::option::weighted(0.8, addr()),
         prop_oneof![20 => 0..12usize, 4 => 0..400usize, 1 => 0..MAX_LEN],
         shape,
         prop_oneof![Just(Intent::Argument), select(&INTENTS[..])],
         select(&[0, 0, 0, 0, 1][..]),
         any::<bool>(),
-        prop_oneof![Just(u8::MAX), any::<u8>()],
+        proptest::bool::weighted(0.8),
+        patience(),
     )
         .prop_map(
-            |(addr, len, shape, intent, origin, atomic, routes)| Attempt {
+            |(addr, len, shape, intent, origin, atomic, quick, patience)| Attempt {
                 addr,
                 len,
                 shape,
                 intent,
                 origin,
                 atomic,
-                routes,
+                quick,
+                patience,
             },
         )
 }
@@ -48,10 +93,9 @@ fn step() -> impl Strategy<Value = Step> {
         8 => attempt().prop_map(|attempt| Step::Read(Attempt {
             addr: None,
             intent: Intent::Payload(BULK_SIZE),
-            // Not the first route, or it would seldom begin an operation with a stream.
-            routes: attempt.routes & !1,
             ..attempt
         })),
+        4 => transfer().prop_map(Step::Gather),
         5 => (0..SPACE, 1..2 * PAGE_SIZE).prop_map(|(start, len)| Step::Write(start, len)),
         3 => (0..200usize).prop_map(|start| Step::Write(start, 1)),
         2 => (0..SPACE, 0..2 * PAGE_SIZE).prop_map(|(start, len)| Step::Output(start, len)),
@@ -72,9 +116,22 @@ fn script() -> impl Strategy<Value = Script> {
         0..5usize,
         select(&[BULK_SIZE, u64::MAX][..]),
         proptest::bool::weighted(0.2),
+        proptest::bool::weighted(0.9),
+        select(&[MIN_BUFFER_SIZE, 2 * MIN_BUFFER_SIZE][..]),
     )
         .prop_map(
-            |(enforce, tree_threshold, max_bytes, pages, bulk_size, monitored)| Rules {
+            |(
+                enforce,
+                tree_threshold,
+                max_bytes,
+                pages,
+                bulk_size,
+                monitored,
+                quick,
+                buffer_size,
+            )| Rules {
+                quick,
+                buffer_size,
                 enforce,
                 tree_threshold,
                 max_bytes,
@@ -86,15 +143,19 @@ fn script() -> impl Strategy<Value = Script> {
         );
     (
         rules,
-        select(&[MIN_BUFFER_SIZE, 2 * MIN_BUFFER_SIZE][..]),
+        any::<Option<[bool; 3]>>(),
+        select(&[MIN_HEAD_SIZE, MIN_HEAD_SIZE, PAGE_SIZE][..]),
         any::<[bool; 2]>(),
+        proptest::bool::weighted(0.1),
         select(&NEEDS[..]),
         prop::collection::vec(step(), 1..MAX_STEPS),
     )
         .prop_map(
-            |(rules, buffer_size, [racing, secret], least_need, steps)| Script {
+            |(rules, stale, head_size, [racing, secret], refuses_pins, least_need, steps)| Script {
                 rules,
-                buffer_size,
+                stale,
+                head_size,
+                refuses_pins,
                 racing,
                 secret,
                 failures: 0,
@@ -123,18 +184,33 @@ proptest! {
         firstfetch_model::run(&script);
     }
 
-    /// Most system calls are like this, and never get past notes.
+    /// Most system calls are like this, and never get past the log.
     #[test]
     fn keeps_them_in_short_operations(mut script in script(), length in 2..12usize) {
         for (at, step) in script.steps.iter_mut().enumerate() {
             match step {
                 _ if at % length == 0 => *step = Step::End { told: at % 3 == 0 },
                 Step::Read(read) if at % length != length - 1 => {
-                    (read.origin, read.routes) = (0, u8::MAX);
+                    (read.origin, read.quick) = (0, true);
                 }
                 _ => {}
             }
         }
+        firstfetch_model::run(&script);
+    }
+
+    /// No monitor closes the log, and most reads fit in it, so it fills up and is spilled.
+    #[test]
+    fn keeps_them_in_long_quick_operations(mut script in script(), failures: Option<u64>) {
+        (script.rules.quick, script.rules.monitored) = (true, false);
+        (script.stale, script.failures) = (None, failures.unwrap_or(0));
+        script.steps.retain_mut(|step| match step {
+            Step::Read(read) => {
+                (read.origin, read.quick, read.len) = (0, true, read.len % 40);
+                !read.intent.is_monitor()
+            }
+            _ => !matches!(step, Step::Audit),
+        });
         firstfetch_model::run(&script);
     }
 
@@ -186,16 +262,7 @@ fn scripts_reach_every_route_and_every_refusal() {
         events.extend(tally.events);
     }
     use Route::*;
-    for route in [
-        BeginWith,
-        BeginStream,
-        Note,
-        Slot,
-        Repeat,
-        Payload,
-        StreamOn,
-        Fetch,
-    ] {
+    for route in [Append, Gap, Repeat, Gather, Fetch] {
         assert!(routes.contains(&route), "{route:?}");
     }
     let read_back = |it: &DoubleFetch| it.change == Change::ReadBack;

@@ -5,13 +5,15 @@
 use std::collections::BTreeMap;
 
 use firstfetch_engine::*;
-use firstfetch_model::caller::{Caller, Read, Route};
+use firstfetch_model::caller::{Caller, Read};
 use proptest::prelude::*;
 
 const SIZE: usize = 40 * PAGE_SIZE;
 const RULES: Rules = Rules {
     enforce: true,
+    quick: true,
     tree_threshold: 8,
+    buffer_size: MIN_HEAD_SIZE,
     max_bytes: 64 << 20,
     pin_limit: 0,
     bulk_size: 1,
@@ -20,7 +22,7 @@ const RULES: Rules = Rules {
 };
 
 fn caller_with(rules: Rules) -> Caller {
-    let caller = Caller::new(rules, 2 * MIN_BUFFER_SIZE, SIZE);
+    let caller = Caller::new(rules, MIN_HEAD_SIZE, SIZE);
     caller.books().reentrant = true;
     caller
 }
@@ -30,7 +32,7 @@ fn fetch(caller: &mut Caller, addr: usize, len: usize, intent: Intent) -> Vec<u8
         intent,
         ..Read::copy(addr, len)
     };
-    let got = caller.read(Route::Fetch, read).unwrap();
+    let got = caller.fetch(read);
     assert_eq!(got.outcome.status, Status::Done);
     got.bytes.unwrap()
 }
@@ -40,8 +42,7 @@ fn write(caller: &mut Caller, addr: usize, len: usize, known: bool) -> Vec<u8> {
     caller.output(addr, len);
     let bytes = caller.user.bytes[addr..addr + len].to_vec();
     let source = |at: usize, room: &mut [u8]| room.copy_from_slice(&bytes[at..at + room.len()]);
-    let Caller { session, user, .. } = caller;
-    session.keep_result(user, (UserAddr(addr), len), known.then_some(source));
+    (caller.session).keep_result((UserAddr(addr), len), known.then_some(source));
     bytes
 }
 
@@ -65,7 +66,7 @@ fn show(caller: &mut Caller, addr: usize, len: usize) -> (Vec<u8>, Shown) {
 }
 
 fn holds(caller: &mut Caller, addr: usize, len: usize) -> bool {
-    caller.session.holds(&caller.user, UserAddr(addr), len)
+    caller.session.holds(UserAddr(addr), len)
 }
 
 proptest! {
@@ -93,7 +94,7 @@ proptest! {
                 4 => caller.user.change(span),
                 5 => assert_eq!(holds(&mut caller, addr, len), inputs.range(span).count() != 0),
                 6 if len < 100 => {
-                    caller.session.begin();
+                    caller.session.end(false);
                     (inputs, outputs) = Default::default();
                 }
                 _ => {
@@ -131,7 +132,7 @@ fn the_calls_own_output_is_no_change() {
 fn a_string_ends_within_an_output() {
     let mut caller = caller_with(RULES);
     let source = |at: usize, room: &mut [u8]| room.copy_from_slice(&b"ab\0c"[at..at + room.len()]);
-    (caller.session).keep_result(&caller.user, (UserAddr(810), 4), Some(source));
+    (caller.session).keep_result((UserAddr(810), 4), Some(source));
     let (bytes, shown) = show_until(&mut caller, 800, 100, Until::Zero);
     assert_eq!(
         (&bytes[10..], shown.outcome.status),

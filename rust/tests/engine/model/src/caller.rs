@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Plays the kernel: makes one read by one of a session's methods, and says what it got.
-//!
-//! It knows nothing of the order in which those may be called. There is none to know.
+//! Plays the kernel: gives a read its destination, has the session serve it, and says what it got.
 
 use std::cell::{RefCell, RefMut};
 use std::ptr::NonNull;
@@ -34,7 +32,10 @@ pub enum Shape {
     Copy,
     /// A copy to this offset in a page that can be pinned.
     Stable(usize),
-    Word(Width),
+    /// A copy to just after the last stable one, if those pages have room.
+    StableAfter,
+    /// A word of this many bytes.
+    Word(usize),
     String,
     /// A string that is only measured.
     Length,
@@ -61,6 +62,28 @@ impl Read {
         }
     }
 
+    /// A copy of payload that is a transfer of its own.
+    pub fn payload(addr: usize, len: usize, shape: Shape) -> Self {
+        Self {
+            shape,
+            intent: Intent::Payload(len as u64),
+            ..Self::copy(addr, len)
+        }
+    }
+
+    /// What is left after the first `len` bytes.
+    pub fn after(self, len: usize) -> Self {
+        Self {
+            addr: self.addr + len,
+            len: self.len - len,
+            shape: match self.shape {
+                Shape::Stable(_) => Shape::StableAfter,
+                shape => shape,
+            },
+            ..self
+        }
+    }
+
     pub fn until(&self) -> Until {
         match self.shape {
             Shape::String | Shape::Length => Until::Zero,
@@ -78,28 +101,55 @@ impl Read {
     }
 }
 
-/// One of the session's methods.
+/// How a read was served.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Route {
-    BeginWith,
-    BeginStream,
-    Note,
-    Slot,
+    /// It was appended at the first try.
+    Append,
+    /// It was appended once a search had found its gap.
+    Gap,
+    /// A search served it.
     Repeat,
-    Payload,
-    /// Not a method: more of the last stream.
-    StreamOn,
+    Gather,
     Fetch,
 }
 
-/// What a read came to.
+/// What a read came to. If the quick step made only the start of it, the status is a fault.
 #[derive(Debug)]
 pub struct Got {
+    pub route: Route,
     pub outcome: Outcome,
     /// What was delivered, unless the read has no destination.
     pub bytes: Option<Vec<u8>>,
-    /// The read was for this many bytes, which is fewer than asked if a string's slot was short.
-    pub wanted: usize,
+}
+
+/// A destination that can be offered more than once. It lasts for one [`Caller::with_dest`].
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    start: *mut u8,
+    len: usize,
+    stable: bool,
+}
+
+impl Room {
+    pub(crate) fn nowhere(len: usize) -> Self {
+        Self {
+            start: std::ptr::null_mut(),
+            len,
+            stable: false,
+        }
+    }
+
+    pub(crate) fn dest(&self) -> Dest<'_> {
+        // SAFETY: There is room. Stable pages are left alone until `unstage` or `drop`.
+        unsafe { Dest::new(self.start, self.len, self.stable) }
+    }
+
+    pub(crate) fn store(&self, at: usize, bytes: &[u8]) {
+        assert!(!self.start.is_null() && at + bytes.len() <= self.len);
+        // SAFETY: The bytes lie within the room.
+        unsafe { (self.start.add(at)).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    }
 }
 
 #[repr(align(4096))]
@@ -110,26 +160,50 @@ struct Pages {
 pub struct Caller {
     pub session: Session<TestMemory>,
     pub user: User,
+    pub rules: Rules,
+    /// The session has other rules until its next fetch.
+    has_stale_rules: bool,
+    /// How often the quick step was not enough.
+    pub fetches: usize,
+    /// How many extents the quick step has said that it started.
+    pub new_extents: usize,
     books: Rc<RefCell<Books>>,
-    /// The limit of the stream that is open, if there is one.
-    pub stream: Option<UserAddr>,
-    /// The stable destinations of this operation.
+    /// The stable destinations so far.
     staged: Vec<NonNull<Pages>>,
+    /// How much of the last of those is used.
+    staged_to: usize,
 }
 
 impl Caller {
-    pub fn new(rules: Rules, buffer_size: usize, user_size: usize) -> Self {
+    pub fn new(rules: Rules, head_size: usize, user_size: usize) -> Self {
         let memory = TestMemory::default();
         let books = memory.0.clone();
-        let session = Session::new(memory, buffer_size, &KEY, rules, ()).unwrap();
+        let session = Session::new(memory, head_size, &KEY, rules, ()).unwrap();
         books.borrow_mut().asked.clear();
         Self {
             session,
             user: User::new(user_size),
+            rules,
+            has_stale_rules: false,
+            fetches: 0,
+            new_extents: 0,
             books,
-            stream: None,
             staged: Vec::new(),
+            staged_to: 0,
         }
+    }
+
+    /// Begins an operation whose first fetch is at `addr`.
+    pub fn begin_at(&mut self, addr: usize) {
+        if !self.session.begin_at(UserAddr(addr)) {
+            self.session.end(false);
+        }
+    }
+
+    /// Gives the session `stale` rules, as if they were left over. The next fetch brings the caller's.
+    pub fn leave_rules(&mut self, stale: Rules) {
+        self.session.set_rules(stale);
+        self.has_stale_rules = true;
     }
 
     pub fn books(&self) -> RefMut<'_, Books> {
@@ -142,15 +216,13 @@ impl Caller {
     }
 
     pub fn summary(&mut self) -> Summary<'_, TestMemory> {
-        self.stream = None;
-        self.session.summary(&self.user)
+        self.session.summary(&mut self.user)
     }
 
     /// Writes other values over `len` bytes, as the operation's own output.
     pub fn output(&mut self, addr: usize, len: usize) {
-        self.stream = None;
         self.user.change(addr..addr + len);
-        self.session.wrote(&self.user, UserAddr(addr), len);
+        self.session.wrote(&mut self.user, UserAddr(addr), len);
     }
 
     /// How many stable destinations there have been.
@@ -168,183 +240,99 @@ impl Caller {
         unsafe { start.write_bytes(POISON, size_of::<Pages>()) };
     }
 
-    /// Makes a read by `route`, unless that declines or is not for such reads.
-    pub fn read(&mut self, route: Route, read: Read) -> Option<Got> {
-        let open = self.stream.take();
-        match route {
-            Route::Fetch => self.fetch(read),
-            _ if read.origin != 0 || read.purpose() == Purpose::Monitor => None,
-            Route::BeginWith | Route::Note | Route::Slot => self.fill_slot(route, read),
-            Route::Repeat => self.repeat(read),
-            _ => self.send(route, read, open),
+    /// Where the next `len` bytes go, if they are for a page that can be pinned.
+    fn stage(&mut self, shape: Shape, len: usize) -> Option<*mut u8> {
+        let fits = !self.staged.is_empty() && self.staged_to + len < size_of::<Pages>();
+        let (offset, is_new) = match shape {
+            Shape::Stable(offset) => (offset, true),
+            Shape::StableAfter if fits => (self.staged_to, false),
+            Shape::StableAfter => (0, true),
+            _ => return None,
+        };
+        assert!(offset + len < size_of::<Pages>());
+        if is_new {
+            let _bytes = [POISON; size_of::<Pages>()];
+            (self.staged).push(NonNull::from(Box::leak(Box::new(Pages { _bytes }))));
         }
+        self.staged_to = offset;
+        Some(
+            self.staged
+                .last()?
+                .as_ptr()
+                .cast::<u8>()
+                .wrapping_add(offset),
+        )
     }
 
-    /// Has `deliver` read into a destination for `read`, and returns what arrived there.
-    fn with_dest(
+    /// Has `deliver` read into a destination of `len` bytes, and returns what arrived there.
+    pub(crate) fn with_dest(
         &mut self,
-        read: Read,
-        deliver: impl FnOnce(&mut Self, Dest<'_>) -> Outcome,
-    ) -> Got {
-        let mut room = vec![POISON; read.len + 1];
-        let (start, stable) = match read.shape {
-            Shape::Length | Shape::Zeroes => (std::ptr::null_mut(), false),
-            Shape::Stable(offset) => {
-                assert!(offset < PAGE_SIZE && read.len <= MAX_STABLE);
-                let _bytes = [POISON; size_of::<Pages>()];
-                let pages = NonNull::from(Box::leak(Box::new(Pages { _bytes })));
-                self.staged.push(pages);
-                (pages.as_ptr().cast::<u8>().wrapping_add(offset), true)
-            }
-            _ => (room.as_mut_ptr(), false),
+        shape: Shape,
+        len: usize,
+        deliver: impl FnOnce(&mut Self, Room) -> Option<(Route, Outcome)>,
+    ) -> Option<Got> {
+        let mut plain = vec![POISON; len + 1];
+        let staged = self.stage(shape, len);
+        let room = match shape {
+            Shape::Length | Shape::Zeroes => Room::nowhere(len),
+            _ => Room {
+                start: staged.unwrap_or(plain.as_mut_ptr()),
+                len,
+                stable: staged.is_some(),
+            },
         };
-        // SAFETY: There is room. Stable pages are left alone until `unstage` or `drop`.
-        let outcome = deliver(self, unsafe { Dest::new(start, read.len, stable) });
-        let bytes = (!start.is_null()).then(|| {
+        let served = deliver(self, room);
+        let done = served.map_or(0, |(_, outcome)| outcome.len);
+        self.staged_to += if room.stable { done } else { 0 };
+        if served.is_none() && self.user.deliverable == 0 {
+            // A step that declines because its destination has faulted may have written to it.
+            return None;
+        }
+        let bytes = (!room.start.is_null()).then(|| {
             // SAFETY: Either destination has one byte more than was asked for, all initialised.
             let (bytes, rest) =
-                unsafe { std::slice::from_raw_parts(start, read.len + 1) }.split_at(outcome.len);
+                unsafe { std::slice::from_raw_parts(room.start, len + 1) }.split_at(done);
             assert!(rest == vec![POISON; rest.len()], "delivered too much");
             bytes.to_vec()
         });
-        Got {
+        served.map(|(route, outcome)| Got {
+            route,
             outcome,
             bytes,
-            wanted: read.len,
-        }
+        })
     }
 
-    fn fetch(&mut self, read: Read) -> Option<Got> {
-        let sample =
-            matches!(read.shape, Shape::Word(_)).then(|| self.user.load(read.addr, read.len));
-        if sample
-            .as_ref()
-            .is_some_and(|sample| sample.len() < read.len)
-        {
-            return None;
+    /// The accessor of a word reads it first, and calls the session only if that worked.
+    pub(crate) fn sample(&mut self, read: Read) -> Option<Vec<u8>> {
+        let is_word = matches!(read.shape, Shape::Word(_));
+        let sample = is_word.then(|| self.user.load(read.addr, read.len))?;
+        assert_eq!(sample.len(), read.len);
+        Some(sample)
+    }
+
+    /// Makes a read without the quick step.
+    pub fn fetch(&mut self, read: Read) -> Got {
+        if std::mem::take(&mut self.has_stale_rules) {
+            self.session.set_rules(self.rules);
         }
-        Some(self.with_dest(read, |this, dest| {
+        self.fetches += 1;
+        let sample = self.sample(read);
+        let got = self.with_dest(read.shape, read.len, |this, room| {
             let fetch = Fetch {
                 addr: UserAddr(read.addr),
-                dest,
+                dest: room.dest(),
                 until: read.until(),
                 intent: read.intent,
                 origin: Origin(read.origin),
                 sample: sample.as_deref(),
             };
-            this.session.fetch(&mut this.user, fetch)
-        }))
-    }
-
-    fn fill_slot(&mut self, route: Route, read: Read) -> Option<Got> {
-        let addr = UserAddr(read.addr);
-        let miss = match read.shape {
-            Shape::Copy | Shape::Stable(_) => Miss::copy(addr, read.len, read.purpose()),
-            Shape::String | Shape::Length => Miss::string(addr, read.len),
-            Shape::Word(width) if (0..read.len).all(|at| self.user.is_readable(read.addr + at)) => {
-                Miss::word(addr, width)
-            }
-            _ => return None,
-        };
-        let slot = match route {
-            Route::BeginWith => self.session.begin_with(miss),
-            Route::Note => self.session.note(miss).ok(),
-            _ => self.session.slot(&self.user, miss),
-        }?;
-        let wanted = slot.room();
-        let mut bytes = self.user.load(read.addr, wanted);
-        let mut outcome = reached(bytes.len(), wanted);
-        if let Some(nul) = bytes
-            .iter()
-            .position(|&byte| byte == 0 && read.until() == Until::Zero)
-        {
-            bytes.truncate(nul + 1);
-            (outcome.len, outcome.status) = (nul + 1, Status::Found);
-        }
-        match read.shape {
-            Shape::Word(_) => slot.fill_word(
-                bytes
-                    .iter()
-                    .rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-            ),
-            _ if bytes.len().is_multiple_of(2) => slot.fill(&bytes),
-            // As the module's C does it.
-            _ => {
-                let (start, end) = slot.into_raw();
-                // SAFETY: The slot has room for these bytes, and the end moves past just them.
-                unsafe {
-                    start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-                    (*end).0 += bytes.len();
-                }
-            }
-        }
-        Some(Got {
-            outcome,
-            bytes: Some(bytes),
-            wanted,
-        })
-    }
-
-    fn repeat(&mut self, read: Read) -> Option<Got> {
-        let miss = Miss::copy(UserAddr(read.addr), read.len, read.purpose());
-        let held = (self.session.repeat(miss)).filter(|_| read.until() == Until::End)?;
-        if self.user.load(read.addr, read.len) != held.bytes {
-            // The fetch that follows is the one that counts.
-            self.user.reads.clear();
-            return None;
-        }
-        Some(Got {
-            outcome: Outcome {
-                doubled: held.doubled,
-                ..reached(read.len, read.len)
-            },
-            bytes: Some(held.bytes.to_vec()),
-            wanted: read.len,
-        })
-    }
-
-    fn send(&mut self, route: Route, read: Read, open: Option<UserAddr>) -> Option<Got> {
-        let addr = UserAddr(read.addr);
-        if !matches!(read.intent, Intent::Payload(size) if self.session.is_bulk(size)) {
-            return None;
-        }
-        let mut taken = false;
-        let got = self.with_dest(read, |this, dest| {
-            let start = dest.start().expect("payload has a destination").as_ptr();
-            let follows_on = read.addr == this.user.streamed_to;
-            this.stream = match route {
-                Route::BeginStream => this
-                    .session
-                    .begin_stream(addr, &dest)
-                    .map(|stream| stream.limit),
-                Route::StreamOn => {
-                    open.filter(|limit| follows_on && read.addr + read.len <= limit.0)
-                }
-                _ => match this.session.payload(&mut this.user, addr, dest) {
-                    Some(Payload::Pinned(len)) => {
-                        taken = true;
-                        return reached(len, read.len);
-                    }
-                    Some(Payload::Stream(stream)) => Some(stream.limit),
-                    None => None,
-                },
-            };
-            if this.stream.is_none() {
-                return reached(0, 0);
-            }
-            taken = true;
-            // SAFETY: It is the destination that was offered, which the session has let go of.
-            let len = this
-                .user
-                .read(addr, unsafe { Dest::new(start, read.len, false) });
-            this.user.streamed_to = read.addr + len;
-            reached(len, read.len)
+            Some((Route::Fetch, this.session.fetch(&mut this.user, fetch)))
         });
-        taken.then_some(got)
+        got.unwrap()
     }
 }
 
-fn reached(len: usize, wanted: usize) -> Outcome {
+pub(crate) fn reached(len: usize, wanted: usize) -> Outcome {
     Outcome {
         len,
         status: if len < wanted {

@@ -7,7 +7,9 @@
 
 pub mod caller;
 pub mod memory;
+pub mod quick;
 pub mod script;
+mod source;
 pub mod trial;
 pub mod user;
 
@@ -17,7 +19,8 @@ use std::ops::Range;
 use firstfetch_engine::*;
 
 use caller::{Caller, Got, Read, Route, Shape};
-use script::{Attempt, Script, Step, SPACE};
+use quick::parts_after;
+use script::{Attempt, Script, Step, Transfer, SPACE};
 
 /// What is known of a byte that has been fetched.
 struct Known {
@@ -32,16 +35,22 @@ struct Known {
     staged_in: Option<usize>,
     /// The operation has written over it since.
     written: bool,
+    /// A search has served it for another purpose, so the log may have it under both.
+    has_two_purposes: bool,
 }
 
 /// What is known of the operation.
 #[derive(Default)]
 struct Operation {
     known: BTreeMap<usize, Known>,
-    /// The session has been told that it has begun.
+    /// It has used the session.
     begun: bool,
+    /// The session was told that the one before it had ended.
+    follows_an_end: bool,
     has_digests: bool,
     refused: bool,
+    /// The refusal was for want of memory, which may have left some of the log unsorted.
+    ran_out: bool,
     /// Some read has seen a fetched byte of these pages with another value.
     changed_pages: Vec<usize>,
     /// The session only detects, and has let bytes pass unrecorded.
@@ -68,10 +77,11 @@ struct Checker<'a> {
 
 /// Panics where the engine breaks a rule.
 pub fn run(script: &Script) -> Tally {
-    let mut caller = Caller::new(script.rules, script.buffer_size, SPACE + 2 * PAGE_SIZE);
+    let mut caller = Caller::new(script.rules, script.head_size, SPACE + 2 * PAGE_SIZE);
     caller.user.racing = script.racing;
     caller.books().failures = script.failures;
     caller.books().least_need = script.least_need;
+    caller.books().refuses_pins = script.refuses_pins;
     caller.books().secret = script.secret;
     let mut checker = Checker {
         script,
@@ -103,6 +113,7 @@ impl Checker<'_> {
         self.caller.books().denied = None;
         match *step {
             Step::Read(ref attempt) => self.read(attempt),
+            Step::Gather(ref transfer) => self.gather(transfer),
             Step::Write(start, len) => self.caller.user.change(start..start + len),
             Step::Output(start, len) => self.output(start..start + len),
             Step::Unmap(start, len) => self.caller.user.hole = start..start + len,
@@ -114,9 +125,21 @@ impl Checker<'_> {
         self.tally.events.append(&mut self.caller.user.events);
     }
 
-    fn begin(&mut self) {
-        if !std::mem::replace(&mut self.operation.begun, true) {
-            self.caller.session.begin();
+    /// Only the quick step needs to be told of an operation that follows an `end`.
+    fn begin(&mut self, addr: usize, quick: bool) {
+        if std::mem::replace(&mut self.operation.begun, true) {
+            return;
+        }
+        if let Some([enforce, quick, monitored]) = self.script.stale {
+            self.caller.leave_rules(Rules {
+                enforce,
+                quick,
+                monitored,
+                ..self.script.rules
+            });
+        }
+        if quick || !self.operation.follows_an_end {
+            self.caller.begin_at(addr);
         }
     }
 
@@ -131,27 +154,31 @@ impl Checker<'_> {
             assert!(!borrowing(&self.caller));
             assert!(!self.script.secret || self.caller.books().is_wiped());
         }
-        self.caller.stream = None;
-        self.operation = Operation::default();
+        self.operation = Operation {
+            follows_an_end: told,
+            ..Operation::default()
+        };
     }
 
     fn reserve(&mut self) {
-        self.begin();
+        self.begin(0, false);
         self.caller.books().atomic = false;
         let Caller { session, user, .. } = &mut self.caller;
         let (was_well, ready) = (session.is_well(), session.reserve(user));
         if let Some(why) = self.refusal() {
             assert!(!was_well && self.is_short_of_memory(why));
-            self.operation.refused = true;
+            (self.operation.refused, self.operation.ran_out) = (true, true);
         }
         assert_eq!(ready, !self.operation.refused);
         assert_eq!(ready, self.caller.session.is_well());
     }
 
     fn output(&mut self, span: Range<usize>) {
-        self.begin();
+        self.begin(span.start, false);
         self.caller.output(span.start, span.len());
-        assert!(self.caller.user.events.is_empty() && self.caller.user.reads.is_empty());
+        let mut events = self.caller.user.events.iter();
+        assert!(events.all(|event| matches!(event, Event::TreeConversion)));
+        assert!(self.caller.user.reads.is_empty());
         let scarce = self.caller.books().denied.is_some() || self.caller.books().atomic;
         self.operation.may_blur_outputs |=
             scarce || self.operation.has_digests || self.is_near(self.script.rules.max_bytes / 4);
@@ -171,12 +198,22 @@ impl Checker<'_> {
     }
 
     fn audit(&mut self) {
-        self.begin();
+        self.begin(0, false);
+        let mut is_sorted = true;
+        if self.bytes_held() < self.operation.known.len() {
+            // A summary borrows nothing to sort the log, but even an empty fetch does.
+            self.caller.books().atomic = false;
+            self.fetch(Read::copy(0, 0));
+            is_sorted = !self.operation.ran_out;
+        }
+        let (held, known) = (self.bytes_held(), self.operation.known.len());
+        assert!(self.operation.has_gaps || held == known || held < known && !is_sorted);
+    }
+
+    fn bytes_held(&mut self) -> usize {
         let held = self.caller.summary();
         assert!(held.is_sound());
-        if !self.operation.has_gaps {
-            assert_eq!(held.lengths().sum::<usize>(), self.operation.known.len());
-        }
+        held.lengths().sum()
     }
 
     fn held(&self) -> usize {
@@ -192,7 +229,7 @@ impl Checker<'_> {
     }
 
     fn is_near(&self, budget: usize) -> bool {
-        self.held() + self.script.buffer_size.max(PAGE_SIZE) > budget
+        self.held() + self.script.rules.buffer_size.max(PAGE_SIZE) > budget
     }
 
     fn is_short_of_memory(&self, why: Refusal) -> bool {
@@ -216,36 +253,103 @@ impl Checker<'_> {
 
     fn read(&mut self, attempt: &Attempt) {
         let read = attempt.read(self.next_addr);
-        self.caller.books().atomic = attempt.atomic;
-        let asked = self.caller.books().asked.len();
-        let Some((route, got)) = attempt
-            .routes()
-            .find_map(|route| Some((route, self.offer(route, read)?)))
-        else {
+        let is_readable = |at| self.caller.user.is_readable(read.addr + at);
+        if matches!(read.shape, Shape::Word(_)) && !(0..read.len).all(is_readable) {
             return;
-        };
-        self.tally.routes.push(route);
-        self.next_addr = (read.addr + got.outcome.len) % SPACE;
-        assert!(read.intent != Intent::Tracer || self.caller.books().asked.len() == asked);
-
-        self.take_note_of_the_surroundings();
-        self.check_status(read, &got);
-        match route {
-            Route::Repeat => self.check_repeat(read, &got),
-            _ => self.check_events(read, &got),
         }
-        self.check_bytes(read, &got);
+        self.begin(read.addr, attempt.quick);
+        self.caller.books().atomic = attempt.atomic;
+        self.caller.user.patience = attempt.patience;
+        match attempt.quick {
+            true => self.serve(read),
+            false => self.fetch(read),
+        };
     }
 
-    fn offer(&mut self, route: Route, read: Read) -> Option<Got> {
-        if !matches!(route, Route::BeginWith | Route::BeginStream) {
-            self.begin();
-        } else if self.operation.begun {
-            return None;
+    /// As [`Caller::serve`], with a check after each part.
+    fn serve(&mut self, read: Read) -> Status {
+        let asked = self.caller.books().asked.len();
+        let got = self.caller.quick(read);
+        assert_eq!(self.caller.books().asked.len(), asked);
+        let Some(mut got) = got else {
+            return self.fetch(read);
+        };
+        let Outcome { len, status, .. } = got.outcome;
+        if status != Status::Fault {
+            self.check(read, &got);
+            return status;
         }
-        let got = self.caller.read(route, read);
-        self.operation.begun |= got.is_some();
-        got
+        got.outcome.status = Status::Done;
+        self.check(Read { len, ..read }, &got);
+        self.fetch(read.after(len))
+    }
+
+    fn fetch(&mut self, read: Read) -> Status {
+        let asked = self.caller.books().asked.len();
+        let got = self.caller.fetch(read);
+        assert!(read.intent != Intent::Tracer || self.caller.books().asked.len() == asked);
+        self.check(read, &got);
+        got.outcome.status
+    }
+
+    /// Sends all the parts. One that the quick step will not gather is served by itself.
+    fn gather(&mut self, transfer: &Transfer) {
+        self.begin(transfer.parts.first().map_or(0, |part| part.0), true);
+        self.caller.books().atomic = false;
+        self.caller.user.patience = transfer.patience;
+        let (mut parts, mut shape) = (transfer.parts.clone(), transfer.shape);
+        let piece = |addr, len, shape| Read {
+            intent: Intent::Payload(u64::MAX),
+            ..Read::payload(addr, len, shape)
+        };
+        while let Some(&(addr, first)) = parts.first() {
+            let left: usize = parts.iter().map(|part| part.1).sum();
+            let got = self.caller.gather(&parts, left.min(transfer.chunk), shape);
+            let (len, status) = match got {
+                Some(got) => {
+                    self.check_parts(&got, |addr, len| piece(addr, len, shape));
+                    (got.outcome.len, got.outcome.status)
+                }
+                None => {
+                    let len = first.min(transfer.chunk);
+                    (len, self.serve(piece(addr, len, shape)))
+                }
+            };
+            if status != Status::Done {
+                return;
+            }
+            parts = parts_after(&parts, len);
+            shape = piece(0, 0, shape).after(0).shape;
+        }
+    }
+
+    /// Checks each part of a gathered copy as a read of its own.
+    fn check_parts(&mut self, whole: &Got, piece: impl Fn(usize, usize) -> Read) {
+        let mut delivered = whole.bytes.iter().flatten().copied();
+        for (addr, seen) in std::mem::take(&mut self.caller.user.reads) {
+            let len = seen.len();
+            self.caller.user.reads.push((addr, seen));
+            let got = Got {
+                route: whole.route,
+                outcome: caller::reached(len, len),
+                bytes: Some(delivered.by_ref().take(len).collect()),
+            };
+            self.check(piece(addr, len), &got);
+        }
+    }
+
+    fn check(&mut self, read: Read, got: &Got) {
+        self.tally.routes.push(got.route);
+        self.next_addr = (read.addr + got.outcome.len) % SPACE;
+        self.take_note_of_the_surroundings();
+        self.check_status(read, got);
+        match got.route {
+            Route::Repeat => self.check_repeat(read, got),
+            _ => self.check_events(read, got),
+        }
+        self.check_bytes(read, got);
+        self.caller.user.reads.clear();
+        self.tally.events.append(&mut self.caller.user.events);
     }
 
     fn take_note_of_the_surroundings(&mut self) {
@@ -309,7 +413,7 @@ impl Checker<'_> {
         let shows_held = enforce && read.purpose() == Purpose::Monitor;
         let is_at_hand =
             |addr| user.is_readable(addr) || shows_held && self.operation.known.contains_key(&addr);
-        assert!(len <= got.wanted && (read.addr..end).all(is_at_hand));
+        assert!(len <= read.len && (read.addr..end).all(is_at_hand));
         if self.operation.refused {
             return assert_eq!((len, status, self.refusal()), (0, Status::Refused, None));
         }
@@ -326,10 +430,11 @@ impl Checker<'_> {
                 }
             );
             self.operation.refused = true;
+            self.operation.ran_out = matches!(why, Refusal::OverBudget | Refusal::NoMemory);
             return;
         }
         match status {
-            Status::Done => assert_eq!(len, got.wanted),
+            Status::Done => assert_eq!(len, read.len),
             Status::Found => assert!(read.until() != Until::End),
             Status::Fault => {
                 let page = end / PAGE_SIZE * PAGE_SIZE;
@@ -337,8 +442,9 @@ impl Checker<'_> {
                     && (page..page + PAGE_SIZE).any(|addr| !user.is_readable(addr));
                 let starved =
                     self.is_short_of_memory(Refusal::NoMemory) && self.caller.books().atomic;
+                // Even an empty fetch sorts the log, and so can want memory.
                 assert!(
-                    len < got.wanted
+                    (len < read.len || starved && read.len == 0)
                         && (!user.is_readable(end) || enforce && (unverifiable || starved))
                 );
             }
@@ -357,7 +463,10 @@ impl Checker<'_> {
     /// A repeat raises no event, so its caller must be told whether it is a double fetch.
     fn check_repeat(&self, read: Read, got: &Got) {
         let span = read.addr..read.addr + read.len;
-        assert_eq!(self.operation.known.range(span.clone()).count(), read.len);
+        let mut earlier = self.operation.known.range(span.clone());
+        if earlier.any(|(_, known)| known.has_two_purposes) && read.purpose() == Purpose::Payload {
+            return;
+        }
         let mut doubled = self.doubled(read, span);
         let doubled = doubled.any(|known| known.purpose != Purpose::Monitor);
         assert!(got.outcome.doubled == doubled || self.operation.has_gaps);
@@ -417,7 +526,9 @@ impl Checker<'_> {
                 false => Change::Changed,
             });
             match (overlap.change, changes.max().unwrap()) {
-                (Change::ReadBack, Change::Changed) => assert!(operation.may_blur_outputs),
+                (Change::ReadBack, Change::Changed) | (Change::Changed, Change::ReadBack) => {
+                    assert!(operation.may_blur_outputs)
+                }
                 (reported, right) => assert_eq!(reported, right),
             }
         }
@@ -443,7 +554,7 @@ impl Checker<'_> {
     fn check_bytes(&mut self, read: Read, got: &Got) {
         let bulk =
             matches!(read.intent, Intent::Payload(size) if size >= self.script.rules.bulk_size);
-        let stable = bulk && matches!(read.shape, Shape::Stable(_));
+        let stable = bulk && matches!(read.shape, Shape::Stable(_) | Shape::StableAfter);
         let staged_in = self.caller.stagings().checked_sub(1).filter(|_| stable);
         let may_be_digested = self.operation.has_digests && read.purpose() != Purpose::Monitor;
         for at in 0..got.outcome.len {
@@ -457,7 +568,9 @@ impl Checker<'_> {
                 may_be_digested,
                 staged_in,
                 written: false,
+                has_two_purposes: false,
             });
+            known.has_two_purposes |= got.route == Route::Repeat && known.purpose != read.purpose();
             let enforce = self.script.rules.enforce;
             let Some(byte) = got
                 .bytes

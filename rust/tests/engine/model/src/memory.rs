@@ -24,6 +24,8 @@ pub struct Books {
     pub failures: u64,
     /// Allocations that are needed less than this fail.
     pub least_need: Need,
+    /// No page can be pinned.
+    pub refuses_pins: bool,
     pub atomic: bool,
     pub reentrant: bool,
     /// Every buffer of data must have been wiped by the time it is freed.
@@ -41,6 +43,7 @@ impl Default for Books {
         Self {
             failures: 0,
             least_need: Need::Casual,
+            refuses_pins: false,
             atomic: false,
             reentrant: false,
             secret: false,
@@ -120,8 +123,11 @@ unsafe impl Memory for TestMemory {
 
     fn pin(&mut self, dest: &Dest<'_>) -> bool {
         let page = dest.stable_start().unwrap().as_ptr() as usize / PAGE_SIZE;
-        self.0.borrow_mut().pins.push(page);
-        true
+        let mut books = self.0.borrow_mut();
+        if !books.refuses_pins {
+            books.pins.push(page);
+        }
+        !books.refuses_pins
     }
 
     unsafe fn unpin(&mut self, byte: *const u8) {

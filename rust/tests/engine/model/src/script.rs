@@ -2,9 +2,9 @@
 
 //! What a run of the model does. The property tests and the fuzzer both make these.
 
-use firstfetch_engine::{Intent, Need, Rules, Width, PAGE_SIZE};
+use firstfetch_engine::{Intent, Need, Rules, PAGE_SIZE};
 
-use super::caller::{Read, Route, Shape};
+use super::caller::{Read, Shape};
 
 /// Reads start below this, unless they follow one another.
 pub const SPACE: usize = 12 * PAGE_SIZE;
@@ -13,7 +13,9 @@ pub const BULK_SIZE: u64 = 100;
 /// For tests that make their own steps. All payload is bulk, and one page can be pinned.
 pub const RULES: Rules = Rules {
     enforce: true,
+    quick: true,
     tree_threshold: 8,
+    buffer_size: PAGE_SIZE,
     max_bytes: 64 << 20,
     pin_limit: PAGE_SIZE,
     bulk_size: 1,
@@ -29,34 +31,28 @@ pub const INTENTS: [Intent; 5] = [
     Intent::Tracer,
 ];
 pub const NEEDS: [Need; 4] = [Need::Casual, Need::Spare, Need::Modest, Need::Essential];
-pub const WIDTHS: [Width; 4] = [Width::One, Width::Two, Width::Four, Width::Eight];
-
-/// The routes that a read can be offered to, before [`Route::Fetch`].
-const QUICK: [Route; 7] = [
-    Route::BeginWith,
-    Route::BeginStream,
-    Route::StreamOn,
-    Route::Payload,
-    Route::Note,
-    Route::Slot,
-    Route::Repeat,
-];
+pub const WIDTHS: [usize; 4] = [1, 2, 4, 8];
 
 #[derive(Clone, Debug)]
 pub struct Script {
     pub rules: Rules,
-    pub buffer_size: usize,
+    /// The `enforce`, `quick` and `monitored` that each operation has until its first fetch. Without
+    /// these, the session's rules are never set again.
+    pub stale: Option<[bool; 3]>,
+    pub head_size: usize,
     pub racing: bool,
     /// Every operation is wiped as it ends.
     pub secret: bool,
     pub failures: u64,
     pub least_need: Need,
+    pub refuses_pins: bool,
     pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Step {
     Read(Attempt),
+    Gather(Transfer),
     /// This part of user memory changes.
     Write(usize, usize),
     /// The operation itself writes to this part.
@@ -83,15 +79,30 @@ pub struct Attempt {
     pub intent: Intent,
     pub origin: u32,
     pub atomic: bool,
-    /// A bit for each of the quick routes to try.
-    pub routes: u8,
+    /// It is offered to the quick step first.
+    pub quick: bool,
+    /// That gives up after this many bytes.
+    pub patience: usize,
+}
+
+/// Bulk payload in several parts.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    /// The address and length of each.
+    pub parts: Vec<(usize, usize)>,
+    /// The most that one copy takes, which is not zero.
+    pub chunk: usize,
+    /// That of a copy.
+    pub shape: Shape,
+    /// A copy ends short after this many bytes.
+    pub patience: usize,
 }
 
 impl Attempt {
     /// As the kernel could ask for it: only a copy is payload, and only the kernel reads words.
     pub fn read(&self, next_addr: usize) -> Read {
         let (len, intent) = match (self.shape, self.intent) {
-            (Shape::Word(width), _) => (width as usize, Intent::Argument),
+            (Shape::Word(width), _) => (width, Intent::Argument),
             (Shape::String | Shape::Length | Shape::Zeroes, Intent::Payload(_)) => {
                 (self.len, Intent::Argument)
             }
@@ -104,13 +115,5 @@ impl Attempt {
             intent,
             origin: self.origin,
         }
-    }
-
-    pub fn routes(&self) -> impl Iterator<Item = Route> + '_ {
-        let chosen = QUICK
-            .into_iter()
-            .enumerate()
-            .filter(|(bit, _)| self.routes >> bit & 1 != 0);
-        chosen.map(|(_, route)| route).chain([Route::Fetch])
     }
 }

@@ -5,7 +5,7 @@
 
 use firstfetch_engine::*;
 
-use super::caller::{Caller, Route};
+use super::caller::Caller;
 use super::script::{Script, Step, SPACE};
 
 pub fn run(script: &Script) {
@@ -15,7 +15,7 @@ pub fn run(script: &Script) {
             monitored: false,
             ..script.rules
         };
-        let caller = Caller::new(rules, script.buffer_size, SPACE + 2 * PAGE_SIZE);
+        let caller = Caller::new(rules, script.head_size, SPACE + 2 * PAGE_SIZE);
         caller.books().least_need = script.least_need;
         caller
     });
@@ -36,7 +36,11 @@ fn take(caller: &mut Caller, step: &Step) -> Option<(Outcome, Option<Vec<u8>>)> 
     match *step {
         Step::Read(ref attempt) if !attempt.intent.is_monitor() => {
             caller.books().atomic = attempt.atomic;
-            let got = caller.read(Route::Fetch, attempt.read(0))?;
+            caller.user.patience = attempt.patience;
+            let got = match attempt.quick {
+                true => caller.serve(attempt.read(0)),
+                false => caller.fetch(attempt.read(0)),
+            };
             return Some((got.outcome, got.bytes));
         }
         Step::Write(start, len) => caller.user.change(start..start + len),

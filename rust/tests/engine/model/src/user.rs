@@ -28,7 +28,8 @@ pub struct User {
     pub racing: bool,
     /// Destinations fault once this many more bytes have been delivered from what is held.
     pub deliverable: usize,
-    pub streamed_to: usize,
+    /// A quick step gives up after this many bytes, although the next could be read.
+    pub patience: usize,
     pub events: Vec<Event>,
     pub rereads: Vec<Reread>,
     /// The address and bytes of each read since this was last cleared.
@@ -42,7 +43,7 @@ impl User {
             hole: 0..0,
             racing: false,
             deliverable: usize::MAX,
-            streamed_to: 0,
+            patience: usize::MAX,
             events: Vec::new(),
             rereads: Vec::new(),
             reads: Vec::new(),
@@ -74,6 +75,11 @@ impl User {
         bytes
     }
 
+    /// Reads up to `len` bytes, as a quick step would.
+    pub fn load_quickly(&mut self, addr: usize, len: usize) -> Vec<u8> {
+        self.load(addr, len.min(self.patience))
+    }
+
     /// What each read of `addr` saw.
     pub fn seen(&self, addr: usize) -> impl Iterator<Item = u8> + '_ {
         let reads = self.reads.iter();
@@ -103,10 +109,6 @@ unsafe impl Host for User {
 
     fn reread(&mut self, reread: Reread, _: &mut [u8]) {
         self.rereads.push(reread);
-    }
-
-    fn streamed_to(&self) -> UserAddr {
-        UserAddr(self.streamed_to)
     }
 
     fn notify(&mut self, event: Event) {
