@@ -63,6 +63,7 @@ impl<M: Memory> Cache<M> {
             Some(_) => self.list_parts::<true>(spans, dest.room()),
             None => self.list_parts::<false>(spans, dest.room()),
         };
+        (self.store.data).note_touched(size_of::<Part>().wrapping_mul(count));
         if len == 0 || self.log.is_closed() {
             return Err(Missed::Declined);
         }

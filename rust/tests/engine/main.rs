@@ -5,6 +5,7 @@
 
 mod batches;
 mod digests;
+mod gathers;
 mod hardware;
 mod properties;
 mod session;
