@@ -11,15 +11,17 @@ from ..model import Config, Row
 
 #: Sizes in bytes, or `PARTSxSIZE` for segments, messages, requests or arguments.
 _DATA = {
-    "pwrite": "1 64 256 512 1K 2K 3K 4095 4K 5K 16K 64K 1M",
-    "pwritev": "2x64 8x64 8x512 64x64 8x4K",
-    "pipe": "1 64 256 1K 3K 4095 4K 5K 16K 64K",
-    "writev": "2x64 8x256",
-    "unix": "64 256 1K 3K 4K 16K",
+    "pwrite": "1 64 255 256 512 1K 2K 3K 4095 4K 5K 16K 64K 1M",
+    "pwritev": "2x64 8x64 8x512 64x64 1024x64 8x4K",
+    "pwritev-scattered": "8x64 8x512 64x64 1024x64",
+    "pipe": "1 64 255 256 1K 3K 4095 4K 5K 16K 64K",
+    "writev": "2x64 8x256 64x64 1024x16",
+    "writev-scattered": "8x256 64x64 1024x16",
+    "unix": "64 255 256 1K 3K 4K 16K",
     "sendmsg": "1x64 2x64 8x512",
-    "tcp": "64 1K 3K 4K 16K",
-    "dgram": "64 1K 3K 4K 32K 60K",
-    "udp": "64 512 1472 3K 4K 32K 60K",
+    "tcp": "64 255 1K 3K 4K 16K",
+    "dgram": "64 255 1K 3K 4K 32K 60K",
+    "udp": "64 255 512 1472 3K 4K 32K 60K",
     "sendmmsg": "1x64 16x64 64x64 16x1K",
     "recvmsg": "64",
     "recvmmsg": "1x64 16x64 64x64",
@@ -29,17 +31,20 @@ _DATA = {
     "uring-send": "1x64 16x64 16x1K",
     "uring-readv": "1x64 16x64",
     "access": "8 100 1000",
-    "setxattr": "16 256 3K 32K",
+    "netlink": "64 255 1K 4K 32K",
     "msgsnd": "64 1K 4K 8K",
     "execve": "1x16 100x16 1000x16 100x1K",
     "af-alg": "64 1K 4K 16K 64K",
     "urandom": "64 4K 64K",
+    "setxattr": "16 256 3K 8K 32K",
+    "bpf-map": "64 4K 16K 64K",
+    "proc-mem": "64 4K 16K 64K",
 }
 #: Numbers of descriptors or requests.
-_COUNTS = {"uring-nop": "1 16", "poll": "1 8 64 512", "ppoll": "1"}
+_COUNTS = {"uring-nop": "1 16", "poll": "1 8 64 512", "ppoll": "1", "pselect": "1 64"}
 _FIXED = (
-    *("epoll-ctl", "nanosleep", "futex", "timerfd"),
-    *("setsockopt", "getsockopt", "ioctl", "sigprocmask"),
+    *("epoll-ctl", "nanosleep", "futex", "timerfd", "sched-setattr", "netlink-route"),
+    *("setsockopt", "setsockopt-rcvtimeo", "getsockopt", "ioctl", "sigprocmask"),
 )
 #: Calls that cannot be repeated before their effect is undone, or are long enough alone.
 _UNBATCHED = ("af-alg", "execve")

@@ -27,7 +27,7 @@ struct call {
 
 /* Each list ends with an entry that has no name. */
 extern const struct call transfer_calls[], message_calls[], aio_calls[], uring_calls[],
-	control_calls[], object_calls[], unmarked_calls[];
+	control_calls[], object_calls[], crypto_calls[], netlink_calls[], unmarked_calls[];
 
 /* A batch has @batch calls. Each has @count parts of @size bytes, which make @total. */
 extern size_t batch, count, size, total;
@@ -38,12 +38,14 @@ extern char *expected;
 extern char *scratch;
 
 void make_parts(void);
+void scatter_parts(void);
 void verify_parts(void);
 
 /* The two ends of a channel. A file is both. */
 extern int sender, receiver;
 extern struct sockaddr_in udp_address;
 
+void set_ends(int in, int out);
 void open_file(void);
 void open_pipe(void);
 void open_unix_stream(void);

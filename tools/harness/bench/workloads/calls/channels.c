@@ -40,7 +40,7 @@ void verify_file(void)
 }
 
 /* Nobody else serves either end, so a call that would wait must fail. */
-static void set_ends(int in, int out)
+void set_ends(int in, int out)
 {
 	receiver = in;
 	sender = out;

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/sched.h>
+#include <linux/sched/types.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -11,6 +13,8 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <time.h>
@@ -53,6 +57,28 @@ static void verify_poll(void)
 {
 	check(polled[count - 1].revents == POLLIN);
 	polled[count - 1].revents = 0;
+}
+
+static fd_set watched, ready;
+
+static void open_select(void)
+{
+	open_poll();
+	for (size_t i = 0; i < count; i++) {
+		check(polled[i].fd < FD_SETSIZE);
+		FD_SET(polled[i].fd, &watched);
+	}
+}
+
+/* The kernel overwrites the set, so a program must fill it before each call. */
+static void make_pselect(void)
+{
+	struct timespec timeout = { .tv_sec = 1 };
+	int last = polled[count - 1].fd;
+
+	ready = watched;
+	check(pselect(last + 1, &ready, NULL, NULL, &timeout, &signals) == 1);
+	check(FD_ISSET(last, &ready));
 }
 
 static struct epoll_event interest = { .events = EPOLLOUT };
@@ -141,6 +167,46 @@ static void change_option(void)
 	make_setsockopt();
 }
 
+static struct timeval receive_timeout;
+
+static void choose_timeout(void)
+{
+	receive_timeout.tv_sec++;
+}
+
+/* The kernel fetches an int, and then the structure that starts with it. */
+static void make_rcvtimeo(void)
+{
+	check(!setsockopt(sender, SOL_SOCKET, SO_RCVTIMEO, &receive_timeout,
+			  sizeof(receive_timeout)));
+}
+
+static void verify_timeout(void)
+{
+	struct timeval found;
+	socklen_t length = sizeof(found);
+
+	check(!getsockopt(sender, SOL_SOCKET, SO_RCVTIMEO, &found, &length));
+	check(found.tv_sec == receive_timeout.tv_sec);
+}
+
+/* The kernel fetches the size, and then the structure that starts with it. */
+static void make_sched_setattr(void)
+{
+	struct sched_attr attributes = {
+		.size = sizeof(attributes),
+		.sched_policy = SCHED_BATCH,
+		.sched_nice = option,
+	};
+
+	check(!syscall(SYS_sched_setattr, 0, &attributes, 0));
+}
+
+static void verify_nice(void)
+{
+	check(getpriority(PRIO_PROCESS, 0) == option);
+}
+
 static void make_ioctl(void)
 {
 	check(!ioctl(sender, FIONBIO, &option));
@@ -172,12 +238,15 @@ static void verify_signals(void)
 const struct call control_calls[] = {
 	{ "poll", open_poll, NULL, make_poll, verify_poll },
 	{ "ppoll", open_poll, NULL, make_ppoll, verify_poll },
+	{ "pselect", open_select, NULL, make_pselect, NULL },
 	{ "epoll-ctl", open_epoll, NULL, make_epoll_ctl, verify_epoll },
 	{ "nanosleep", open_nothing, NULL, make_nanosleep, NULL },
 	{ "futex", open_nothing, NULL, make_futex, NULL },
 	{ "timerfd", open_timer, NULL, make_settime, verify_timer },
 	{ "setsockopt", open_tcp, flip_option, make_setsockopt, make_getsockopt },
+	{ "setsockopt-rcvtimeo", open_tcp, choose_timeout, make_rcvtimeo, verify_timeout },
 	{ "getsockopt", open_tcp, change_option, make_getsockopt, NULL },
+	{ "sched-setattr", open_nothing, flip_option, make_sched_setattr, verify_nice },
 	{ "ioctl", open_pipe, flip_option, make_ioctl, verify_ioctl },
 	{ "sigprocmask", open_nothing, choose_signals, make_sigprocmask, verify_signals },
 	{ },

@@ -17,7 +17,7 @@ size_t batch, count, size, total;
 
 static const struct call *const lists[] = {
 	transfer_calls, message_calls, aio_calls, uring_calls,
-	control_calls, object_calls, unmarked_calls, NULL,
+	control_calls, object_calls, crypto_calls, netlink_calls, unmarked_calls, NULL,
 };
 
 static const struct call *find_call(const char *name)

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Calls that take a whole object from user memory: a path, a value, a message or arguments. */
+/* Calls that take a whole object from user memory: a path, a message or arguments. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/msg.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "calls.h"
 
 #define NAME_LENGTH 24
-#define ATTRIBUTE "user.bench"
 #define PROGRAM "/bench/arguments"
 
 static char *path;
@@ -32,18 +30,6 @@ static void open_path(void)
 static void make_access(void)
 {
 	check(!access(path, X_OK));
-}
-
-static void make_setxattr(void)
-{
-	check(!fsetxattr(sender, ATTRIBUTE, parts->iov_base, size, 0));
-}
-
-static void verify_attribute(void)
-{
-	check(fgetxattr(sender, ATTRIBUTE, scratch, size) == (ssize_t)size);
-	check(!memcmp(scratch, expected, size));
-	check(!fsetxattr(sender, ATTRIBUTE, "", 0, 0));
 }
 
 static struct msgbuf *sent, *received;
@@ -114,7 +100,6 @@ static void make_execve(void)
 
 const struct call object_calls[] = {
 	{ "access", open_path, NULL, make_access, NULL },
-	{ "setxattr", open_file, NULL, make_setxattr, verify_attribute },
 	{ "msgsnd", open_queue, NULL, make_msgsnd, drain_queue },
 	{ "execve", open_arguments, NULL, make_execve, NULL },
 	{ },

@@ -25,6 +25,32 @@ void make_parts(void)
 	}
 }
 
+/*
+ * Replaces the parts with a random half of twice as many blocks. They then have uneven gaps
+ * and no order, and the array that lists them lies in their midst. The seed is always the same.
+ */
+void scatter_parts(void)
+{
+	char **blocks = calloc(2 * count, sizeof(*blocks));
+
+	check(blocks);
+	for (size_t i = 0; i < 2 * count; i++) {
+		if (i == count)
+			parts = calloc(count, sizeof(*parts));
+		blocks[i] = malloc(size);
+		check(parts && blocks[i]);
+	}
+	srandom(1);
+	for (size_t i = 0; i < count; i++) {
+		size_t left = 2 * count - i, chosen = random() % left;
+
+		parts[i] = (struct iovec) { blocks[chosen], size };
+		blocks[chosen] = blocks[left - 1];
+		memcpy(parts[i].iov_base, expected + i * size, size);
+	}
+	free(blocks);
+}
+
 /* For calls that receive. Clears the parts, so that the next batch must fill them again. */
 void verify_parts(void)
 {

@@ -44,11 +44,25 @@ static void make_sendmsg(void)
 	check(sendmsg(sender, &message, 0) == (ssize_t)total);
 }
 
+static void open_scattered_file(void)
+{
+	scatter_parts();
+	open_file();
+}
+
+static void open_scattered_pipe(void)
+{
+	scatter_parts();
+	open_pipe();
+}
+
 const struct call transfer_calls[] = {
 	{ "pwrite", open_file, NULL, make_pwrite, verify_file },
 	{ "pwritev", open_file, NULL, make_pwritev, verify_file },
+	{ "pwritev-scattered", open_scattered_file, NULL, make_pwritev, verify_file },
 	{ "pipe", open_pipe, NULL, make_write, drain_channel },
 	{ "writev", open_pipe, NULL, make_writev, drain_channel },
+	{ "writev-scattered", open_scattered_pipe, NULL, make_writev, drain_channel },
 	{ "unix", open_unix_stream, NULL, make_send, drain_channel },
 	{ "sendmsg", open_unix_stream, NULL, make_sendmsg, drain_channel },
 	{ "dgram", open_unix_datagram, NULL, make_send, drain_channel },

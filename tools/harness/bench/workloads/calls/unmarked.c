@@ -1,81 +1,88 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Drivers whose data has no payload mark. AF_ALG only queues what it is sent, a
- * page at a time. /dev/urandom hashes it, in pieces of 64 bytes.
+ * Data that has no payload mark. An extended attribute and the value of a BPF map are
+ * fetched in one piece. /proc/self/mem fetches a page at a time, as many drivers do.
  */
 #include <fcntl.h>
-#include <linux/if_alg.h>
-#include <sys/socket.h>
+#include <linux/bpf.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "calls.h"
 
-#define BLOCK 16
+#define ATTRIBUTE "user.bench"
 
-/* The example for AES-128 in FIPS 197: byte i of its key is i, and of its input 0x11 * i. */
-static const unsigned char ciphertext[BLOCK] = {
-	0x69, 0xc4, 0xe0, 0xd8, 0x6a, 0x7b, 0x04, 0x30,
-	0xd8, 0xcd, 0xb7, 0x80, 0x70, 0xb4, 0xc5, 0x5a,
-};
-
-static void open_cipher(void)
+static void make_setxattr(void)
 {
-	struct sockaddr_alg address = {
-		.salg_family = AF_ALG,
-		.salg_type = "skcipher",
-		.salg_name = "ecb(aes)",
-	};
-	int cipher = socket(AF_ALG, SOCK_SEQPACKET, 0);
-	unsigned char key[BLOCK];
-
-	check(cipher >= 0);
-	check(size % BLOCK == 0);
-	for (size_t i = 0; i < BLOCK; i++)
-		key[i] = i;
-	for (size_t i = 0; i < size; i++) {
-		((char *)parts->iov_base)[i] = 0x11 * (i % BLOCK);
-		expected[i] = ciphertext[i % BLOCK];
-	}
-	check(!bind(cipher, (struct sockaddr *)&address, sizeof(address)));
-	check(!setsockopt(cipher, SOL_ALG, ALG_SET_KEY, key, sizeof(key)));
-	sender = accept(cipher, NULL, NULL);
-	check(sender >= 0);
-	receiver = sender;
+	check(!fsetxattr(sender, ATTRIBUTE, parts->iov_base, size, 0));
 }
 
-/* The read that follows does the encrypting, and must come before the next message. */
-static void make_encrypt(void)
+static void verify_attribute(void)
 {
-	static struct {
-		struct cmsghdr header;
-		int operation;
-	} control = {
-		{ CMSG_LEN(sizeof(int)), SOL_ALG, ALG_SET_OP },
-		ALG_OP_ENCRYPT,
-	};
-	struct msghdr message = {
-		.msg_iov = parts,
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-
-	check(sendmsg(sender, &message, MSG_DONTWAIT) == (ssize_t)size);
+	check(fgetxattr(sender, ATTRIBUTE, scratch, size) == (ssize_t)size);
+	check(!memcmp(scratch, expected, size));
+	check(!fsetxattr(sender, ATTRIBUTE, "", 0, 0));
 }
 
-static void open_urandom(void)
+static void open_map(void)
 {
-	sender = open("/dev/urandom", O_WRONLY);
+	union bpf_attr map = {
+		.map_type = BPF_MAP_TYPE_ARRAY,
+		.key_size = sizeof(uint32_t),
+		.value_size = size,
+		.max_entries = 1,
+	};
+
+	sender = syscall(SYS_bpf, BPF_MAP_CREATE, &map, offsetof(union bpf_attr, map_flags));
 	check(sender >= 0);
 }
 
-static void make_write(void)
+static void use_element(enum bpf_cmd command, void *value)
 {
-	check(write(sender, parts->iov_base, size) == (ssize_t)size);
+	static const uint32_t key;
+	static union bpf_attr element;
+
+	element.map_fd = sender;
+	element.key = (uintptr_t)&key;
+	element.value = (uintptr_t)value;
+	check(!syscall(SYS_bpf, command, &element,
+		       offsetof(union bpf_attr, flags) + sizeof(element.flags)));
+}
+
+static void make_update(void)
+{
+	use_element(BPF_MAP_UPDATE_ELEM, parts->iov_base);
+}
+
+static void verify_scratch(void)
+{
+	check(!memcmp(scratch, expected, size));
+	memset(scratch, 0, size);
+}
+
+static void verify_element(void)
+{
+	use_element(BPF_MAP_LOOKUP_ELEM, scratch);
+	verify_scratch();
+	use_element(BPF_MAP_UPDATE_ELEM, scratch);
+}
+
+static void open_memory(void)
+{
+	sender = open("/proc/self/mem", O_WRONLY);
+	check(sender >= 0);
+}
+
+static void make_memory_write(void)
+{
+	check(pwrite(sender, parts->iov_base, size, (uintptr_t)scratch) == (ssize_t)size);
 }
 
 const struct call unmarked_calls[] = {
-	{ "af-alg", open_cipher, NULL, make_encrypt, drain_channel },
-	{ "urandom", open_urandom, NULL, make_write, NULL },
+	{ "setxattr", open_file, NULL, make_setxattr, verify_attribute },
+	{ "bpf-map", open_map, NULL, make_update, verify_element },
+	{ "proc-mem", open_memory, NULL, make_memory_write, verify_scratch },
 	{ },
 };
