@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.bench import checks, docs, paths, results, rows, stats, tables, targets
+from harness.bench import call_limits, checks, docs, paths, results, rows, stats, tables, targets
 from harness.bench.model import Config, Method
 from harness.bench.results import Figure, Results, RowResult
 from harness.host import Error, probe
@@ -58,17 +58,30 @@ def test_a_percentile_is_the_top_of_its_bucket() -> None:
 
 def test_verdicts(run: Results) -> None:
     assert verdict(run, MEAN).value == pytest.approx(2)
-    assert verdict(run, MEAN).met
+    assert verdict(run, MEAN).met is False
     assert verdict(run, "A call that fetches nothing").value == 20
     assert verdict(run, "A call that fetches nothing").met is False
     assert verdict(run, "nginx").met is False
 
 
+def test_arm64_has_its_own_limit_for_the_mean(run: Results) -> None:
+    run.arch = "arm64"
+    assert (verdict(run, MEAN).limit, verdict(run, MEAN).met) == (2.5, True)
+
+
+def test_an_idle_thread_may_keep_a_page(run: Results) -> None:
+    put(run, "memory-idle-thread", Config.ENFORCING, 4096)
+    assert verdict(run, "Memory that an idle").met
+    put(run, "memory-idle-thread", Config.ENFORCING, 4097)
+    assert verdict(run, "Memory that an idle").met is False
+
+
 def test_the_worst_row_and_the_worst_order_are_named(run: Results) -> None:
     put(run, "bw-unix", Config.ENFORCING, 1300)
     put(run, "ranges-random-100000", Config.ENFORCING, 2040)
-    worst, growth = verdict(run, "Worst"), verdict(run, "Cost per fetch")
+    worst, growth = verdict(run, "Worst LMBench"), verdict(run, "Cost per fetch")
     assert (worst.where, worst.met) == ("bw-unix", False)
+    assert verdict(run, "Worst latency").met
     assert (growth.where, growth.value, growth.met) == ("random", 2, False)
 
 
@@ -82,6 +95,54 @@ def test_ordinary_calls_compare_with_the_hooked_kernel(run: Results) -> None:
     assert (worst.where, worst.value, worst.met) == ("call-pwrite-3K", pytest.approx(20), False)
     del run.rows["call-poll-8"]
     assert verdict(run, "Worst ordinary call").met is None
+
+
+def cost(run: Results, row_id: str, hooked: float, enforcing: float) -> None:
+    put(run, row_id, Config.HOOKED, hooked)
+    put(run, row_id, Config.ENFORCING, enforcing)
+
+
+@pytest.mark.parametrize(
+    ("hooked", "enforcing", "met"),
+    [(300, 360, True), (300, 361, False), (2000, 2299, True), (2000, 2301, False)],
+)
+def test_a_call_may_add_a_share_or_a_few_instructions(
+    run: Results, hooked: int, enforcing: int, met: bool
+) -> None:
+    cost(run, "call-ioctl", hooked, enforcing)
+    assert verdict(run, "Worst ordinary call").met is met
+    assert ("**" not in tables.TABLES["calls"][1](run)) is met
+
+
+def test_a_short_call_does_not_hide_a_longer_one_that_misses(run: Results) -> None:
+    cost(run, "call-ioctl", 100, 150)
+    cost(run, "call-pipe-1K", 1000, 1200)
+    worst = verdict(run, "Worst ordinary call")
+    assert (worst.where, worst.met) == ("call-pipe-1K", False)
+
+
+def test_only_an_execve_with_many_arguments_has_the_wider_limit(run: Results) -> None:
+    cost(run, "call-execve-1000x16", 1000, 1340)
+    assert verdict(run, "execve").met
+    assert verdict(run, "Worst ordinary call").met
+    cost(run, "call-execve-100x1K", 1000, 1360)
+    cost(run, "call-execve-1x16", 1000, 1200)
+    assert verdict(run, "execve").met is False
+    assert verdict(run, "Worst ordinary call").met is False
+
+
+@pytest.mark.parametrize(("per_kib", "beyond"), [(128, 25), (256, 5)])
+def test_bulk_data_may_add_a_copy_at_the_measured_rate(
+    run: Results, per_kib: int, beyond: int
+) -> None:
+    cost(run, "call-pwrite-3K", 1000 + 2 * per_kib, 1020 + 2 * per_kib)
+    cost(run, "call-setxattr-32K", 20480, 20480 + 9216)
+    bulk = verdict(run, "Unmarked bulk")
+    assert (bulk.where, bulk.value) == ("call-setxattr-32K", pytest.approx(beyond))
+    assert call_limits.allowance(run, "call-setxattr-32K") == 32 * per_kib + 2048
+    assert verdict(run, "Worst ordinary call").met
+    del run.rows["call-pwrite-1K"]
+    assert verdict(run, "Unmarked bulk").met is None
 
 
 def test_a_setting_compares_with_the_default_knobs_and_a_trial_with_stock(run: Results) -> None:
@@ -141,6 +202,7 @@ def test_thresholds_are_ranked_against_the_best_for_each_pattern(run: Results) -
 
 def test_results_survive_their_file(run: Results, tmp_path: Path) -> None:
     run.rows["null"].errors[Config.HOOKED] = 'it said "no"'
+    run.arch = "arm64"
     run.save(tmp_path / "r.json", [])
     assert results.load(tmp_path / "r.json") == run
 

@@ -17,7 +17,8 @@ between them.""",
     "calls": """
 The cost of one call, without its reader or reaper. A name ends in a size in bytes, a number of
 descriptors or requests, or both: `16x512` is 16 parts of 512 bytes. The overhead is against the
-hooked kernel without the module.""",
+hooked kernel without the module. "Allowed" is the most that the row's target lets the module add,
+and is bold where it adds more.""",
     "exempt": """
 `exempt_syscalls` names one call, which no row makes.""",
     "cgroup": """

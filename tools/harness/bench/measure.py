@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from harness import port
 from harness.booting.guest import Guest
 from harness.host import Error, cpu_count, say
 from harness.suites.suite import Result, Suite
@@ -36,7 +37,7 @@ class Run:
         self._lock = threading.Lock()
         self._done = 0
         self._total = 0
-        self.results = Results(method)
+        self.results = Results(method, arch=port.ARCH)
         for row in rows:
             self.results.rows[row.id] = RowResult(row.group, row.per, row.baseline, row.cell)
 

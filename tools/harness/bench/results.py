@@ -6,12 +6,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness import port
 from harness.host import Error
 
 from .model import Config, Method
 
 #: Raised whenever a reader of the previous format would misread the file.
 FORMAT = 1
+#: Fields of Results that the first files of this format lack.
+_LATER_FIELDS = ("arch",)
 
 #: The groups that are not compared with stock. The fixture loads only into the hooked kernel.
 _BASES = {
@@ -62,6 +65,8 @@ class Results:
     rows: dict[str, RowResult] = field(default_factory=dict)
     #: Nanoseconds per fetch of the engine alone, on the host.
     engine: dict[str, float] = field(default_factory=dict)
+    #: The guest's architecture. A file that names none is from x86-64.
+    arch: str = port.HOST_ARCH
 
     def group(self, name: str) -> dict[str, RowResult]:
         """The rows of one group."""
@@ -82,6 +87,12 @@ class Results:
         value = self.value(row_id, config)
         base = self.base(row_id) if value else None
         return value / base if value and base else None
+
+    def added(self, row_id: str) -> float | None:
+        """What a row costs when enforcing, less its base, if both were measured."""
+        value = self.value(row_id, Config.ENFORCING)
+        base = self.base(row_id) if value else None
+        return value - base if value and base else None
 
     def save(self, path: Path, verdicts: list[dict[str, Any]]) -> None:
         """Write the file with a row to a line, which keeps its diffs readable."""
@@ -118,6 +129,7 @@ def load(path: Path) -> Results:
         if data["format"] != FORMAT:
             raise Error(f"{path} has format {data['format']}; this tool reads {FORMAT}")
         rows = {row_id: _row(row) for row_id, row in data["rows"].items()}
-        return Results(Method(data["method"]), data["setting"], rows, data["engine"])
+        later = {name: data[name] for name in _LATER_FIELDS if name in data}
+        return Results(Method(data["method"]), data["setting"], rows, data["engine"], **later)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Error(f"{path} is not a results file: {error!r}") from error

@@ -4,6 +4,7 @@
 import re
 from collections.abc import Callable
 
+from .call_limits import allowance
 from .captions import CAPTIONS
 from .model import Config, Method
 from .results import Results, RowResult
@@ -35,6 +36,10 @@ def _number(value: float | None) -> str:
     if value is None:
         return ""
     return f"{value:,.1f}" if value < 100 else f"{value:,.0f}"
+
+
+def _difference(value: float | None) -> str:
+    return "" if value is None else f"{value:+z,.0f}"
 
 
 def _percent(value: float | None) -> str:
@@ -74,21 +79,35 @@ def _comparison(results: Results, group: str) -> str:
 
 def _change(results: Results, row_id: str) -> list[str]:
     """A row's base, its cost with the module, and their difference and ratio."""
-    base, value = results.base(row_id), results.value(row_id, Config.ENFORCING)
     return [
-        _number(base),
+        _number(results.base(row_id)),
         _cost(results, results.rows[row_id], Config.ENFORCING),
-        f"{value - base:+z,.0f}" if base and value else "",
+        _difference(results.added(row_id)),
         _overhead(results.ratio(row_id, Config.ENFORCING)),
     ]
 
 
+def _allowed(results: Results, row_id: str) -> str:
+    """The most that the module may add to a call. Wall time has no targets."""
+    counted = results.method is Method.INSTRUCTIONS
+    limit, added = allowance(results, row_id) if counted else None, results.added(row_id)
+    missed = limit is not None and added is not None and added > limit
+    return f"**{_difference(limit)}**" if missed else _difference(limit)
+
+
 def _calls(results: Results) -> str:
     lines = [
-        [row_id, _cost(results, row, Config.STOCK), *_change(results, row_id)]
+        [
+            row_id,
+            _cost(results, row, Config.STOCK),
+            *_change(results, row_id),
+            _allowed(results, row_id),
+        ]
         for row_id, row in results.group("calls").items()
     ]
-    return markdown(["Row", "Stock", "No module", "Enforcing", "Added", "Overhead"], lines)
+    return markdown(
+        ["Row", "Stock", "No module", "Enforcing", "Added", "Overhead", "Allowed"], lines
+    )
 
 
 def _turned(results: Results, group: str, base: str) -> str:
@@ -174,6 +193,7 @@ def _amount(value: float, unit: str) -> str:
         "%": _percent(value),
         "±%": _percent(value),
         "instructions": f"{value:+z.0f} instructions",
+        "bytes": f"{value:,.0f} bytes",
         "x": f"{value:.2f}x",
     }[unit]
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from . import call_limits
 from .model import Config, Method
 from .results import Results
 from .rows import calls, lockstep, settings
@@ -14,6 +15,8 @@ from .rows.sweeps import INDEX_PATTERNS, INDEX_RANGES, TREE_THRESHOLDS
 from .stats import mean_overhead
 
 GROUP_SIZES = {"latency": 25, "io": 4}
+_LATENCY_MEAN = 1.2
+_ARM64_LATENCY_MEAN = 2.5
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Verdict:
     name: str
     value: float | None
     limit: float
-    #: "%", "±%", "instructions" or "x".
+    #: "%", "±%", "instructions", "bytes" or "x".
     unit: str
     where: str = ""
 
@@ -60,9 +63,29 @@ def _worst(name: str, found: dict[str, float], limit: float, unit: str = "%") ->
     return Verdict(name, value, limit, unit, row_id)
 
 
-def _added(name: str, results: Results, row_id: str, limit: float) -> Verdict:
-    stock, enforcing = (results.value(row_id, c) for c in (Config.STOCK, Config.ENFORCING))
-    return Verdict(name, enforcing - stock if stock and enforcing else None, limit, "instructions")
+def _ordinary_calls(results: Results) -> Verdict:
+    """A call that adds only a few instructions meets the target, whatever their share."""
+    name = f"Worst ordinary call that adds over {call_limits.SLACK} instructions"
+    found = ratios(results, calls.ORDINARY, Config.ENFORCING)
+    added = {row_id: results.added(row_id) or 0 for row_id in found}
+    dear = {row_id: found[row_id] for row_id in found if added[row_id] > call_limits.SLACK}
+    if found and not dear:
+        return Verdict(
+            "Worst ordinary call", max(added.values()), call_limits.SLACK, "instructions"
+        )
+    return _worst(name, dear, call_limits.ORDINARY_PERCENT)
+
+
+def _beyond_a_copy(results: Results) -> dict[str, float]:
+    """The cost of unmarked bulk data, less one copy of its bytes, over that without the module."""
+    found = {}
+    for row_id in calls.UNMARKED_BULK:
+        base, value = (results.value(row_id, c) for c in (Config.HOOKED, Config.ENFORCING))
+        copy = call_limits.copy_cost(results, row_id)
+        if not base or not value or copy is None:
+            return {}
+        found[row_id] = (value - copy) / base
+    return found
 
 
 def _overhead(results: Results, row_id: str) -> float | None:
@@ -106,6 +129,9 @@ def verdicts(results: Results) -> list[Verdict]:
         return []
     on, control = Config.ENFORCING, Config.CONTROL
     lmbench = _whole(results, "latency", "io")
+    latency_mean = _ARM64_LATENCY_MEAN if results.arch == "arm64" else _LATENCY_MEAN
+    bulk = _beyond_a_copy(results)
+    idle_thread = results.value("memory-idle-thread", on)
 
     traced = ratios(results, settings.row_ids("tracers"), on)
     tracers = mean_overhead(list(traced.values())) if traced else None
@@ -119,19 +145,24 @@ def verdicts(results: Results) -> list[Verdict]:
         return _worst(name, {i.partition(":")[0]: ratio for i, ratio in found.items()}, limit)
 
     return [
-        mean("25 latency rows, geometric mean", "latency", on, 2.5),
+        mean("25 latency rows, geometric mean", "latency", on, latency_mean),
+        worst("Worst latency row", _whole(results, "latency"), 6),
         worst("Worst LMBench row", lmbench, 15),
-        _added("A call that fetches nothing", results, "null", 8),
-        _added("A call with one small fetch", results, "sig-install", 90),
+        Verdict("A call that fetches nothing", results.added("null"), 5, "instructions"),
+        Verdict("A call with one small fetch", results.added("sig-install"), 20, "instructions"),
         mean("4 I/O rows, geometric mean", "io", on, 1.5),
-        worst("nginx, Apache, Redis, per request", SERVERS, 1),
+        worst("nginx, Apache, Redis, per request", SERVERS, 0.6),
         worst("Pipelined Redis, per request", PIPELINED, 1),
+        Verdict("SQLite, per commit", _overhead(results, "sqlite"), 1, "%"),
         Verdict("Creating a thread", _overhead(results, "create-thread"), 3, "%"),
         mean("Hooked kernel without the module, latency mean", "latency", Config.HOOKED, 0.4),
-        worst("Worst ordinary call, against no module", [row.id for row in calls.rows()], 15),
-        worst("An exemption for another call, extra", settings.row_ids("exempt"), 3),
-        worst("An exemption for another cgroup, extra", settings.row_ids("cgroup"), 3),
-        worst("report=changed while nothing changes, extra", settings.row_ids("report"), 3),
+        _ordinary_calls(results),
+        worst("execve with many arguments", calls.MANY_ARGUMENTS, call_limits.ARGUMENTS_PERCENT),
+        _worst("Unmarked bulk data, beyond one more copy", bulk, call_limits.BULK_PERCENT),
+        Verdict("Memory that an idle thread keeps", idle_thread, 4096, "bytes"),
+        worst("An exemption for another call, extra", settings.row_ids("exempt"), 1),
+        worst("An exemption for another cgroup, extra", settings.row_ids("cgroup"), 1),
+        worst("report=changed while nothing changes, extra", settings.row_ids("report"), 1),
         worst("mode=detect with report=changed, servers", settings.row_ids("detect"), 5),
         Verdict("tracers=on with nothing attached, latency mean, extra", tracers, 1, "%"),
         worst("A compute-bound program in lockstep, extra", lockstep.COMPUTE, 5),

@@ -6,6 +6,8 @@ cannot be left out. A send over loopback also delivers to the receiving socket, 
 for its worker, and `execve` includes a vfork and the exit of a static program.
 """
 
+from typing import NamedTuple
+
 from .. import parsers, paths
 from ..model import Config, Row
 
@@ -48,6 +50,9 @@ _FIXED = (
 )
 #: Calls that cannot be repeated before their effect is undone, or are long enough alone.
 _UNBATCHED = ("af-alg", "execve")
+#: Calls whose data has no payload mark, and the bytes from which that data is bulk.
+_UNMARKED = ("setxattr", "bpf-map", "proc-mem")
+_BULK = 4 << 10
 
 #: A batch must fit in a pipe, a socket's buffer or a ring, since nobody reads meanwhile.
 _BATCH_CALLS = 16
@@ -56,12 +61,37 @@ _BATCH_BYTES = 32 << 10
 _UNITS = {"K": 1 << 10, "M": 1 << 20}
 
 
-def _row(name: str, call: str, parts: int = 1, size: int = 1) -> Row:
+class _Shape(NamedTuple):
+    call: str
+    parts: int = 1
+    size: int = 1
+
+
+def _data_shape(call: str, text: str) -> _Shape:
+    parts, _, size = text.rpartition("x")
+    return _Shape(call, int(parts or 1), int(size.rstrip("KM")) * _UNITS.get(size[-1], 1))
+
+
+_SHAPES = {
+    **{f"call-{c}-{s}": _data_shape(c, s) for c, shapes in _DATA.items() for s in shapes.split()},
+    **{f"call-{c}-{n}": _Shape(c, int(n)) for c, counts in _COUNTS.items() for n in counts.split()},
+    **{f"call-{call}": _Shape(call) for call in _FIXED},
+}
+
+#: The bytes in all the parts of each row.
+BYTES = {row_id: shape.parts * shape.size for row_id, shape in _SHAPES.items()}
+#: Each row comes under one of three targets.
+MANY_ARGUMENTS = [i for i, shape in _SHAPES.items() if shape.call == "execve" and shape.parts > 1]
+UNMARKED_BULK = [i for i, shape in _SHAPES.items() if shape.call in _UNMARKED and BYTES[i] >= _BULK]
+ORDINARY = [row_id for row_id in _SHAPES if row_id not in (*MANY_ARGUMENTS, *UNMARKED_BULK)]
+
+
+def _row(row_id: str, call: str, parts: int, size: int) -> Row:
     fitting = min(_BATCH_CALLS, _BATCH_PARTS // parts, _BATCH_BYTES // (parts * size))
     batch = 1 if call in _UNBATCHED else max(1, fitting)
     programs = ("call", "arguments") if call == "execve" else ("call",)
     return Row(
-        id=f"call-{name}",
+        id=row_id,
         group="calls",
         per="call",
         script=f"call {call} {batch} {parts} {size}",
@@ -74,16 +104,6 @@ def _row(name: str, call: str, parts: int = 1, size: int = 1) -> Row:
     )
 
 
-def _data_row(call: str, shape: str) -> Row:
-    parts, _, size = shape.rpartition("x")
-    unit = _UNITS.get(size[-1], 1)
-    return _row(f"{call}-{shape}", call, int(parts or 1), int(size.rstrip("KM")) * unit)
-
-
 def rows() -> list[Row]:
     """Calls that move data, then those that take an array, then those that take a structure."""
-    return [
-        *(_data_row(call, shape) for call, shapes in _DATA.items() for shape in shapes.split()),
-        *(_row(f"{call}-{n}", call, int(n)) for call, ns in _COUNTS.items() for n in ns.split()),
-        *(_row(call, call) for call in _FIXED),
-    ]
+    return [_row(row_id, *shape) for row_id, shape in _SHAPES.items()]

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -112,11 +113,15 @@ static long read_gauge(void)
 	return bytes;
 }
 
+/* A call that fetches twice can leave more behind than one that does not, so both are made. */
 static void *fetch_then_idle(void *barrier)
 {
+	struct timeval timeout = { .tv_sec = 1 };
+	int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
 	struct stat status;
 
 	check(!stat("/bench/workload", &status));
+	check(!setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)));
 	pthread_barrier_wait(barrier);
 	pause();
 	return NULL;
