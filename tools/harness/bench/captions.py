@@ -19,6 +19,10 @@ The cost of one call, without its reader or reaper. A name ends in a size in byt
 descriptors or requests, or both: `16x512` is 16 parts of 512 bytes. The overhead is against the
 hooked kernel without the module. "Allowed" is the most that the row's target lets the module add,
 and is bold where it adds more.""",
+    "events": """
+What the module adds to one call, and in brackets what the hooked kernel does without it. "Strings"
+are string instructions with a `rep` prefix. The last two columns are the distinct cache lines that
+the kernel executes, and that it reads or writes.""",
     "exempt": """
 `exempt_syscalls` names one call, which no row makes.""",
     "cgroup": """

@@ -5,9 +5,9 @@ import re
 
 from harness.host import Error
 
-from . import image, memory
+from . import events, image, memory
 from .model import Config, Method, Row
-from .results import Figure, Results
+from .results import Events, Figure, Results
 from .stats import summarise
 from .transcript import Block
 
@@ -50,11 +50,25 @@ def _check_idle(output: str) -> None:
             raise Error(f"the guest was idle for {idle} of {elapsed} ns")
 
 
+def _check_status(block: Block) -> None:
+    if block.status:
+        lines = block.output.splitlines()
+        said = [line for line in lines if not line.startswith(("counter:", "events:"))]
+        raise Error(f"exit status {block.status}: {' | '.join(said[-3:])}")
+
+
+def counted_events(row: Row, block: Block, config: Config) -> dict[str, Events]:
+    """The events of each row that this one repeats. Raises Error as figure() does."""
+    _check_status(block)
+    found = events.parse(block.output, row.events_of)
+    if config is Config.ENFORCING:
+        _check_counters(row, block.counters())
+    return found
+
+
 def figure(row: Row, block: Block, config: Config, method: Method) -> Figure:
     """The row's figure. Raises Error, with the reason, if there is no honest one."""
-    if block.status:
-        said = [line for line in block.output.splitlines() if not line.startswith("counter:")]
-        raise Error(f"exit status {block.status}: {' | '.join(said[-3:])}")
+    _check_status(block)
     samples = row.parse(block.output)
     if len(samples) != image.runs(row, method):
         raise Error(f"{len(samples)} of {image.runs(row, method)} runs printed a figure")

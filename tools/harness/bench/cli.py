@@ -10,7 +10,7 @@ from harness.building import kernel, toolchain
 from harness.paths import ROOT
 from harness.setup import qemu
 
-from . import engine, paths, programs, publish, results, rows, targets
+from . import engine, events, paths, programs, publish, qemu_plugin, results, rows, targets
 from .measure import Run
 from .model import Config, Method, Row
 from .store import Store
@@ -80,13 +80,26 @@ def _setting(method: Method) -> dict[str, str]:
     }
 
 
+def _with_events(chosen: list[Row]) -> tuple[list[Row], str | None]:
+    """The rows with the one that counts events, or without it and with QEMU's reason."""
+    if not (row := events.row(chosen)):
+        return chosen, None
+    qemu_plugin.build()
+    if refusal := qemu_plugin.refusal():
+        host.say(f"events will not be counted, since QEMU cannot load the plugin: {refusal}")
+        return chosen, refusal
+    return [*chosen, row], None
+
+
 def _measure(args: argparse.Namespace, method: Method, chosen: list[Row]) -> results.Results:
     counted = method is Method.INSTRUCTIONS
     configs = [config for config in args.kernels if any(config in row.configs for row in chosen)]
     if chosen and not configs:
         raise host.Error("none of these rows runs on these kernels")
     setting = _setting(method)
+    chosen, refusal = _with_events(chosen) if counted else (chosen, None)
     run = Run(chosen, method, Store(paths.SAVED, _emulator()) if counted else None)
+    run.results.plugin_refusal = refusal
     if chosen:
         host.say("counting instructions under emulation" if counted else "measuring wall time")
         for name in sorted({config.kernel for config in configs}):

@@ -10,7 +10,10 @@ from .tables import TABLES, report
 
 _MARKED = re.compile(r"(<!-- bench:([\w-]+) -->\n).*?(<!-- /bench -->)", re.DOTALL)
 #: A whole run has no failures, and one by an earlier version has none of the others.
-_OPTIONAL = ("failures", "calls", "exempt", "cgroup", "report", "detect", "tracers", "lockstep")
+_OPTIONAL = (
+    *("failures", "calls", "events", "exempt", "cgroup"),
+    *("report", "detect", "tracers", "lockstep"),
+)
 _PREFACE = """\
 `make bench-docs` writes this page from [performance.json](performance.json), which holds every
 sample. [performance.md](performance.md) has the summary, and [benchmarks.md](benchmarks.md) says

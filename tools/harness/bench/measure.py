@@ -14,7 +14,7 @@ from harness.booting.guest import Guest
 from harness.host import Error, cpu_count, say
 from harness.suites.suite import Result, Suite
 
-from . import checks, image, paths, transcript
+from . import checks, image, paths, qemu_plugin, transcript
 from .model import Config, Method, Row
 from .results import Results, RowResult
 from .store import Store
@@ -41,20 +41,27 @@ class Run:
         for row in rows:
             self.results.rows[row.id] = RowResult(row.group, row.per, row.baseline, row.cell)
 
+    def _enter(self, row: Row, config: Config, block: Block) -> str:
+        """Enter what a row measured, and return a summary of it."""
+        if row.events_of:
+            for row_id, events in checks.counted_events(row, block, config).items():
+                self.results.rows[row_id].events[config] = events
+            return f"of {len(row.events_of)} calls"
+        figure = checks.figure(row, block, config, self.results.method)
+        self.results.rows[row.id].figures[config] = figure
+        return f"{figure.value:,.1f} per {row.per}, spread {figure.spread:.2%}"
+
     def _record(self, row: Row, config: Config, booted: Block, block: Block) -> Result:
         """Check a row and enter it."""
         settings = booted.settings()
         self.results.setting["Kernel"] = settings["release"]
         if config is Config.ENFORCING:
             self.results.setting["Knobs"] = ", ".join(f"{k}={settings[k]}" for k in _KNOBS)
-        result = self.results.rows[row.id]
         try:
-            figure = checks.figure(row, block, config, self.results.method)
+            note = self._enter(row, config, block)
         except Error as error:
-            result.errors[config] = str(error)
+            self.results.rows[row.id].errors[config] = str(error)
             return Result(f"{config} {row.id}", failures=[str(error)], note=str(error))
-        result.figures[config] = figure
-        note = f"{figure.value:,.1f} per {row.per}, spread {figure.spread:.2%}"
         return Result(f"{config} {row.id}", passed=1, note=note)
 
     def _reuse(self, config: Config, *, fresh: bool) -> list[Row]:
@@ -78,6 +85,7 @@ class Run:
         say(f"{config}: booting for {len(rows)} rows")
         by_id = {row.id: row for row in rows}
         passed = []
+        plugin_output = paths.OUTPUT / f"{config}.events"
 
         def read(lines: Iterable[str]) -> Iterator[Result]:
             booted = None
@@ -85,17 +93,21 @@ class Run:
                 if booted is None:
                     checks.check_boot(booted := block, config)
                     continue
+                row = by_id[block.name]
+                whole = block.followed_by(plugin_output.read_text()) if row.events_of else block
                 with self._lock:
-                    result = self._record(by_id[block.name], config, booted, block)
+                    result = self._record(row, config, booted, whole)
                     self._done += 1
                     result = replace(result, note=f"[{self._done}/{self._total}] {result.note}")
                 if result.passed:
-                    passed.append((by_id[block.name], booted, block))
+                    passed.append((row, booted, whole))
                 yield result
 
         suite = Suite(paths.OUTPUT / f"{config}.log", report=sys.stderr)
         counted = self.results.method is Method.INSTRUCTIONS
         options = ["--icount" if counted else f"--cpus={min(cpu_count(), _MAX_CPUS)}"]
+        if any(row.events_of for row in rows):
+            options.append(qemu_plugin.vm_option(plugin_output))
         seconds = _BOOT_SECONDS + _ROW_SECONDS * len(rows)
         with tempfile.TemporaryDirectory(dir=paths.OUTPUT) as directory:
             image.write(archive := Path(directory) / "root.tar", config, rows, self.results.method)

@@ -69,5 +69,7 @@ class Row:
     parallel: bool = False
     #: Whether it runs under SCHED_BATCH, in which a wake-up never preempts.
     batch: bool = False
+    #: The rows whose events it has QEMU's plugin count. It then has no figure of its own.
+    events_of: tuple[str, ...] = ()
     #: Its place in the grid of a sweep: (line, column).
     cell: tuple[str, str] | None = None

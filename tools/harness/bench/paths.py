@@ -8,10 +8,12 @@ from harness.paths import BUILD, CACHE, GUEST_ROOT, ROOT
 
 GUEST = Path(__file__).with_name("guest")
 WORKLOADS = Path(__file__).with_name("workloads")
+PLUGIN_SOURCE = Path(__file__).with_name("plugin")
 ENGINE = ROOT / "rust/benches"
 PAGE = ROOT / "docs/performance.md"
 LONG_PAGE = ROOT / "docs/performance-results.md"
 OUTPUT = BUILD / "bench"
+PLUGIN = OUTPUT / "events.so"
 SAVED = CACHE / "bench"
 LMBENCH = (
     GUEST_ROOT / "usr/lib/lmbench/bin"

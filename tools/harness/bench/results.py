@@ -14,7 +14,7 @@ from .model import Config, Method
 #: Raised whenever a reader of the previous format would misread the file.
 FORMAT = 1
 #: Fields of Results that the first files of this format lack.
-_LATER_FIELDS = ("arch",)
+_LATER_FIELDS = ("arch", "plugin_refusal")
 
 #: The groups that are not compared with stock. The fixture loads only into the hooked kernel.
 _BASES = {
@@ -31,6 +31,18 @@ class Memory:
     mean: float
     p99: int
     peak: int
+
+
+@dataclass(frozen=True)
+class Events:
+    """What the kernel does in one call that a count of instructions does not show."""
+
+    stac: float
+    fences: float
+    returns: float
+    strings: float
+    code_lines: float
+    data_lines: float
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,7 @@ class RowResult:
     cell: tuple[str, str] | None = None
     figures: dict[Config, Figure] = field(default_factory=dict)
     errors: dict[Config, str] = field(default_factory=dict)
+    events: dict[Config, Events] = field(default_factory=dict)
 
 
 @dataclass
@@ -67,6 +80,8 @@ class Results:
     engine: dict[str, float] = field(default_factory=dict)
     #: The guest's architecture. A file that names none is from x86-64.
     arch: str = port.HOST_ARCH
+    #: What QEMU said, if it could not load the plugin that counts events.
+    plugin_refusal: str | None = None
 
     def group(self, name: str) -> dict[str, RowResult]:
         """The rows of one group."""
@@ -119,6 +134,7 @@ def _row(data: dict[str, Any]) -> RowResult:
         cell=data["cell"] and (data["cell"][0], data["cell"][1]),
         figures={Config(name): _figure(figure) for name, figure in data["figures"].items()},
         errors={Config(name): error for name, error in data["errors"].items()},
+        events={Config(name): Events(**each) for name, each in data.get("events", {}).items()},
     )
 
 

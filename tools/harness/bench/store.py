@@ -14,7 +14,7 @@ from pathlib import Path
 from harness import host
 from harness.paths import kernel_image
 
-from . import image
+from . import image, paths
 from .model import Config, Method, Row
 from .transcript import Block
 
@@ -40,6 +40,7 @@ class Store:
         """The hash of the row's inputs as they are now."""
         inputs = [kernel_image(config.kernel), *image.modules(config, [row])]
         inputs += image.files(row).values()
+        inputs += [paths.PLUGIN] if row.events_of else []
         parts = [config, self._emulator, image.row_script(row, Method.INSTRUCTIONS)]
         return host.digest(*parts, *map(_digest, inputs))
 

@@ -3,6 +3,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import astuple
 
 from .call_limits import allowance
 from .captions import CAPTIONS
@@ -108,6 +109,21 @@ def _calls(results: Results) -> str:
     return markdown(
         ["Row", "Stock", "No module", "Enforcing", "Added", "Overhead", "Allowed"], lines
     )
+
+
+def _events(results: Results) -> str:
+    if results.plugin_refusal:
+        return f"**Not counted.** QEMU cannot load the plugin: `{results.plugin_refusal}`"
+    lines = []
+    for row_id, row in results.group("calls").items():
+        without, enforcing = row.events.get(Config.HOOKED), row.events.get(Config.ENFORCING)
+        if without and enforcing:
+            pairs = zip(astuple(without), astuple(enforcing), strict=True)
+            lines.append(
+                [row_id, *(f"{_difference(new - old)} ({old:,.0f})" for old, new in pairs)]
+            )
+    header = ["Row", "STAC pairs", "Fences", "Returns", "Strings", "Code lines", "Data lines"]
+    return markdown(header, lines)
 
 
 def _turned(results: Results, group: str, base: str) -> str:
@@ -231,6 +247,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "system": ("Processes, files and memory", lambda r: _comparison(r, "system")),
     "servers": ("Programs", lambda r: _comparison(r, "servers")),
     "calls": ("Ordinary calls", _calls),
+    "events": ("What instruction counts hide", _events),
     "exempt": ("An exemption for another call", lambda r: _turned(r, "exempt", "Default knobs")),
     "cgroup": ("An exemption for another cgroup", lambda r: _turned(r, "cgroup", "Default knobs")),
     "report": ("report=changed", lambda r: _turned(r, "report", "Default knobs")),

@@ -14,6 +14,10 @@ class Block:
     output: str
     status: int
 
+    def followed_by(self, text: str) -> "Block":
+        """The same block, with lines that came by another way than the guest's output."""
+        return Block(self.name, f"{self.output}\n{text}", self.status)
+
     def counters(self) -> dict[str, int]:
         """How far each of the module's counters rose. Empty without the module."""
         rise: dict[str, int] = {}

@@ -15,7 +15,7 @@ $(O)/workload: $(SOURCES) workload.h $(wildcard $(FIXTURE)/*.h) Makefile
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) -pthread -o $@ $(SOURCES)
 
-$(O)/call: $(CALLS) workload.h calls/calls.h Makefile
+$(O)/call: $(CALLS) workload.h calls/calls.h ../plugin/marker.h Makefile
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) -o $@ $(CALLS)
 

@@ -5,10 +5,15 @@
  * The clock runs only around a batch of calls. Reading what they sent, reaping
  * their requests and checking their effect come between the batches, where they
  * cannot dilute the overhead.
+ *
+ * With EVENTS in the environment it prints nothing, and marks each call for the
+ * QEMU plugin instead.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "../../plugin/marker.h"
 #include "calls.h"
 
 #define BATCHES_PER_RUN 4
@@ -67,10 +72,44 @@ static double time_run(const struct call *call)
 	return sum / (batches * batch);
 }
 
+static void print_costs(const struct call *call)
+{
+	struct span span;
+
+	/* The first run warms up. */
+	time_run(call);
+	span = begin_span();
+	for (unsigned long runs = setting("RUNS"); runs; runs--)
+		printf("cost=%.5f\n", time_run(call));
+	print_span(span);
+}
+
+static void mark_batch(const struct call *call)
+{
+	if (call->prepare)
+		call->prepare();
+	for (size_t i = 0; i < batch; i++) {
+		mark(MARKER_BEGIN);
+		call->make();
+		mark(MARKER_END);
+	}
+	mark(MARKER_REPORT);
+	if (call->verify)
+		call->verify();
+}
+
+static void mark_calls(const struct call *call)
+{
+	mark(MARKER_WATCH);
+	/* This warms up, and lets the plugin start to watch. */
+	time_batch(call);
+	for (unsigned long runs = setting("RUNS"); runs; runs--)
+		mark_batch(call);
+}
+
 int main(int argc, char **argv)
 {
 	const struct call *call;
-	struct span span;
 
 	if (argc != 5)
 		errx(2, "usage: call NAME BATCH PARTS BYTES");
@@ -81,12 +120,9 @@ int main(int argc, char **argv)
 	check(!__builtin_mul_overflow(count, size, &total));
 	make_parts();
 	call->open();
-
-	/* The first run warms up. */
-	time_run(call);
-	span = begin_span();
-	for (unsigned long runs = setting("RUNS"); runs; runs--)
-		printf("cost=%.5f\n", time_run(call));
-	print_span(span);
+	if (getenv("EVENTS"))
+		mark_calls(call);
+	else
+		print_costs(call);
 	return 0;
 }
