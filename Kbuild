@@ -2,7 +2,7 @@
 
 obj-m := firstfetch.o
 
-c-sources := $(sort $(wildcard $(src)/module/sys/*.c $(src)/module/arch/$(SRCARCH)/*.c))
+c-sources := $(sort $(wildcard $(src)/module/sys/*/*.c $(src)/module/arch/$(SRCARCH)/*.c))
 
 # Fault injection, on a kernel that is configured for it. Packages pass PROVOKE=n.
 PROVOKE := $(CONFIG_FIRSTFETCH_PROVOKE)
@@ -22,7 +22,7 @@ export FF_VERSION := $(shell sed -n 's/^version = "\(.*\)"$$/\1/p' $(src)/Cargo.
 $(obj)/module/main.o: $(src)/Cargo.toml
 
 ccflags-y := -I$(src)/module/sys
-CFLAGS_module/sys/this_module.o := -DFF_VERSION='"$(FF_VERSION)"'
+CFLAGS_module/sys/loader/this_module.o := -DFF_VERSION='"$(FF_VERSION)"'
 
 # Our paths depend on what earlier calls left, which is noise to a fuzzer.
 KCOV_INSTRUMENT := n
@@ -30,5 +30,6 @@ KCOV_INSTRUMENT := n
 KMSAN_SANITIZE := n
 
 include $(src)/module/sys/bindings.mk
+include $(src)/module/arch/asm.mk
 include $(src)/module/arch/syscall_tables.mk
 -include $(src)/module/arch/$(SRCARCH)/flags.mk

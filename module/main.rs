@@ -36,7 +36,7 @@ use kernel::prelude::*;
 
 use control::Controls;
 use detector::Departures;
-use sys::provider::Provider;
+use sys::hook::provider::Provider;
 
 module! {
     type: Firstfetch,
@@ -45,7 +45,7 @@ module! {
     license: "GPL",
 }
 
-/// The fields are dropped in this order: no scope opens, and then the hooks go.
+/// The fields are dropped in this order: nothing is protected any more, and then the hooks go.
 struct Firstfetch {
     _controls: Controls,
     _provider: Provider,

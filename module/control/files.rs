@@ -10,8 +10,10 @@ use kernel::error::Result;
 use super::state;
 use crate::detector::{self, profile::Profile};
 use crate::settings::table::Knob;
-use crate::sys::counters::Counter;
-use crate::sys::{debugfs, sysfs, this_module};
+use crate::sys::fs::debugfs;
+use crate::sys::fs::sysfs;
+use crate::sys::loader::this_module;
+use crate::sys::report::counters::Counter;
 
 const DIRECTORY: &CStr = c"firstfetch";
 

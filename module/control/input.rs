@@ -10,9 +10,9 @@ use crate::arch::SYSCALL_NAMES;
 use crate::settings::error::{Expected, Invalid};
 use crate::settings::kind::Value;
 use crate::settings::table::Knob;
-use crate::sys::log::{pr_err, Escaped};
-use crate::sys::parameters::{self, Given};
-use crate::sys::sysfs;
+use crate::sys::fs::parameters::{self, Given};
+use crate::sys::fs::sysfs;
+use crate::sys::report::log::{pr_err, Escaped};
 
 parameters::declare!(PARAMETERS, Knob::C_NAMES, Knob::MODINFO);
 

@@ -13,7 +13,7 @@ mod values;
 
 use kernel::error::Result;
 
-use crate::sys::tracepoint::Watch;
+use crate::sys::report::tracepoint::Watch;
 use files::Files;
 use state::{Published, Tracepoint};
 

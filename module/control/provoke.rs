@@ -13,9 +13,9 @@ use crate::detector::provoke::{self, Choice, MAX_NAME};
 use crate::scope::provoked;
 use crate::settings::pairs::NamePairs;
 use crate::settings::words;
-use crate::sys::log::pr_err;
-use crate::sys::provoke::Process;
-use crate::sys::sysfs;
+use crate::sys::fs::sysfs;
+use crate::sys::hook::provoke::Process;
+use crate::sys::report::log::pr_err;
 
 const FORM: &str = "off, or seed=N and some of pid=N, task=NAME, module=NAME and, last, pair=A/B";
 

@@ -9,7 +9,8 @@ use crate::detector::{profile, Report};
 use crate::engine;
 use crate::scope::{self, Mode, Settings};
 use crate::settings::table::Knob;
-use crate::sys::{provider, this_module};
+use crate::sys::hook::provider;
+use crate::sys::loader::this_module;
 
 /// The settings of new scopes, given the knobs and whether the tracepoint is enabled.
 fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
@@ -30,7 +31,7 @@ fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
         tracers: knobs.is_on(Knob::Tracers),
         zero_copy: knobs.is_on(Knob::ZeroCopy),
         pin_threshold: knobs.number(Knob::PinThreshold),
-        // The default is one page, also where pages are larger than the engine's.
+        // A limit of one page is that, also where pages are larger than the engine's.
         pin_limit: match knobs.number(Knob::PinLimit) {
             limit @ engine::PAGE_SIZE.. => limit.max(kernel::page::PAGE_SIZE),
             limit => limit,

@@ -12,8 +12,9 @@ use crate::detector;
 use crate::scope::{self, Settings};
 use crate::settings::kind::Value;
 use crate::settings::table::Knob;
-use crate::sys::lock::MutexLocked;
-use crate::sys::{provider, tracepoint};
+use crate::sys::hook::provider;
+use crate::sys::report::tracepoint;
+use crate::sys::sync::lock::MutexLocked;
 
 struct State {
     values: Values,

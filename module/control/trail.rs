@@ -7,8 +7,9 @@
 use core::fmt::{self, Display, Formatter};
 
 use crate::settings::table::Knob;
-use crate::sys::log::{pr_notice, Escaped};
-use crate::sys::{audit, current};
+use crate::sys::process::current;
+use crate::sys::report::audit;
+use crate::sys::report::log::{pr_notice, Escaped};
 
 const RECORDED: [Knob; 4] = [
     Knob::Mode,

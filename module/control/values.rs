@@ -8,8 +8,8 @@ use crate::arch::SYSCALL_NAMES;
 use crate::settings::calls::SyscallSet;
 use crate::settings::kind::{Value, MAX_VALUE};
 use crate::settings::table::Knob;
-use crate::sys::sysfs;
-use crate::sys::text::Text;
+use crate::sys::fs::sysfs;
+use crate::sys::report::text::Text;
 
 const _: () = assert!(MAX_VALUE < sysfs::MAX_TEXT);
 

@@ -10,10 +10,10 @@ use kernel::prelude::*;
 
 use super::pairs::{self, Pair, Tally};
 use super::stack;
-use crate::sys::lock::MutexLocked;
-use crate::sys::log::Escaped;
-use crate::sys::modules::{self, BuildId, Leaving};
-use crate::sys::stack::{Frame, Symbol};
+use crate::sys::loader::modules::{self, BuildId, Leaving};
+use crate::sys::process::stack::{Frame, Symbol};
+use crate::sys::report::log::Escaped;
+use crate::sys::sync::lock::MutexLocked;
 
 #[derive(PartialEq, Eq)]
 #[allow(

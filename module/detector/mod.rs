@@ -16,8 +16,9 @@ mod tables;
 use kernel::error::Result;
 
 use crate::engine::Origin;
-use crate::sys::stack::Frame;
-use crate::sys::{self, tracepoint};
+use crate::sys;
+use crate::sys::process::stack::Frame;
+use crate::sys::report::tracepoint;
 use stack::Stack;
 
 pub(crate) use departed::Departures;
@@ -27,12 +28,12 @@ pub(crate) use tables::{Clear, Pairs, ReadBacks};
 
 /// Gets ready for [`origin`]. May sleep.
 pub(crate) fn prepare() -> Result {
-    sys::stack::prepare()
+    sys::process::stack::prepare()
 }
 
 /// Records the code that is fetching, for when the same bytes are fetched again.
 pub(crate) fn origin() -> Origin {
-    Origin(sys::stack::save())
+    Origin(sys::process::stack::save())
 }
 
 /// The call site of the fetch in progress. It needs no preparation, but is slow.

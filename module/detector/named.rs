@@ -4,9 +4,9 @@
 
 use core::fmt::Write;
 
-use crate::sys::stack::Symbol;
-use crate::sys::sysfs;
-use crate::sys::text::Text;
+use crate::sys::fs::sysfs;
+use crate::sys::process::stack::Symbol;
+use crate::sys::report::text::Text;
 
 /// What a sysfs file can show before its line feed.
 const MAX_TEXT: usize = sysfs::MAX_TEXT - 1;

@@ -6,9 +6,9 @@ use super::incident::Incident;
 use super::named::NamedPairs;
 use crate::engine::Change;
 use crate::settings::syscalls::Caller;
-use crate::sys::lock::SpinLocked;
-use crate::sys::ratelimit::REPORTS;
-use crate::sys::stack::{Frame, Symbol};
+use crate::sys::process::stack::{Frame, Symbol};
+use crate::sys::report::ratelimit::REPORTS;
+use crate::sys::sync::lock::SpinLocked;
 
 /// The kernel has few places that fetch twice: this is far more than it can show.
 pub(super) const CAPACITY: usize = 1024;

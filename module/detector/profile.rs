@@ -8,8 +8,8 @@ use core::fmt::{self, Display, Formatter};
 use kernel::prelude::{Result, Zeroable};
 
 use crate::settings::syscalls::{Caller, Syscall};
-use crate::sys::debugfs::{self, Lines};
-use crate::sys::zeroed::{OnDemand, Tally};
+use crate::sys::fs::debugfs::{self, Lines};
+use crate::sys::sync::zeroed::{OnDemand, Tally};
 
 /// Enough for any length below 8 GiB.
 const BUCKETS: usize = 34;

@@ -8,11 +8,12 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::named::NamedPairs;
 use super::stack::Stack;
 use crate::engine::Reread;
-use crate::sys::lock::SpinLocked;
-use crate::sys::provoke::{self, Process};
-use crate::sys::stack::{Frame, Symbol};
-use crate::sys::text::Text;
-use crate::sys::{current, log};
+use crate::sys::hook::provoke::{self, Process};
+use crate::sys::process::current;
+use crate::sys::process::stack::{Frame, Symbol};
+use crate::sys::report::log;
+use crate::sys::report::text::Text;
+use crate::sys::sync::lock::SpinLocked;
 
 /// The longest name of a module. A task's is shorter.
 pub(crate) const MAX_NAME: usize = 55;

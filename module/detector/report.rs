@@ -7,9 +7,9 @@ use core::fmt::{self, Display, Formatter};
 use super::incident::Incident;
 use super::stack::Stack;
 use crate::engine::Change;
-use crate::sys::current;
-use crate::sys::log::{self, Escaped};
-use crate::sys::stack::Frame;
+use crate::sys::process::current;
+use crate::sys::process::stack::Frame;
+use crate::sys::report::log::{self, Escaped};
 
 const RULE: &str = "==================================================================";
 

@@ -5,7 +5,7 @@
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use crate::engine::Origin;
-use crate::sys::stack::{Frame, Trace};
+use crate::sys::process::stack::{Frame, Trace};
 
 /// Functions that only read on their caller's behalf, without leading
 /// underscores. A trailing `*` stands for any ending.

@@ -6,7 +6,7 @@ use core::ffi::CStr;
 
 use super::departed::{self, Row};
 use super::pairs::{self, Tally};
-use crate::sys::debugfs::{self, Lines};
+use crate::sys::fs::debugfs::{self, Lines};
 
 /// The `pairs` file.
 pub(crate) struct Pairs;

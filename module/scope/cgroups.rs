@@ -5,15 +5,14 @@
 //! They are known by path, because the settings are loaded before any service has its cgroup, and
 //! a service gets a new one each time it starts.
 
-use core::cell::Cell;
 use core::fmt::Write;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::sys::cgroup::{self, Cgroup};
-use crate::sys::log::{pr_notice, Escaped};
-use crate::sys::rcu::{self, Swapped};
-use crate::sys::sysfs::MAX_TEXT;
-use crate::sys::text::Text;
+use crate::sys::fs::sysfs::MAX_TEXT;
+use crate::sys::process::cgroup::Cgroup;
+use crate::sys::report::log::{pr_notice, Escaped};
+use crate::sys::report::text::Text;
+use crate::sys::sync::rcu::{self, Swapped};
 
 /// As `/a,/b/c`.
 static PATHS: Swapped<Text<[u8; MAX_TEXT]>> =
@@ -34,29 +33,13 @@ pub(crate) fn exempt(list: &str) {
     }
 }
 
-/// Whether the current task is exempt. `cleared` remembers a cgroup that the list does not name.
-#[inline(always)]
-pub(super) fn is_exempt(cleared: Option<&Cell<Option<cgroup::Id>>>) -> bool {
-    let id = cgroup::current_id();
-    if cleared.is_some_and(|cleared| cleared.get() == id) {
-        return false;
-    }
-    let verdict = look_up();
-    // The task may have been moved meanwhile.
-    if let (None, Some(cleared), true) = (verdict, cleared, cgroup::current_id() == id) {
-        cleared.set(id);
-    }
-    verdict == Some(true)
-}
-
-/// `None` unless the list names the task's cgroup or an ancestor. Owners can change, so any other
-/// answer holds only for the moment.
+/// Whether the current task is exempt.
 #[inline(never)]
-fn look_up() -> Option<bool> {
+pub(super) fn is_exempt() -> bool {
     rcu::read(|lock| {
         let cgroup = Cgroup::current(lock);
         let paths = PATHS.get(lock).as_bytes().split(|&byte| byte == b',');
-        paths.filter_map(|path| judge(&cgroup, path)).max()
+        paths.filter_map(|path| judge(&cgroup, path)).max() == Some(true)
     })
 }
 

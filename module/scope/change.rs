@@ -4,15 +4,16 @@
 
 use core::fmt::Display;
 
-use super::ticket::Ticket;
 use crate::arch::SYSCALL_NAMES;
 use crate::detector;
-use crate::sys::cgroup::Cgroup;
-use crate::sys::counters::Counter;
-use crate::sys::log::pr_notice;
-use crate::sys::sessions::Session;
-use crate::sys::task::Task;
-use crate::sys::{current, ratelimit, rcu};
+use crate::sys::hook::sessions::Session;
+use crate::sys::hook::task::{Flags, Task};
+use crate::sys::process::cgroup::Cgroup;
+use crate::sys::process::current;
+use crate::sys::report::counters::Counter;
+use crate::sys::report::log::pr_notice;
+use crate::sys::report::ratelimit;
+use crate::sys::sync::rcu;
 
 /// Tells of a change that the kernel's own fetch has just found.
 #[cold]
@@ -30,10 +31,9 @@ pub(super) fn tell(task: Task<'_>) {
 pub(super) fn postpone(task: Task<'_>, session: &Session) {
     Counter::Changed.add(1);
     session.tag().owes_line.set(true);
-    Ticket::CLEANUP.set_in(task);
+    task.set(Flags::CLEANUP);
 }
 
-#[inline(always)]
 pub(super) fn tell_postponed(task: Task<'_>, session: &Session) {
     if session.tag().owes_line.take() && ratelimit::CHANGES.allows() {
         log(task, &"a monitor's read");

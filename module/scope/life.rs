@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A scope's life: whether it is protected, its start, and its end.
-//!
-//! A session's label remembers the ticket that the session was last set up for, in `begins`. The
-//! next scope with that very ticket needs none of this file: see [`quick`](super::quick).
+//! A scope's life beyond the quick step: looking up its settings, and its end.
 
-use core::sync::atomic::Ordering::Relaxed;
-
-use super::published::{self, Snapshot};
-use super::ticket::Ticket;
-use super::{cgroups, change};
+use super::policy::{Policy, Scope};
+use super::{budget, cgroups, change, published, screen};
 use crate::detector::profile;
-use crate::engine::Intent;
-use crate::sys::sessions::{Front, Session, Sessions};
-use crate::sys::task::Task;
-use crate::sys::user;
+use crate::engine::{Intent, MIN_HEAD_SIZE};
+use crate::sys::hook::sessions::{Lent, Session, Sessions};
+use crate::sys::hook::task::{Flags, Task, MAX_DEPTH};
+use crate::sys::hook::user::UserMemory;
 
 /// Why a fetch does not get to a session.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,172 +23,146 @@ pub(super) enum Denied {
     Forgotten,
 }
 
-/// Sees to it that the scope has started, and that its session is the front one.
-#[inline(always)]
-pub(super) fn enter(sessions: &mut Sessions<'_>, intent: Intent) -> Result<(), Denied> {
-    match started(sessions) {
-        Some(_) => Ok(()),
-        None => start(sessions, intent),
-    }
+/// The session of a scope that has fetched.
+#[inline]
+pub(super) fn used<'a>(sessions: &'a mut Sessions<'_>) -> Option<Lent<'a>> {
+    let flags = sessions.task().flags();
+    sessions.current().filter(|_| flags.has(Flags::USED))
 }
 
-/// The session of a scope that has started.
-#[inline(always)]
-pub(super) fn started<'a>(sessions: &'a mut Sessions<'_>) -> Option<Front<'a>> {
-    let ticket = Ticket::of(sessions.task());
-    sessions
-        .at(ticket.depth())
-        .filter(|_| ticket.has(Ticket::STARTED))
+/// The policy that the scope has settled on, if it has.
+#[inline]
+fn settled(sessions: &mut Sessions<'_>) -> Option<Policy> {
+    let flags = sessions.task().flags();
+    let session = sessions.current().filter(|_| flags.has(Flags::SETTLED))?;
+    Some(Policy(session.tag().policy.get()))
 }
 
-fn start(sessions: &mut Sessions<'_>, intent: Intent) -> Result<(), Denied> {
+/// That, or else the one that it would settle on.
+pub(super) fn policy(sessions: &mut Sessions<'_>) -> Policy {
+    settled(sessions).unwrap_or_else(published::policy)
+}
+
+/// Has the scope settle on its settings if it has not yet, and lends its session.
+#[inline]
+pub(super) fn enter<'a, 'hook>(
+    sessions: &'a mut Sessions<'hook>,
+    intent: Intent,
+) -> Result<(Scope<'hook>, Lent<'a>), Denied> {
+    let policy = settled(sessions).map_or_else(|| settle(sessions, intent), Ok)?;
     let task = sessions.task();
-    let ticket = Ticket::of(task);
-    let snapshot = Snapshot::of(ticket);
-    if ticket.has(Ticket::EXEMPT) {
+    Ok((
+        Scope { task, policy },
+        sessions.current().ok_or(Denied::NoMemory)?,
+    ))
+}
+
+#[inline(never)]
+fn settle(sessions: &mut Sessions<'_>, intent: Intent) -> Result<Policy, Denied> {
+    let (task, mut policy) = (sessions.task(), published::policy());
+    if task.flags().has(Flags::EXEMPT) {
         return Err(Denied::Exempt);
-    } else if ticket.has(Ticket::VOUCHED) {
+    } else if task.flags().has(Flags::VOUCHED) {
         return Err(Denied::Forgotten);
-    } else if ticket.is_too_deep() {
-        return Err(Denied::TooDeep);
-    }
-    let mut session = (sessions.at(ticket.depth())).filter(|session| is_set_up(session, ticket));
-    let cleared = session.as_ref().map(|session| &session.tag().cgroup);
-    if snapshot.exempts_calls() && is_exempt_call(task, snapshot, intent)
-        || snapshot.exempts_cgroups() && cgroups::is_exempt(cleared)
-    {
+    } else if policy.has(Policy::OFF) || is_exempt(task, intent) {
         // A monitor can come before dispatch, while the number may yet change. So what it finds
         // is not binding: the call's own first fetch asks again.
         if !intent.is_monitor() {
-            Ticket::EXEMPT.set_in(task);
+            task.set(Flags::EXEMPT);
         }
         return Err(Denied::Exempt);
+    } else if task.depth() == MAX_DEPTH {
+        return Err(Denied::TooDeep);
     }
-    match &mut session {
-        Some(session) => session.begin(),
-        None => set_up(sessions, ticket, intent)?,
-    }
-    Ticket::STARTED.set_in(task);
-    if ticket.has(Ticket::PROFILE) {
-        Ticket::CLEANUP.set_in(task);
-    }
+
     // A monitor comes before the call has its number.
-    if ticket.is_sparing() && (intent.is_monitor() || snapshot.screen.picks(task.nr())) {
-        Ticket::WATCH.set_in(task);
+    if policy.is_sparing() && (intent.is_monitor() || screen::picks(task.nr())) {
+        policy = policy | Policy::WATCH;
     }
-    Ok(())
+    let monitored = task.flags().has(Flags::TRACED);
+    if monitored {
+        policy = policy | Policy::HEARS_WRITES;
+    }
+    let rules = published::rules(policy, monitored);
+    if sessions.current().is_none() && intent != Intent::Tracer {
+        // Any fetches that the flag tells of went with the last unload.
+        task.clear(Flags::USED);
+        sessions.renew(MIN_HEAD_SIZE, rules, budget::grant);
+    }
+    let mut session = sessions.current().ok_or(Denied::NoMemory)?;
+    session.tag().policy.set(policy.0);
+    session.set_rules(rules);
+    if !task.flags().has(Flags::USED) {
+        session.end(false);
+    }
+    task.set(published::used_flags() | Flags::SETTLED);
+    if policy.has(Policy::PROFILE) {
+        task.set(Flags::CLEANUP);
+    }
+    Ok(policy)
 }
 
-fn is_exempt_call(task: Task<'_>, snapshot: &Snapshot, intent: Intent) -> bool {
+fn is_exempt(task: Task<'_>, intent: Intent) -> bool {
     let requested = || intent.is_monitor().then(|| task.requested_syscall())?;
-    (task.caller().0.or_else(requested)).is_some_and(|syscall| snapshot.exempts(syscall))
+    published::exempts_calls()
+        && (task.caller().0.or_else(requested)).is_some_and(published::exempts)
+        || published::exempts_cgroups() && cgroups::is_exempt()
 }
 
-fn is_set_up(session: &Session, ticket: Ticket) -> bool {
-    Ticket(session.tag().begins.load(Relaxed)).without(Ticket::SLOW | Ticket::SCREENED) == ticket
-}
-
-/// Gives the scope a session with its settings, and begins an operation in it.
-#[cold]
-fn set_up(sessions: &mut Sessions<'_>, ticket: Ticket, intent: Intent) -> Result<(), Denied> {
-    let snapshot = Snapshot::of(ticket);
-    if intent != Intent::Tracer {
-        provide(sessions, ticket);
-    }
-    let mut session = sessions.at(ticket.depth()).ok_or(Denied::NoMemory)?;
-    session.set_rules(snapshot.rules(ticket));
-
-    let label = session.tag();
-    let screened = snapshot.exempts_calls() || ticket.is_sparing();
-    let (begins, continues) = match (ticket.is_quiet(), screened) {
-        (false, _) => (ticket | Ticket::SLOW, Ticket::NEVER),
-        // A task can be moved to another cgroup at any time, so each scope has to look.
-        _ if snapshot.exempts_cgroups() => (ticket | Ticket::GROUPED, ticket | Ticket::STARTED),
-        (true, true) => (ticket | Ticket::SCREENED, ticket | Ticket::STARTED),
-        (true, false) => (ticket, ticket | Ticket::STARTED),
-    };
-    label.cgroup.set(None);
-    label.screen.set(snapshot.screen.marks());
-    label.continues.set(continues.0);
-    label.begins.store(begins.0, Relaxed);
-    if !published::is_current(ticket) || session.buffer_size() != snapshot.buffer_size() {
-        label.begins.store(Ticket::NEVER.0, Relaxed);
-    }
-    Ok(())
-}
-
-/// Gives a scope that has not started a session with buffers of the size now wanted, or leaves it
-/// with what it has if memory is short.
-fn provide(sessions: &mut Sessions<'_>, ticket: Ticket) {
-    let (snapshot, depth) = (Snapshot::of(ticket), ticket.depth());
-    let size = snapshot.buffer_size();
-    sessions.adopt_parked();
-    if sessions.at(depth).map(|session| session.buffer_size()) != Some(size) {
-        let unset = (Ticket::NEVER.0, snapshot.screen.marks());
-        sessions.renew(depth, size, snapshot.rules(ticket), unset);
-    }
-}
-
-/// As a scope opens, keeps it off the quick ways and allocates what a tracer's read could not.
+/// As a scope opens, keeps it from the quick step and allocates what a tracer's read could not.
+/// A tracer may be unable to borrow, so such a session keeps buffers of the full size.
 #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
 pub(crate) fn prepare_for_tracers(sessions: &mut Sessions<'_>) {
-    Ticket::MONITORED.set_in(sessions.task());
-    let ticket = Ticket::of(sessions.task());
-    if !ticket.is_too_deep() {
-        provide(sessions, ticket);
+    let (task, rules) = (sessions.task(), published::rules(published::policy(), true));
+    let size = rules.buffer_size.max(MIN_HEAD_SIZE);
+    task.set(Flags::TRACED);
+    let is_ready = sessions.current().is_some_and(|it| it.head_size() == size);
+    // A probe may have read already, on the way here.
+    if !is_ready && task.depth() < MAX_DEPTH && !task.flags().has(Flags::USED) {
+        sessions.renew(size, rules, budget::grant);
     }
 }
 
 /// Stops replaying from a pinned page.
+#[inline(never)]
 pub(crate) fn unstage(sessions: &mut Sessions<'_>, page: *const u8) {
-    if let Some(mut session) = started(sessions) {
+    if let Some(mut session) = used(sessions) {
         session.unstage(page);
     }
 }
 
-/// Has all that the scope holds, now or later, wiped as it ends.
-pub(crate) fn mark_secret(task: Task<'_>) {
-    (Ticket::SECRET | Ticket::CLEANUP).set_in(task);
-}
-
-#[inline(always)]
+#[inline]
 pub(crate) fn end(sessions: &mut Sessions<'_>) {
     let task = sessions.task();
-    let Some(mut session) = started(sessions) else {
-        return;
-    };
-    let ticket = Ticket::of(task);
-    if ticket.has(Ticket::PROFILE) {
-        add_to_profile(task, &mut session);
+    if let Some(mut session) = used(sessions) {
+        if task.flags().has(Flags::SETTLED) {
+            tell_of_end(task, &mut session);
+        }
+        session.end(task.flags().has(Flags::SECRET));
+    }
+}
+
+#[inline(never)]
+fn tell_of_end(task: Task<'_>, session: &mut Session) {
+    if Policy(session.tag().policy.get()).has(Policy::PROFILE) {
+        let held = session.summary(&mut UserMemory::new(task, |_| {}));
+        profile::record(
+            task.caller(),
+            held.lengths(),
+            held.bytes_used(),
+            held.double_fetches(),
+        );
     }
     #[cfg(provoke)]
     super::provoked::end(task);
-    change::tell_postponed(task, &session);
-    session.end(ticket.has(Ticket::SECRET));
+    change::tell_postponed(task, session);
 }
 
-/// Begins the next message of a batch. It runs under the settings of its call.
+/// Begins the next message of a batch. It runs under any settings that its call has settled on.
 #[inline(never)]
 pub(crate) fn next_message(sessions: &mut Sessions<'_>) {
-    let host = user::unheard(sessions.task());
-    if started(sessions).is_some_and(|mut session| !session.next_message(&host)) {
+    let is_settled = sessions.task().flags().has(Flags::SETTLED);
+    if used(sessions).is_some_and(|mut session| !is_settled || !session.next_message()) {
         end(sessions);
     }
-}
-
-#[cold]
-#[inline(never)]
-fn add_to_profile(task: Task<'_>, session: &mut Session) {
-    let held = session.summary(&user::unheard(task));
-    profile::record(
-        task.caller(),
-        held.lengths(),
-        held.bytes_used(),
-        held.double_fetches(),
-    );
-}
-
-pub(crate) fn exit(sessions: &mut Sessions<'_>) {
-    sessions.park();
-    while sessions.drop_front() {}
 }

@@ -4,77 +4,69 @@
 
 use super::change;
 use super::life::{self, Denied};
+use super::policy::Policy;
 use super::serve::{conclude, hear, watch_for_end};
-use super::ticket::Ticket;
 use crate::detector::Second;
-use crate::engine::{Fetch, Intent, Shown, Status, UserAddr};
-use crate::sys::counters::Counter;
-use crate::sys::sessions::Sessions;
-use crate::sys::user::{self, UserMemory};
-use crate::sys::written::Written;
+use crate::engine::{Intent, Origin, Shown, Status, UserAddr};
+use crate::sys::hook::read::{Answer, Read, Unread};
+use crate::sys::hook::sessions::Sessions;
+use crate::sys::hook::task::Flags;
+use crate::sys::hook::user::UserMemory;
+use crate::sys::hook::written::Written;
+use crate::sys::report::counters::Counter;
 
-/// Serves a monitor's read, as [`fetch`](super::fetch) does the kernel's. One that must be `bound`
-/// gets only what the call itself would, and any other sees the call's results too.
+/// Serves a monitor's read, as [`fetch`](super::fetch) does the kernel's.
 #[inline(never)]
-pub(crate) fn read(
-    sessions: &mut Sessions<'_>,
-    fetch: Fetch<'_>,
-    bound: bool,
-) -> Option<(usize, Status)> {
-    let task = sessions.task();
-    let enforces = !Ticket::of(task).has(Ticket::DETECT);
-    if bound && !enforces {
-        return None;
+pub(crate) fn read(sessions: &mut Sessions<'_>, read: Read<'_>) -> Answer {
+    let (enforces, intent) = (life::policy(sessions).enforces(), read.intent());
+    if read.is_bound() && !enforces {
+        return Unread::Bypass.into();
     }
-    let entered = life::enter(sessions, fetch.intent);
-    let Some(mut session) = entered.ok().and_then(|()| sessions.front()) else {
-        Counter::MonitorFailures.add(enforces.into());
-        return (enforces && entered != Err(Denied::Exempt)).then_some((0, Status::Refused));
+    let (scope, mut session) = match life::enter(sessions, intent) {
+        Ok(entered) => entered,
+        Err(denied) => {
+            Counter::MonitorFailures.add(enforces.into());
+            return match enforces && denied != Denied::Exempt {
+                true => Unread::Refused.into(),
+                false => Unread::Bypass.into(),
+            };
+        }
     };
-    let host = &mut UserMemory::new(task, |event| hear(task, Second::NONE, event));
-    let Shown { outcome, raw } = match bound {
-        true => Shown {
-            outcome: session.fetch(host, fetch),
-            raw: false,
-        },
-        false => session.show(host, fetch),
-    };
+    // The mode may have changed since the test above.
+    if read.is_bound() && !scope.policy.enforces() {
+        return Unread::Bypass.into();
+    } else if intent == Intent::Tracer {
+        scope.task.set(Flags::TRACED);
+    }
+    let host = &mut UserMemory::new(scope.task, |event| hear(scope, Second::NONE, event));
+    let (answer, Shown { outcome, raw }) = read.serve(&mut session, host, Origin::default());
     Counter::MonitorFailures.add((raw || outcome.status == Status::Refused).into());
     if outcome.changed {
-        change::postpone(task, &session);
+        change::postpone(scope.task, &session);
     }
-    conclude(task, &session, outcome);
-    Some((outcome.len, outcome.status))
+    conclude(scope.task, &session, outcome);
+    answer
 }
 
 /// Keeps what the scope has written, if tracers may look at it.
-#[inline(always)]
 pub(crate) fn keep_result(sessions: &mut Sessions<'_>, written: &Written<'_>) {
-    let ticket = Ticket::of(sessions.task());
-    if ticket.has(Ticket::TRACED) && !ticket.has(Ticket::DETECT) {
-        keep(sessions, written);
+    let policy = life::policy(sessions);
+    if !policy.has(Policy::TRACERS) || !policy.enforces() {
+        return;
     }
-}
-
-#[inline(never)]
-fn keep(sessions: &mut Sessions<'_>, written: &Written<'_>) {
-    let task = sessions.task();
-    let entered = life::enter(sessions, Intent::Tracer);
-    if let Some(mut session) = entered.ok().and_then(|()| sessions.front()) {
-        let place = (written.addr, written.len());
-        session.keep_result(&user::unheard(task), place, written.source());
-        watch_for_end(task, &session);
+    if let Ok((scope, mut session)) = life::enter(sessions, Intent::Tracer) {
+        session.keep_result((written.addr, written.len()), written.source());
+        watch_for_end(scope.task, &session);
     }
 }
 
 /// Whether a monitor may rely on the call getting the first value of any of these bytes.
 pub(crate) fn holds(sessions: &mut Sessions<'_>, addr: UserAddr, len: usize) -> bool {
-    let task = sessions.task();
-    let ticket = Ticket::of(task);
-    match life::started(sessions) {
-        _ if ticket.has(Ticket::DETECT) => false,
-        Some(mut session) => session.holds(&user::unheard(task), addr, len),
+    let flags = sessions.task().flags();
+    let enforces = life::policy(sessions).enforces() && !flags.has(Flags::EXEMPT);
+    match life::used(sessions) {
+        Some(mut session) => enforces && session.holds(addr, len),
         // What a supervisor approved may have gone with an unload.
-        None => ticket.has(Ticket::VOUCHED),
+        None => flags.has(Flags::VOUCHED),
     }
 }

@@ -4,11 +4,11 @@
 
 use core::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
 
-use super::ticket::Ticket;
 use crate::detector;
 use crate::engine::Reread;
-use crate::sys::task::Task;
-use crate::sys::{current, provoke};
+use crate::sys::hook::provoke;
+use crate::sys::hook::task::{Flags, Task};
+use crate::sys::process::current;
 
 /// System calls and requests that were given a changed value.
 pub(crate) static PROVOKED: AtomicU64 = AtomicU64::new(0);
@@ -28,7 +28,7 @@ pub(super) fn reread(task: Task<'_>, reread: Reread, bytes: &mut [u8]) {
         if place(pid).is_some_and(|place| place.swap(pid, Relaxed) != pid) {
             PROVOKED.fetch_add(1, Relaxed);
         }
-        Ticket::CLEANUP.set_in(task);
+        task.set(Flags::CLEANUP);
     }
 }
 

@@ -4,14 +4,14 @@
 
 use core::ffi::CStr;
 
-use super::ticket::Ticket;
+use super::policy::{Policy, Scope};
 use crate::arch::SYSCALL_NAMES;
 use crate::detector::{self, Refused, Second};
 use crate::engine::Refusal;
-use crate::sys::counters::Counter;
-use crate::sys::log::pr_notice;
-use crate::sys::task::Task;
-use crate::sys::{current, ratelimit};
+use crate::sys::process::current;
+use crate::sys::report::counters::Counter;
+use crate::sys::report::log::pr_notice;
+use crate::sys::report::ratelimit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -39,9 +39,8 @@ impl Cause {
 
 #[cold]
 #[inline(never)]
-pub(super) fn tell(task: Task<'_>, cause: Cause, fetch: Second) {
-    let (ticket, caller, why) = (Ticket::of(task), task.caller(), cause.explain());
-    let enforced = !ticket.has(Ticket::DETECT);
+pub(super) fn tell(Scope { task, policy }: Scope<'_>, cause: Cause, fetch: Second) {
+    let (caller, why, enforced) = (task.caller(), cause.explain(), policy.enforces());
     let (counter, what) = match enforced {
         true => (Counter::Refused, "refused"),
         false => (Counter::WouldRefuse, "enforce would refuse"),
@@ -52,7 +51,7 @@ pub(super) fn tell(task: Task<'_>, cause: Cause, fetch: Second) {
         let caller = caller.named(&SYSCALL_NAMES);
         pr_notice!("{what} a fetch in {caller}, pid {pid} \"{name}\": {why}\n");
     }
-    if ticket.has(Ticket::WATCH) {
+    if policy.has(Policy::WATCH) {
         detector::trace_refusal(&Refused {
             fetch,
             caller,

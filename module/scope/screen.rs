@@ -1,69 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The few system calls whose scopes need a closer look as they start, so that the others pay
-//! for one test alone.
+//! Which system calls the quick step may not serve, so that the others pay for one test alone.
 //!
 //! It goes by the number that was dispatched, whatever the ABI. All requests share one entry.
 
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use super::policy::Policy;
 use crate::settings::syscalls::Syscall;
-use crate::sys::sessions::Marks;
 
-/// A call with this number is exempt, in some ABI.
-const EXEMPT: u8 = 0x80;
-/// Memory has changed under such a call.
-const ALARMED: u8 = 0x40;
-/// How many more such calls are watched without an alarm.
+/// Every such call is watched: memory has changed under one, or the policy is not a quiet one.
+const ALWAYS: u8 = 0x40;
+/// How many more such calls are watched anyway.
 const SAMPLES: u8 = 0x3f;
 
 /// A rare call costs nothing to watch, and its first report is then a whole one.
 const FIRST_CALLS: u8 = 16;
 
 /// A mark is zero if there is nothing to look at.
-pub(super) struct Screen(Marks);
+static MARKS: [AtomicU8; Syscall::PER_ABI] = [const { AtomicU8::new(0) }; Syscall::PER_ABI];
 
-#[inline(always)]
-fn mark(marks: &Marks, nr: c_int) -> &AtomicU8 {
-    let [first, ..] = marks;
-    marks.get(nr as usize % Syscall::PER_ABI).unwrap_or(first)
+fn mark(nr: c_int) -> &'static AtomicU8 {
+    let [first, ..] = &MARKS;
+    MARKS.get(nr as usize % Syscall::PER_ABI).unwrap_or(first)
 }
 
-/// Whether a call with number `nr` is surely neither exempt nor to be watched.
-#[inline(always)]
-pub(super) fn passes(marks: &Marks, nr: c_int) -> bool {
-    mark(marks, nr).load(Relaxed) == 0
+/// Whether a call with number `nr` is surely not to be watched.
+#[inline]
+pub(crate) fn is_quiet(nr: c_int) -> bool {
+    mark(nr).load(Relaxed) == 0
 }
 
-impl Screen {
-    pub(super) const fn new() -> Self {
-        Self([const { AtomicU8::new(0) }; Syscall::PER_ABI])
-    }
+/// Starts afresh, for scopes with this policy.
+pub(super) fn reset(policy: Policy) {
+    let new = match policy {
+        _ if !policy.is_quiet() => ALWAYS,
+        _ if policy.is_sparing() => FIRST_CALLS,
+        _ => 0,
+    };
+    MARKS.iter().for_each(|mark| mark.store(new, Relaxed));
+}
 
-    pub(super) fn marks(&self) -> &Marks {
-        &self.0
-    }
+/// Whether a call with number `nr`, which watches sparingly, is to be watched.
+pub(super) fn picks(nr: c_int) -> bool {
+    let take_sample = |mark: u8| (mark & SAMPLES != 0).then(|| mark.wrapping_sub(1));
+    (mark(nr).fetch_update(Relaxed, Relaxed, take_sample)).map_or_else(|mark| mark != 0, |_| true)
+}
 
-    /// Starts afresh, with or without the `samples` that sparing watch takes.
-    pub(super) fn reset(&self, samples: bool, is_exempt: impl Fn(usize) -> bool) {
-        let samples = if samples { FIRST_CALLS } else { 0 };
-        for (nr, mark) in self.0.iter().enumerate() {
-            mark.store(samples | if is_exempt(nr) { EXEMPT } else { 0 }, Relaxed);
-        }
-    }
-
-    /// Whether the call that is starting with number `nr` is to be watched.
-    pub(super) fn picks(&self, nr: c_int) -> bool {
-        let take_sample = |mark: u8| (mark & SAMPLES != 0).then(|| mark.wrapping_sub(1));
-        match mark(&self.0, nr).fetch_update(Relaxed, Relaxed, take_sample) {
-            Ok(_) => true,
-            Err(mark) => mark & ALARMED != 0,
-        }
-    }
-
-    /// Has every later call with number `nr` watched.
-    pub(super) fn alarm(&self, nr: c_int) {
-        mark(&self.0, nr).fetch_or(ALARMED, Relaxed);
-    }
+/// Has every later call with number `nr` watched.
+pub(super) fn alarm(nr: c_int) {
+    mark(nr).fetch_or(ALWAYS, Relaxed);
 }

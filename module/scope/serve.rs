@@ -2,124 +2,137 @@
 
 //! Any fetch of the kernel's in any scope, and telling the counters, the detector and the log what came of it.
 
-use super::change;
 use super::life::{self, Denied};
-use super::published::Snapshot;
+use super::policy::{Policy, Scope};
 use super::refusal::{self, Cause};
-use super::ticket::Ticket;
+use super::{change, screen};
 use crate::detector::{self, Incident, Second};
-use crate::engine::{
-    Change, DoubleFetch, Event, Fetch, Intent, Origin, Outcome, Refusal, Status, UserAddr,
-};
-use crate::sys::counters::Counter;
-use crate::sys::memory;
-use crate::sys::sessions::{Session, Sessions};
-use crate::sys::task::Task;
-use crate::sys::user::{self, UserMemory};
+use crate::engine::{Change, DoubleFetch, Event, Intent, Origin, Outcome, Refusal, UserAddr};
+use crate::sys::hook::read::{Answer, Read, Unread};
+use crate::sys::hook::sessions::{Session, Sessions};
+use crate::sys::hook::task::{Flags, Task};
+use crate::sys::hook::user::UserMemory;
+use crate::sys::mem::memory;
+use crate::sys::report::counters::Counter;
 
-/// Serves `fetch`, and returns how many bytes it got and why no more. `None` says that the scope
-/// is not protected, so that the kernel is to read as usual.
-#[inline(always)]
-pub(crate) fn fetch(sessions: &mut Sessions<'_>, mut fetch: Fetch<'_>) -> Option<(usize, Status)> {
-    let task = sessions.task();
+/// Serves a fetch that the quick step has declined.
+#[inline]
+pub(crate) fn fetch(sessions: &mut Sessions<'_>, read: Read<'_>) -> Answer {
     let mut second = Second {
         origin: Origin::default(),
-        addr: fetch.addr,
-        len: fetch.dest.room(),
+        addr: read.addr(),
+        len: read.len(),
     };
-    if let Err(denied) = life::enter(sessions, fetch.intent) {
-        return turn_away(task, denied, second).map(|status| (0, status));
-    }
-    let Some(mut session) = sessions.front() else {
-        return Some((0, Status::Refused));
+    let (scope, mut session) = match life::enter(sessions, read.intent()) {
+        Ok(entered) => entered,
+        Err(denied) => return turn_away(sessions, denied, second).into(),
     };
-    if Ticket::of(task).has(Ticket::WATCH) {
-        fetch.origin = detector::origin();
+    if scope.policy.has(Policy::WATCH) {
+        second.origin = detector::origin();
     }
-    second.origin = fetch.origin;
-    let mut memory = UserMemory::new(task, |event| hear(task, second, event));
+    let mut memory = UserMemory::new(scope.task, |event| hear(scope, second, event));
     #[cfg(provoke)]
     {
         memory.provoke = super::provoked::reread;
     }
-    let outcome = session.fetch(&mut memory, fetch);
-    if outcome.changed {
-        change::tell(task);
+    let (answer, shown) = read.serve(&mut session, &mut memory, second.origin);
+    if shown.outcome.changed {
+        change::tell(scope.task);
     }
-    conclude(task, &session, outcome);
-    Some((outcome.len, outcome.status))
+    conclude(scope.task, &session, shown.outcome);
+    answer
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn conclude(task: Task<'_>, session: &Session, outcome: Outcome) {
     Counter::Fetches.add(1);
-    if outcome.doubled {
-        Counter::DoubleFetches.add(1);
-    }
-    if outcome.read_back {
-        Counter::ReadBacks.add(1);
-    }
+    Counter::DoubleFetches.add(outcome.doubled.into());
+    Counter::ReadBacks.add(outcome.read_back.into());
     if !session.is_well() {
-        task.set_ready(false);
+        task.set(Flags::NEEDY);
     }
     watch_for_end(task, session);
 }
 
 /// Gets ready for an atomic copy. Returns false if it would be refused.
+#[inline(never)]
 pub(crate) fn reserve(sessions: &mut Sessions<'_>) -> bool {
-    let task = sessions.task();
-    if let Err(denied) = life::enter(sessions, Intent::Argument) {
-        return turn_away(task, denied, Second::NONE) != Some(Status::Refused);
+    let (scope, mut session) = match life::enter(sessions, Intent::Argument) {
+        Ok(entered) => entered,
+        Err(denied) => return turn_away(sessions, denied, Second::NONE) != Unread::Refused,
+    };
+    let task = scope.task;
+    let ready = session.reserve(&mut UserMemory::new(task, |event| {
+        hear(scope, Second::NONE, event)
+    }));
+    watch_for_end(task, &session);
+    // The kernel refuses a supervisor's call once we have gone, and for that it must ask.
+    if ready && session.is_well() && !task.flags().has(Flags::VOUCHED) {
+        task.clear(Flags::NEEDY);
     }
-    sessions.front().is_some_and(|mut session| {
-        let ready = session.reserve(&mut UserMemory::new(task, |event| {
-            hear(task, Second::NONE, event)
-        }));
-        watch_for_end(task, &session);
-        task.set_ready(ready);
-        ready
+    ready
+}
+
+/// Borrows a buffer for the log, if it needs one. Returns whether it did.
+#[inline(never)]
+pub(crate) fn grow_log(sessions: &mut Sessions<'_>) -> bool {
+    life::enter(sessions, Intent::Argument).is_ok_and(|(scope, mut session)| {
+        let has_grown = session.grow_for_parts();
+        watch_for_end(scope.task, &session);
+        has_grown
     })
 }
 
 /// Notes that the scope has written `len` bytes at `addr`.
-#[inline(always)]
 pub(crate) fn wrote(sessions: &mut Sessions<'_>, addr: UserAddr, len: usize) {
-    let task = sessions.task();
-    if let Some(mut session) = life::started(sessions) {
-        session.wrote(&user::unheard(task), addr, len);
-        watch_for_end(task, &session);
+    if life::used(sessions).is_none() {
+        return;
+    }
+    if let Ok((scope, mut session)) = life::enter(sessions, Intent::Argument) {
+        let host = &mut UserMemory::new(scope.task, |event| hear(scope, Second::NONE, event));
+        session.wrote(host, addr, len);
+        watch_for_end(scope.task, &session);
     }
 }
 
 /// Asks to hear of the scope's end, if there will be something to give back.
-#[inline(always)]
+#[inline]
 pub(super) fn watch_for_end(task: Task<'_>, session: &Session) {
     if session.is_borrowing() {
-        Ticket::CLEANUP.set_in(task);
+        task.set(Flags::CLEANUP);
     }
 }
 
-/// What becomes of a fetch that has no session, unless it is to be made as usual.
+/// What becomes of a fetch that has no session.
 #[inline(never)]
-fn turn_away(task: Task<'_>, denied: Denied, fetch: Second) -> Option<Status> {
-    task.set_ready(false);
-    let enforces = !Ticket::of(task).has(Ticket::DETECT);
+fn turn_away(sessions: &mut Sessions<'_>, denied: Denied, fetch: Second) -> Unread {
     let why = match denied {
-        Denied::Exempt => return None,
-        // Its caller will reserve, and try again.
-        Denied::NoMemory if enforces && memory::is_atomic() => return Some(Status::Fault),
+        Denied::Exempt => return Unread::Bypass,
         Denied::NoMemory => Cause::Engine(Refusal::NoMemory),
         Denied::TooDeep => Cause::TooDeep,
         Denied::Forgotten => Cause::Forgotten,
     };
-    refusal::tell(task, why, fetch);
-    enforces.then_some(Status::Refused)
+    let (task, mut policy) = (sessions.task(), life::policy(sessions));
+    if denied == Denied::Forgotten && !policy.enforces() {
+        // The supervisor gave its approval under `enforce`.
+        policy = Policy::NONE;
+    }
+    task.set(Flags::NEEDY);
+    if denied == Denied::NoMemory && policy.enforces() && memory::is_atomic() {
+        // Its caller will reserve, and try again.
+        return Unread::Fault;
+    }
+    refusal::tell(Scope { task, policy }, why, fetch);
+    match policy.enforces() {
+        true => Unread::Refused,
+        false => Unread::Bypass,
+    }
 }
 
 /// Acts on an event of the fetch that `second` describes.
-#[inline(always)]
-pub(super) fn hear(task: Task<'_>, second: Second, event: Event) {
-    let ticket = Ticket::of(task);
+#[inline]
+pub(super) fn hear(scope: Scope<'_>, second: Second, event: Event) {
+    let policy = scope.policy;
     match event {
         Event::Extent => Counter::Extents.add(1),
         Event::Digest => {
@@ -127,28 +140,29 @@ pub(super) fn hear(task: Task<'_>, second: Second, event: Event) {
             Counter::Digests.add(1);
         }
         Event::TreeConversion => Counter::TreeConversions.add(1),
-        Event::Refused(why) | Event::Spared(why) => refusal::tell(task, Cause::Engine(why), second),
-        Event::DoubleFetch(overlap) if ticket.has(Ticket::WATCH) => observe(task, overlap, second),
+        Event::Refused(why) | Event::Spared(why) => {
+            refusal::tell(scope, Cause::Engine(why), second)
+        }
+        Event::DoubleFetch(overlap) if policy.has(Policy::WATCH) => observe(scope, overlap, second),
         Event::DoubleFetch(overlap)
-            if ticket.is_sparing() && overlap.change != Change::Unchanged =>
+            if policy.is_sparing() && overlap.change != Change::Unchanged =>
         {
-            Snapshot::of(ticket).screen.alarm(task.nr());
+            screen::alarm(scope.task.nr());
             let origin = detector::origin();
-            observe(task, overlap, Second { origin, ..second });
+            observe(scope, overlap, Second { origin, ..second });
         }
         Event::DoubleFetch(_) => {}
     }
 }
 
 #[cold]
-fn observe(task: Task<'_>, overlap: DoubleFetch, second: Second) {
-    let ticket = Ticket::of(task);
+fn observe(Scope { task, policy }: Scope<'_>, overlap: DoubleFetch, second: Second) {
     detector::observe(&Incident {
         overlap,
         second,
-        outputs_known: ticket.hears_writes(),
-        enforced: !ticket.has(Ticket::DETECT),
-        report: ticket.report(),
+        outputs_known: policy.has(Policy::HEARS_WRITES),
+        enforced: policy.enforces(),
+        report: policy.report(),
         caller: task.caller(),
     });
 }

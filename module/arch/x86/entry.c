@@ -2,7 +2,7 @@
 #include <linux/compat.h>
 #include <linux/ptrace.h>
 
-#include "entry.h"
+#include "hook/entry.h"
 
 bool ff_in_compat_entry(void)
 {

@@ -71,7 +71,7 @@ impl Knob {
     }
 }
 
-// docs/performance.md has the measurements behind the defaults of `pin_limit` and `tree_threshold`.
+// docs/performance-results.md has the measurements behind the defaults.
 knobs! {
     Mode: "mode" = "enforce", Kind::Choice(&["off", "detect", "enforce"]),
         "enforce protects, detect only counts and reports";
@@ -89,14 +89,14 @@ knobs! {
         "Tracers' reads share the call's view";
     ZeroCopy: "zero_copy" = "1", Kind::Flag,
         "pin or track payload, do not copy it";
-    PinThreshold: "pin_threshold" = "4K", Kind::Size { min: 1, max: G },
+    PinThreshold: "pin_threshold" = "256", Kind::Size { min: 1, max: G },
         "smallest transfer that is payload";
-    PinLimit: "pin_limit" = "4K", Kind::Size { min: 0, max: G },
+    PinLimit: "pin_limit" = "64K", Kind::Size { min: 0, max: G },
         "most bytes pinned by one call";
     MaxBytes: "max_bytes" = "64M", Kind::Size { min: 256 * K, max: 4096 * M },
         "most memory held by one call";
     BufferSize: "buffer_size" = "4K", Kind::PowerOfTwo { min: K, max: 64 * K },
-        "size of a cache buffer";
+        "size of a buffer that a call borrows";
     TreeThreshold: "tree_threshold" = "256", Kind::Count { max: 4096 },
         "most ranges kept in a list";
     Lock: "lock" = "0", Kind::Flag,

@@ -24,7 +24,7 @@ pub(super) struct Part {
 }
 
 /// How a record holds its bytes, and why they were read.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 #[repr(C, align(8))]
 pub(super) struct Kind {
     pub(super) hold: Hold,
@@ -74,15 +74,15 @@ impl Record {
     }
 
     /// Whether growing this record would record a fetch at `start`.
-    #[inline]
+    #[inline(always)]
     fn continues_into(&self, start: UserAddr, kind: Kind, bytes: *mut u8) -> bool {
         self.end == start
-            && self.kind == kind
+            && (self.kind.hold, self.kind.purpose) == (kind.hold, kind.purpose)
             && match kind.hold {
                 Hold::Copy => self.bytes.wrapping_add(self.len()) == bytes,
                 // Each may be in a page of its own.
                 Hold::Pin => false,
-                Hold::Extent => !kind.is_gathered,
+                Hold::Extent => !(self.kind.is_gathered || kind.is_gathered),
             }
     }
 }
@@ -166,7 +166,7 @@ impl Log {
     }
 
     /// Takes note that `span` is being fetched, if it is plain that it never was before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim(&mut self, span: &Span<UserAddr>) -> bool {
         if span.start >= self.hull.end {
             self.hull.end = span.end;
@@ -186,7 +186,7 @@ impl Log {
     }
 
     /// Takes note that `span` is being fetched, whatever came before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cover(&mut self, span: &Span<UserAddr>) {
         if self.hull.start == self.hull.end {
             self.hull = span.clone();
@@ -197,7 +197,7 @@ impl Log {
 
     /// Narrows `gap`, of which only the log can have any byte, to the free addresses around `span`.
     /// Returns false if a record overlaps `span`. Otherwise that can now be claimed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_gap(&mut self, span: &Span<UserAddr>, mut gap: Span<UserAddr>) -> bool {
         for record in self.records().iter().rev() {
             if record.end <= span.start {
@@ -217,19 +217,21 @@ impl Log {
 
     /// Records `span`, which has been claimed or covered, unless the log is full. Returns the
     /// record that ends with it, and whether that is new.
-    #[inline]
+    #[inline(always)]
     pub(super) fn append(
         &mut self,
         span: Span<UserAddr>,
         kind: Kind,
         bytes: *mut u8,
     ) -> Option<(&mut Record, bool)> {
-        if (self.last_mut()).is_some_and(|last| last.continues_into(span.start, kind, bytes)) {
-            let last = self.last_mut()?;
+        let (records, unused) = self.records.split_at_mut_checked(self.count.into())?;
+        let new = unused.first_mut()?;
+        if let Some(last) =
+            (records.last_mut()).filter(|it| it.continues_into(span.start, kind, bytes))
+        {
             last.end = span.end;
             return Some((last, false));
         }
-        let new = self.records.get_mut(usize::from(self.count))?;
         (new.start, new.end, new.kind, new.bytes) = (span.start, span.end, kind, bytes);
         self.count = self.count.wrapping_add(1);
         Some((new, true))

@@ -30,7 +30,7 @@ impl Pins {
     }
 
     /// Where `dest` starts, if it is stable and pinning it would stay within `limit`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn can_hold<M: Memory>(&self, dest: &Dest<'_>, limit: usize) -> Option<*mut u8> {
         let start = dest.stable_start()?.as_ptr();
         let page = page_of::<M>(start);
@@ -41,7 +41,7 @@ impl Pins {
 
     /// Keeps the page of `dest`, if it can. Returns whether that took a reference, which the caller
     /// gives to a range or a record.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hold<M: Memory>(&mut self, memory: &mut M, dest: &Dest<'_>) -> Option<bool> {
         let page = Some(page_of::<M>(dest.stable_start()?.as_ptr()));
         if self.newest == page {

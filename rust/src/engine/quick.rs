@@ -43,32 +43,34 @@ pub(super) fn span_of(addr: UserAddr, len: usize) -> Result<Span<UserAddr>, Miss
 }
 
 impl<M: Memory> Cache<M> {
-    #[inline]
+    #[inline(always)]
     fn claim(&mut self, addr: UserAddr, len: usize) -> Result<Span<UserAddr>, Missed> {
         let span = span_of(addr, len)?;
         self.log.claim(&span).then_some(span).ok_or(Missed::Crowded)
     }
 
     /// Records that the first value of `span` is at the data region's cursor, and moves past it.
-    /// Returns where that is.
+    /// Returns the record, and where that is.
     ///
     /// # Safety
     ///
     /// That value is there already. Or else, before the session is used in any other way, it is
-    /// written there or the record is [shortened](Self::shorten) to what was.
-    #[inline]
+    /// written there or the record is cut to what was.
+    #[inline(always)]
     pub(super) unsafe fn keep_copy(
         &mut self,
         span: Span<UserAddr>,
         purpose: Purpose,
-    ) -> Result<*mut u8, Missed> {
+    ) -> Result<(&mut Record, *mut u8), Missed> {
         let bytes = self.store.data.take(span.start.distance_to(span.end));
         let bytes = bytes.ok_or(Missed::Declined)?.as_ptr();
         let appended = self.log.append(span, Kind::new(Hold::Copy, purpose), bytes);
-        appended.map(|_| bytes).ok_or(Missed::Declined)
+        appended
+            .map(|(record, _)| (record, bytes))
+            .ok_or(Missed::Declined)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(
         &mut self,
         source: &mut impl Source,
@@ -77,18 +79,21 @@ impl<M: Memory> Cache<M> {
     ) -> Result<(), Missed> {
         let len = dest.room();
         let span = self.claim(source.addr(), len)?;
-        // SAFETY: The region has handed out these bytes for this fetch alone. The source fills
-        // them, or says how many, and the rest are given up.
-        let room = unsafe { slice::from_raw_parts_mut(self.keep_copy(span, purpose)?.cast(), len) };
+        // SAFETY: The region hands out these bytes for this fetch alone. The source fills them,
+        // or says how many, and the record is cut to those.
+        let (record, room) = unsafe {
+            let (record, bytes) = self.keep_copy(span, purpose)?;
+            (record, slice::from_raw_parts_mut(bytes.cast(), len))
+        };
         let done = source.copy(room, dest);
         if done != len {
-            self.shorten(len.wrapping_sub(done));
+            record.end = UserAddr(record.end.0.wrapping_sub(len.wrapping_sub(done)));
             return Err(Missed::Fault(done));
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&mut self, addr: UserAddr, value: u64, len: usize) -> Result<(), Missed> {
         let span = self.claim(addr, len)?;
         if len > size_of::<u64>() || self.store.data.room() < size_of::<u64>() {
@@ -96,7 +101,7 @@ impl<M: Memory> Cache<M> {
         }
         // SAFETY: There is room for the whole word, which is written there at once.
         unsafe {
-            let room = self.keep_copy(span, Purpose::Argument)?;
+            let (_, room) = self.keep_copy(span, Purpose::Argument)?;
             room.cast::<[u8; 8]>().write(value.to_le_bytes());
         }
         Ok(())
@@ -104,7 +109,7 @@ impl<M: Memory> Cache<M> {
 
     /// A string's length is known only once it has been read, so it is read into the data region
     /// first, and delivered when that much has been claimed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(
         &mut self,
         source: &mut impl Source,
@@ -112,25 +117,41 @@ impl<M: Memory> Cache<M> {
     ) -> Result<usize, Missed> {
         // A little more than is wanted lets the source read whole words.
         let wanted = dest.room().saturating_add(size_of::<u64>() - 1);
-        let kept = (source.read_string(self.store.data.unused(wanted))).and_then(|len| {
-            if len > dest.room() {
-                return Err(Missed::Declined);
+        let bytes = match self.keep_string(source, wanted, dest.room()) {
+            // SAFETY: The record has these bytes, which nothing changes.
+            Ok(bytes) => unsafe { &*bytes },
+            Err(missed) => {
+                self.store.data.note_touched(wanted);
+                return Err(missed);
             }
-            let span = self.claim(source.addr(), len)?;
-            // SAFETY: The source has just read these bytes to the cursor, and they stay there.
-            Ok(unsafe { slice::from_raw_parts(self.keep_copy(span, Purpose::Argument)?, len) })
-        });
-        let bytes = kept.inspect_err(|_| self.store.data.note_touched(wanted))?;
+        };
         match dest.start().is_none() || source.deliver(bytes, dest) {
             true => Ok(bytes.len()),
             false => Err(Missed::Declined),
         }
     }
 
+    #[inline(always)]
+    fn keep_string(
+        &mut self,
+        source: &mut impl Source,
+        wanted: usize,
+        most: usize,
+    ) -> Result<*const [u8], Missed> {
+        let len = source.read_string(self.store.data.unused(wanted))?;
+        if len > most {
+            return Err(Missed::Declined);
+        }
+        let span = self.claim(source.addr(), len)?;
+        // SAFETY: The source has just read these bytes to the cursor.
+        let (_, bytes) = unsafe { self.keep_copy(span, Purpose::Argument)? };
+        Ok(ptr::slice_from_raw_parts(bytes, len))
+    }
+
     /// # Safety
     ///
     /// As for [`Session::payload`](super::Session::payload).
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn payload(
         &mut self,
         addr: UserAddr,
@@ -153,7 +174,7 @@ impl<M: Memory> Cache<M> {
     ///
     /// As for [`Session::payload`](super::Session::payload). If the record `is_gathered`, the
     /// caller gives it its parts.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn append_payload(
         &mut self,
         span: Span<UserAddr>,
@@ -177,7 +198,6 @@ impl<M: Memory> Cache<M> {
     }
 
     /// Gives up the last `left` bytes of the last record.
-    #[inline]
     pub(super) fn shorten(&mut self, left: usize) {
         match self.log.last_mut() {
             Some(last) if last.kind.is_gathered => last.shorten_parts(left),

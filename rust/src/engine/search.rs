@@ -39,27 +39,29 @@ enum Place {
     Unknown,
 }
 
-/// Compares short runs of bytes without a call.
-#[inline]
+/// Compares runs of bytes of one length, without a call.
+#[inline(always)]
 fn equal(a: &[u8], b: &[u8]) -> bool {
-    fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
-        bytes.first_chunk().zip(bytes.last_chunk())
+    /// Whether both end in the same `N` bytes, if they have that many.
+    fn end_alike<const N: usize>(a: &[u8], b: &[u8]) -> Option<bool> {
+        Some(a.last_chunk::<N>()? == b.last_chunk::<N>()?)
     }
-    match (a.len(), b.len()) {
-        (a, b) if a != b => false,
-        (..4, _) => a.iter().zip(b).all(|(a, b)| a == b),
-        (..8, _) => ends::<4>(a) == ends::<4>(b),
-        (..=16, _) => ends::<8>(a) == ends::<8>(b),
-        _ => {
-            a.last_chunk::<16>() == b.last_chunk::<16>()
-                && (a.chunks_exact(16).zip(b.chunks_exact(16)))
-                    .all(|(a, b)| ends::<8>(a) == ends::<8>(b))
+    if let Some(mut alike) = end_alike::<8>(a, b) {
+        let (mut a, mut b) = (a, b);
+        while let (Some(x), Some(y)) = (a.split_first_chunk::<8>(), b.split_first_chunk::<8>()) {
+            alike &= x.0 == y.0;
+            (a, b) = (x.1, y.1);
         }
+        alike
+    } else if let Some(alike) = end_alike::<4>(a, b) {
+        alike && a.first_chunk::<4>() == b.first_chunk::<4>()
+    } else {
+        a.iter().eq(b)
     }
 }
 
 /// Whether `fresh`, which was read at `addr`, agrees with `held`, which was read at `start`.
-#[inline]
+#[inline(always)]
 fn agree<M: Memory>((addr, fresh): (UserAddr, &[u8]), (start, held): (UserAddr, &[u8])) -> bool {
     let from = addr.max(start);
     let len = from.distance_to(addr.plus(fresh.len()).min(start.plus(held.len())));
@@ -69,7 +71,7 @@ fn agree<M: Memory>((addr, fresh): (UserAddr, &[u8]), (start, held): (UserAddr, 
 }
 
 impl<M: Memory> Cache<M> {
-    #[inline]
+    #[inline(always)]
     fn locate(&mut self, span: &Span<UserAddr>) -> Place {
         if self.log.is_closed() || span.is_empty() {
             return Place::Unknown;
@@ -94,7 +96,7 @@ impl<M: Memory> Cache<M> {
         span_of(addr, len).is_ok_and(|span| matches!(self.locate(&span), Place::Free))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn search(
         &mut self,
         source: &mut impl Source,
@@ -118,7 +120,7 @@ impl<M: Memory> Cache<M> {
 
     /// Reads into unused room, and delivers from there if all agrees with `range`, or else with
     /// the log. Returns whether that was a double fetch.
-    #[inline]
+    #[inline(always)]
     fn repeat(
         &mut self,
         source: &mut impl Source,
@@ -148,7 +150,7 @@ impl<M: Memory> Cache<M> {
 
     /// Compares `fresh`, which is at the data region's cursor, with the records that `span`
     /// overlaps. Unless one of them has it all, it becomes a record too.
-    #[inline]
+    #[inline(always)]
     fn repeat_logged(
         &mut self,
         span: &Span<UserAddr>,

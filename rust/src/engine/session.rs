@@ -166,7 +166,7 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// Fills `dest` from `source`, and appends that to the log.
-    #[inline]
+    #[inline(always)]
     pub fn copy(
         &mut self,
         source: &mut impl Source,
@@ -177,13 +177,13 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// Appends the low `len` bytes of `value`, which the caller has read at `addr`.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self, addr: UserAddr, value: u64, len: usize) -> Result<(), Missed> {
         self.cache_mut().word(addr, value, len)
     }
 
     /// Delivers and appends a string that fits in `dest`. Returns its length with the zero byte.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, source: &mut impl Source, dest: Dest<'_>) -> Result<usize, Missed> {
         self.cache_mut().string(source, dest)
     }
@@ -195,7 +195,7 @@ impl<M: Memory, T> Session<M, T> {
     ///
     /// If it succeeds, the caller copies the bytes before it uses the session in any other way,
     /// and [shortens](Self::shorten) the record by those that did not arrive.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn payload(
         &mut self,
         addr: UserAddr,
@@ -241,7 +241,7 @@ impl<M: Memory, T> Session<M, T> {
 
     /// Searches for a fetch that was [crowded](Missed::Crowded). If it overlaps copies that user
     /// memory still agrees with, this serves it.
-    #[inline]
+    #[inline(always)]
     pub fn search(
         &mut self,
         source: &mut impl Source,
