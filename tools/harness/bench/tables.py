@@ -3,7 +3,9 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import astuple
 
+from .call_limits import allowance
 from .captions import CAPTIONS
 from .model import Config, Method
 from .results import Results, RowResult
@@ -35,6 +37,10 @@ def _number(value: float | None) -> str:
     if value is None:
         return ""
     return f"{value:,.1f}" if value < 100 else f"{value:,.0f}"
+
+
+def _difference(value: float | None) -> str:
+    return "" if value is None else f"{value:+z,.0f}"
 
 
 def _percent(value: float | None) -> str:
@@ -74,21 +80,50 @@ def _comparison(results: Results, group: str) -> str:
 
 def _change(results: Results, row_id: str) -> list[str]:
     """A row's base, its cost with the module, and their difference and ratio."""
-    base, value = results.base(row_id), results.value(row_id, Config.ENFORCING)
     return [
-        _number(base),
+        _number(results.base(row_id)),
         _cost(results, results.rows[row_id], Config.ENFORCING),
-        f"{value - base:+z,.0f}" if base and value else "",
+        _difference(results.added(row_id)),
         _overhead(results.ratio(row_id, Config.ENFORCING)),
     ]
 
 
+def _allowed(results: Results, row_id: str) -> str:
+    """The most that the module may add to a call. Wall time has no targets."""
+    counted = results.method is Method.INSTRUCTIONS
+    limit, added = allowance(results, row_id) if counted else None, results.added(row_id)
+    missed = limit is not None and added is not None and added > limit
+    return f"**{_difference(limit)}**" if missed else _difference(limit)
+
+
 def _calls(results: Results) -> str:
     lines = [
-        [row_id, _cost(results, row, Config.STOCK), *_change(results, row_id)]
+        [
+            row_id,
+            _cost(results, row, Config.STOCK),
+            *_change(results, row_id),
+            _allowed(results, row_id),
+        ]
         for row_id, row in results.group("calls").items()
     ]
-    return markdown(["Row", "Stock", "No module", "Enforcing", "Added", "Overhead"], lines)
+    return markdown(
+        ["Row", "Stock", "No module", "Enforcing", "Added", "Overhead", "Allowed"], lines
+    )
+
+
+def _events(results: Results) -> str:
+    if results.plugin_refusal:
+        return f"**Not counted.** QEMU cannot load the plugin: `{results.plugin_refusal}`"
+    lines = []
+    for row_id, row in results.group("calls").items():
+        without, enforcing = row.events.get(Config.HOOKED), row.events.get(Config.ENFORCING)
+        if without and enforcing:
+            pairs = zip(astuple(without), astuple(enforcing), strict=True)
+            lines.append(
+                [row_id, *(f"{_difference(new - old)} ({old:,.0f})" for old, new in pairs)]
+            )
+    header = ["Row", "STAC pairs", "Fences", "Returns", "Strings", "Code lines", "Data lines"]
+    return markdown(header, lines)
 
 
 def _turned(results: Results, group: str, base: str) -> str:
@@ -174,6 +209,7 @@ def _amount(value: float, unit: str) -> str:
         "%": _percent(value),
         "±%": _percent(value),
         "instructions": f"{value:+z.0f} instructions",
+        "bytes": f"{value:,.0f} bytes",
         "x": f"{value:.2f}x",
     }[unit]
 
@@ -211,6 +247,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "system": ("Processes, files and memory", lambda r: _comparison(r, "system")),
     "servers": ("Programs", lambda r: _comparison(r, "servers")),
     "calls": ("Ordinary calls", _calls),
+    "events": ("What instruction counts hide", _events),
     "exempt": ("An exemption for another call", lambda r: _turned(r, "exempt", "Default knobs")),
     "cgroup": ("An exemption for another cgroup", lambda r: _turned(r, "cgroup", "Default knobs")),
     "report": ("report=changed", lambda r: _turned(r, "report", "Default knobs")),
