@@ -2,12 +2,225 @@
 
 //! Payload that one copy takes from many parts.
 
+use firstfetch_engine::*;
 use firstfetch_model::caller::{Caller, Read, Shape};
+use firstfetch_model::quick::parts_after;
 use firstfetch_model::script::RULES;
+
+const SIZE: usize = 16 * PAGE_SIZE;
+const SHAPES: [Shape; 2] = [Shape::Copy, Shape::StableAfter];
+
+type Parts = Vec<(usize, usize)>;
+
+fn caller_with(rules: Rules) -> Caller {
+    let mut caller = Caller::new(rules, MIN_HEAD_SIZE, SIZE);
+    caller.begin_at(0);
+    caller
+}
+
+fn spaced(count: usize, len: usize, stride: usize) -> Parts {
+    (0..count).map(|at| (1000 + at * stride, len)).collect()
+}
+
+fn bytes_of(memory: &[u8], parts: &[(usize, usize)]) -> Vec<u8> {
+    let parts = parts.iter().map(|&(addr, len)| &memory[addr..addr + len]);
+    parts.collect::<Vec<_>>().concat()
+}
+
+/// Sends all the parts, which have not changed, and returns how many copies that took.
+fn send(caller: &mut Caller, parts: &[(usize, usize)], shape: Shape) -> usize {
+    let (mut rest, mut sent, mut copies) = (parts.to_vec(), Vec::new(), 0);
+    while let Some(&(addr, first)) = rest.first() {
+        let left: usize = rest.iter().map(|part| part.1).sum();
+        let got = (caller.gather(&rest, left.min(PAGE_SIZE), shape))
+            .unwrap_or_else(|| caller.serve(Read::payload(addr, first, shape)));
+        assert_eq!(got.outcome.status, Status::Done);
+        rest = parts_after(&rest, got.outcome.len);
+        sent.extend(got.bytes.unwrap());
+        copies += 1;
+    }
+    assert!(sent == bytes_of(&caller.user.bytes, parts));
+    copies
+}
+
+/// What the kernel gets if it interprets these bytes, unless that fails.
+fn interpret(caller: &mut Caller, (addr, len): (usize, usize)) -> Option<Vec<u8>> {
+    let got = caller.serve(Read::copy(addr, len));
+    got.bytes.filter(|_| got.outcome.status == Status::Done)
+}
+
+/// Repeated, overlapping, empty and unordered ones.
+fn awkward_parts() -> [Parts; 4] {
+    [
+        spaced(5, 10, 0),
+        spaced(5, 10, 4),
+        vec![(3000, 0), (1000, 10), (1005, 0), (0, 0), (1020, 10)],
+        vec![(1100, 10), (1000, 10), (1200, 10), (1050, 10), (1010, 10)],
+    ]
+}
+
+#[test]
+fn sixty_four_parts_are_one_step_and_leave_their_gaps_free() {
+    for shape in SHAPES {
+        let (mut caller, parts) = (caller_with(RULES), spaced(64, 10, 20));
+        assert_eq!(send(&mut caller, &parts, shape), 1);
+        assert_eq!(caller.fetches, 0);
+        assert_eq!(caller.new_extents, usize::from(shape == Shape::Copy));
+        assert!(caller.books().asked.is_empty());
+
+        let first = caller.user.bytes.clone();
+        caller.user.change(0..SIZE);
+        let now = caller.user.bytes[1010..1020].to_vec();
+        assert_eq!(interpret(&mut caller, (1010, 10)), Some(now));
+        let pinned = (shape != Shape::Copy).then(|| first[2260..2270].to_vec());
+        assert_eq!(interpret(&mut caller, (2260, 10)), pinned);
+    }
+}
+
+#[test]
+fn any_parts_are_one_step_if_they_are_not_pinned() {
+    for parts in awkward_parts() {
+        for &part in parts.iter().filter(|part| part.1 != 0) {
+            let mut caller = caller_with(RULES);
+            assert_eq!(send(&mut caller, &parts, Shape::Copy), 1);
+            assert_eq!(send(&mut caller, &parts, Shape::Copy), 1);
+            assert_eq!((caller.fetches, caller.new_extents), (0, 1));
+            assert_eq!(interpret(&mut caller, part), None);
+        }
+    }
+}
+
+#[test]
+fn any_pinned_parts_are_replayed_from_one_reference() {
+    for parts in awkward_parts() {
+        let mut caller = caller_with(RULES);
+        send(&mut caller, &parts, Shape::StableAfter);
+        let first = caller.user.bytes.clone();
+        caller.user.change(0..SIZE);
+        for part in parts {
+            assert_eq!(
+                interpret(&mut caller, part),
+                Some(bytes_of(&first, &[part]))
+            );
+        }
+        assert_eq!(caller.books().pins.len(), 1);
+        caller.session.end(false);
+        assert!(caller.books().pins.is_empty());
+    }
+}
+
+#[test]
+fn only_a_part_over_an_argument_is_declined() {
+    for shape in SHAPES {
+        for is_sorted in [false, true] {
+            for (argument, is_taken) in [((1010, 10), true), ((1009, 2), false), ((1019, 2), false)]
+            {
+                let mut caller = caller_with(RULES);
+                interpret(&mut caller, argument).unwrap();
+                if is_sorted {
+                    caller.summary();
+                }
+                let got = caller.gather(&spaced(3, 10, 20), 30, shape);
+                assert_eq!(got.is_some(), is_taken);
+            }
+        }
+    }
+}
+
+#[test]
+fn only_the_bytes_that_arrived_are_held() {
+    for shape in SHAPES {
+        for (room, patience) in [0, 1, 10, 15, 29]
+            .map(|len| (30, len))
+            .into_iter()
+            .chain([(15, 30)])
+        {
+            let mut caller = caller_with(RULES);
+            caller.user.patience = patience;
+            let got = caller.gather(&spaced(3, 10, 20), room, shape).unwrap();
+            assert_eq!(got.outcome.len, room.min(patience));
+            assert_eq!(caller.summary().lengths().sum::<usize>(), got.outcome.len);
+            caller.session.end(false);
+            assert!(caller.books().pins.is_empty());
+        }
+    }
+}
+
+#[test]
+fn unstaged_parts_can_be_sent_again_but_not_interpreted() {
+    for is_sorted in [false, true] {
+        let (mut caller, parts) = (caller_with(RULES), spaced(3, 10, 20));
+        send(&mut caller, &parts, Shape::Stable(0));
+        if is_sorted {
+            caller.summary();
+        }
+        caller.unstage(0);
+        send(&mut caller, &parts, Shape::Copy);
+        assert_eq!(interpret(&mut caller, parts[1]), None);
+        caller.session.end(false);
+        assert!(caller.books().pins.is_empty());
+    }
+}
+
+#[test]
+fn a_gather_stops_before_a_part_that_passes_the_last_address() {
+    for shape in SHAPES {
+        let mut caller = caller_with(RULES);
+        let got = caller.gather(&[(1000, 10), (usize::MAX - 3, 4)], 14, shape);
+        assert_eq!(got.unwrap().outcome.status, Status::Done);
+        assert!(caller.gather(&[(usize::MAX, 1)], 1, shape).is_none());
+        let parts = [(2000, 10), (usize::MAX, 0), (usize::MAX - 3, 3)];
+        assert_eq!(caller.gather(&parts, 13, shape).unwrap().outcome.len, 10);
+        assert_eq!(caller.summary().lengths().sum::<usize>(), 20);
+    }
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "slow")]
+fn the_most_parts_that_a_call_can_have_need_no_fetch() {
+    let mut caller = caller_with(RULES);
+    assert!(send(&mut caller, &spaced(1024, 10, 20), Shape::Copy) < 10);
+    assert_eq!(caller.fetches, 0);
+    assert!(!caller.session.begin_at(UserAddr(0)));
+    assert_eq!(caller.fetch(Read::copy(0, 1)).outcome.status, Status::Done);
+    assert!(caller
+        .summary()
+        .lengths()
+        .eq([1].into_iter().chain([10; 1024])));
+}
+
+#[test]
+fn sorting_that_ran_out_of_memory_is_taken_up_again() {
+    for failure in 0..if cfg!(miri) { 2 } else { 5 } {
+        let buffer_size = MIN_BUFFER_SIZE;
+        let mut caller = caller_with(Rules {
+            buffer_size,
+            ..RULES
+        });
+        let (first, parts) = (caller.user.bytes.clone(), spaced(100, 10, 20));
+        send(&mut caller, &parts, Shape::Stable(0));
+        caller.user.change(0..SIZE);
+        caller.books().atomic = true;
+        caller.books().failures = u64::MAX << failure;
+        let outcome = caller.serve(Read::copy(2980, 10)).outcome;
+        assert_eq!((outcome.len, outcome.status), (0, Status::Fault));
+
+        caller.books().failures = 0;
+        assert!(caller.session.reserve(&mut caller.user));
+        for part in parts {
+            assert_eq!(
+                interpret(&mut caller, part),
+                Some(bytes_of(&first, &[part]))
+            );
+        }
+        caller.session.end(false);
+        assert!(caller.books().pins.is_empty());
+    }
+}
 
 #[test]
 fn the_addresses_of_a_declined_gather_are_wiped_with_a_secret() {
-    let mut caller = Caller::new(RULES, 4096, 4096);
+    let mut caller = caller_with(RULES);
     caller.serve(Read::copy(100, 1));
     assert!(caller.gather(&[(100, 1); 64], 64, Shape::Copy).is_none());
     caller.session.end(true);

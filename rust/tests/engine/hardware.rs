@@ -111,3 +111,34 @@ fn a_fault_at_the_destination_ends_the_fetch_and_spoils_nothing() {
         }
     }
 }
+
+#[test]
+fn a_fault_at_the_destination_of_a_quick_step_spoils_nothing() {
+    // A first copy, a repeat, a copy around a record, and a string.
+    for (addr, len, shape) in [
+        (FIRST + 200, 50, Shape::Copy),
+        (FIRST + 20, 50, Shape::Copy),
+        (FIRST - 20, 150, Shape::Copy),
+        (FIRST + 200, 150, Shape::String),
+    ] {
+        for deliverable in [0, 1, 30, 49] {
+            let mut caller = holding(Held::Record);
+            caller.user.bytes[FIRST + 200..][..50].fill(b'x');
+            caller.user.bytes[FIRST + 249] = 0;
+            let read = Read {
+                shape,
+                ..Read::copy(addr, len)
+            };
+            let first = caller.user.bytes[addr..][..50].to_vec();
+            caller.user.deliverable = deliverable;
+            let got = caller.serve(read);
+            assert_eq!(got.outcome.status, Status::Fault);
+            assert!(got.outcome.len <= deliverable && first.starts_with(&got.bytes.unwrap()));
+
+            // The kernel may have seen these bytes, whatever the count said.
+            caller.user.change(addr..addr + deliverable);
+            caller.user.deliverable = usize::MAX;
+            assert_eq!(caller.serve(read).bytes.unwrap()[..50], first);
+        }
+    }
+}

@@ -8,5 +8,6 @@ mod digests;
 mod gathers;
 mod hardware;
 mod properties;
+mod quick;
 mod session;
 mod tracers;

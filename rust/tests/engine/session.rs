@@ -2,6 +2,8 @@
 
 //! What the model leaves open: when ranges join, when the tree comes, what is pinned.
 
+use std::time::Instant;
+
 use firstfetch_engine::*;
 use firstfetch_model::caller::{Caller, Got, Read, Route, Shape};
 
@@ -311,4 +313,27 @@ fn a_session_that_cannot_be_made_leaves_nothing() {
         assert!(Session::new(memory.clone(), head_size, &KEY, RULES, ()).is_none());
         assert!(memory.0.borrow().buffers.is_empty());
     }
+}
+
+/// The tree changes no result, so only time can show that it is there. The best of many short
+/// rounds is taken, which a busy host does not change.
+#[test]
+#[cfg_attr(miri, ignore = "it measures time")]
+fn a_search_of_the_tree_is_far_quicker_than_one_of_the_list() {
+    const COUNT: usize = 40_009;
+    let [tree, list] = [8, usize::MAX].map(|tree_threshold| {
+        let mut caller = caller_with(Rules {
+            tree_threshold,
+            ..RULES
+        });
+        (0..COUNT).for_each(|at| assert_eq!(status(&mut caller, at * 2, 1), Status::Done));
+        let mut addrs = (0..).map(|n: usize| UserAddr(n * n * 4099 % COUNT * 2));
+        let rounds = (0..100).map(|_| {
+            let start = Instant::now();
+            assert!((addrs.by_ref().take(100)).all(|addr| caller.session.holds(addr, 1)));
+            start.elapsed()
+        });
+        rounds.min().unwrap()
+    });
+    assert!(tree * 5 < list, "{tree:?} against {list:?}");
 }
