@@ -40,8 +40,8 @@ impl<M: Memory> Cache<M> {
             }
             // If it had no bytes, it still has a reference to hand over.
             if record.kind.owns_pin && self.owns_pin(at) {
-                let after = self.ranges.seek(record.start);
-                let start = record.start.max(after.end());
+                let after = self.ranges.seek(UserAddr::MIN);
+                let start = after.end();
                 let new =
                     NewRange::held(start, self.reader_of(&record), Hold::Extent, record.bytes);
                 self.open_for(host, at, after, new)?;

@@ -323,3 +323,15 @@ fn what_a_declined_step_has_read_is_wiped_with_a_secret() {
         assert!(caller.books().is_wiped(), "{shape:?}");
     }
 }
+
+#[test]
+fn empty_payload_at_the_last_address_holds_nothing() {
+    let mut caller = caller_at(usize::MAX);
+    let intent = Intent::Payload(1);
+    let got = caller.serve(Read {
+        intent,
+        ..Read::payload(usize::MAX, 0, Shape::Stable(0))
+    });
+    assert_eq!(got.outcome.status, Status::Done);
+    assert!(caller.summary().is_sound());
+}
