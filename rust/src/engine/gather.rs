@@ -15,7 +15,7 @@ use super::quick::{Missed, Recorded};
 use super::range::Hold;
 use super::store::Use;
 
-/// The log takes no new buffer once it has this many parts, since each may yet need a range.
+/// The log takes no more parts once it has this many, since each may yet need a range.
 const MOST_PARTS: usize = 1024;
 
 /// A span that has more ranges than this in it is not worth looking through.
@@ -64,7 +64,7 @@ impl<M: Memory> Cache<M> {
             None => self.list_parts::<false>(spans, dest.room()),
         };
         (self.store.data).note_touched(size_of::<Part>().wrapping_mul(count));
-        if len == 0 || self.log.is_closed() {
+        if len == 0 || self.log.is_closed() || self.has_most_parts() {
             return Err(Missed::Declined);
         }
         let parts = self.store.data.cursor().cast::<Part>();
@@ -153,11 +153,16 @@ impl<M: Memory> Cache<M> {
         false
     }
 
+    /// A head buffer is too small for that many, so there is seldom a need to count.
+    #[inline]
+    fn has_most_parts(&self) -> bool {
+        let counts = self.log.records().iter().map(|it| it.parts().len());
+        self.store.borrowed() != 0 && counts.fold(0, usize::saturating_add) >= MOST_PARTS
+    }
+
     pub(super) fn grow_for_parts(&mut self) -> bool {
-        let listed =
-            (self.log.records().iter().map(|it| it.parts().len())).fold(0, usize::saturating_add);
         if self.store.data.room() >= size_of::<Part>()
-            || listed >= MOST_PARTS
+            || self.has_most_parts()
             || self.log.is_closed()
         {
             return false;

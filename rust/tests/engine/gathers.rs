@@ -189,6 +189,27 @@ fn the_most_parts_that_a_call_can_have_need_no_fetch() {
         .eq([1].into_iter().chain([10; 1024])));
 }
 
+/// The least budget that the settings allow, and one that just has room to borrow the largest buffer.
+#[test]
+#[cfg_attr(miri, ignore = "slow")]
+fn many_parts_turn_a_small_budget_to_digests_and_are_not_refused() {
+    for (max_bytes, buffer_size) in [(256, 1), (256, 4), (256, 32), (256, 64), (288, 64)] {
+        for shape in SHAPES {
+            let mut caller = caller_with(Rules {
+                max_bytes: max_bytes << 10,
+                buffer_size: buffer_size << 10,
+                ..RULES
+            });
+            for parts in spaced(12 << 10, 1, 2).chunks(1024) {
+                send(&mut caller, parts, shape);
+            }
+            assert!(interpret(&mut caller, (SIZE - 100, 100)).is_some());
+            let events = &caller.user.events;
+            assert!(events.iter().any(|event| matches!(event, Event::Digest)));
+        }
+    }
+}
+
 #[test]
 fn sorting_that_ran_out_of_memory_is_taken_up_again() {
     for failure in 0..if cfg!(miri) { 2 } else { 5 } {
