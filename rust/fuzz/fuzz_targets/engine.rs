@@ -4,20 +4,59 @@
 
 #![no_main]
 
-use firstfetch_engine::{Rules, MIN_BUFFER_SIZE, PAGE_SIZE};
+use firstfetch_engine::{Rules, MIN_BUFFER_SIZE, MIN_HEAD_SIZE, PAGE_SIZE};
 use firstfetch_model::caller::{Shape, MAX_STABLE};
-use firstfetch_model::script::{Attempt, Script, Step, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS};
+use firstfetch_model::script::{
+    Attempt, Script, Step, Transfer, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS,
+};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
 
+fn stable(input: &mut Unstructured<'_>) -> Result<Shape> {
+    Ok(match input.arbitrary()? {
+        true => Shape::Stable(input.int_in_range(0..=PAGE_SIZE - 1)?),
+        false => Shape::StableAfter,
+    })
+}
+
 fn shape(input: &mut Unstructured<'_>) -> Result<Shape> {
     Ok(match input.int_in_range(0..=7)? {
-        0 => Shape::Stable(input.int_in_range(0..=PAGE_SIZE - 1)?),
+        0 => stable(input)?,
         1 => Shape::Word(*input.choose(&WIDTHS)?),
         2 => Shape::String,
         3 => Shape::Length,
         4 => Shape::Zeroes,
         _ => Shape::Copy,
+    })
+}
+
+/// How many bytes a quick step reads before it gives up.
+fn patience(input: &mut Unstructured<'_>) -> Result<usize> {
+    Ok(match input.arbitrary::<u8>()? {
+        byte @ 224.. => usize::from(byte - 224),
+        _ => usize::MAX,
+    })
+}
+
+/// A few runs of parts, each at a fixed distance.
+fn transfer(input: &mut Unstructured<'_>) -> Result<Transfer> {
+    let mut parts = Vec::new();
+    for _ in 0..input.int_in_range(0..=5)? {
+        let (first, len) = (input.int_in_range(0..=SPACE)?, input.int_in_range(0..=40)?);
+        let (count, stride) = (
+            *input.choose(&[1, 1, 2, 5, 130])?,
+            input.int_in_range(-48..=48)?,
+        );
+        parts.extend((0..count).map(|at| (first.saturating_add_signed(at * stride), len)));
+    }
+    Ok(Transfer {
+        parts,
+        chunk: *input.choose(&[PAGE_SIZE, 300, 25])?,
+        shape: match input.arbitrary()? {
+            true => stable(input)?,
+            false => Shape::Copy,
+        },
+        patience: patience(input)?,
     })
 }
 
@@ -28,9 +67,10 @@ fn attempt(input: &mut Unstructured<'_>) -> Result<Attempt> {
         len: input.int_in_range(0..=longest)?,
         shape: shape(input)?,
         intent: *input.choose(&INTENTS)?,
-        origin: input.int_in_range(0..=1)?,
+        origin: *input.choose(&[0, 0, 0, 1])?,
         atomic: input.arbitrary()?,
-        routes: input.arbitrary()?,
+        quick: input.ratio(3, 4)?,
+        patience: patience(input)?,
     })
 }
 
@@ -51,6 +91,7 @@ fn step(input: &mut Unstructured<'_>) -> Result<Step> {
         4 => span(input).map(|(start, len)| Step::Unmap(start, len))?,
         5..=6 => span(input).map(|(start, len)| Step::Write(start, len))?,
         7..=8 => span(input).map(|(start, len)| Step::Output(start, len))?,
+        9..=10 => Step::Gather(transfer(input)?),
         _ => Step::Read(attempt(input)?),
     })
 }
@@ -59,14 +100,18 @@ fn script(input: &mut Unstructured<'_>) -> Result<Script> {
     let mut script = Script {
         rules: Rules {
             enforce: input.arbitrary()?,
+            quick: input.ratio(7, 8)?,
+            buffer_size: input.int_in_range(1..=2)? * MIN_BUFFER_SIZE,
             tree_threshold: input.int_in_range(0..=32)?,
-            max_bytes: input.int_in_range(4..=128)? << 10,
+            max_bytes: input.int_in_range(8..=128)? << 10,
             pin_limit: input.int_in_range(0..=4)? * PAGE_SIZE,
             bulk_size: BULK_SIZE,
             monitored: input.arbitrary()?,
             hears_writes: true,
         },
-        buffer_size: input.int_in_range(1..=2)? * MIN_BUFFER_SIZE,
+        stale: input.arbitrary()?,
+        head_size: input.int_in_range(1..=2)? * MIN_HEAD_SIZE,
+        refuses_pins: input.ratio(1, 8)?,
         racing: input.arbitrary()?,
         secret: input.arbitrary()?,
         failures: input.arbitrary()?,
