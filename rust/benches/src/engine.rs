@@ -1,29 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The engine's paths, natively, beside a plain copy. An iteration is a whole call, with its
-//! clean-up, and an element is one fetch.
+//! clean-up. An element is one fetch or, in the rows of the quick step, the whole call.
 
+mod call;
 mod native;
+mod pointer;
 mod task;
+mod timing;
+mod x86;
 
-use std::hint::black_box;
-use std::sync::Barrier;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::{criterion_group, criterion_main, BenchmarkId, Criterion, Throughput};
 use firstfetch_engine::PAGE_SIZE;
 
-use task::{Read, Task};
+use call::{Call, Read};
+use timing::Timing;
 
-/// The module's default.
-const TREE_THRESHOLD: usize = 256;
 const STRIDE: usize = 16;
-const READS: [(&str, Read); 3] = [
-    ("plain", Read::Plain),
-    ("copy", Read::Copy),
-    ("extent", Read::Extent),
-];
 
 fn ascending(count: usize) -> Vec<usize> {
     (0..count).map(|index| index * STRIDE).collect()
@@ -41,104 +36,108 @@ fn shuffled(count: usize) -> Vec<usize> {
     offsets
 }
 
-/// A call to time.
-struct Case {
-    read: Read,
-    offsets: Vec<usize>,
-    len: usize,
-    tree_threshold: usize,
-    threads: usize,
+/// Times `call` as `group/name/size`, for each of its `elements`.
+fn time(
+    criterion: &mut Criterion,
+    (group, name, size): (&str, &str, usize),
+    (call, elements): (&Call, usize),
+    timing: Timing,
+) {
+    criterion
+        .benchmark_group(group)
+        .throughput(Throughput::Elements(elements as u64))
+        .bench_function(BenchmarkId::new(name, size), |bencher| {
+            bencher.iter_custom(|calls| timing(call, calls));
+        });
 }
 
-impl Case {
-    fn new(read: Read, offsets: Vec<usize>, len: usize) -> Self {
-        Self {
-            read,
-            offsets,
-            len,
-            tree_threshold: TREE_THRESHOLD,
-            threads: 1,
+fn quick_step(criterion: &mut Criterion) {
+    use Read::*;
+    let calls = [
+        ("copy", 8, Call::new([(Copy, 0, 8)])),
+        ("copy", 32, Call::new([(Copy, 0, 32)])),
+        ("copy", 200, Call::new([(Copy, 0, 200)])),
+        (
+            "two-copies",
+            32,
+            Call::new([(Copy, 0, 32), (Copy, 256, 32)]),
+        ),
+        ("word", 8, Call::new([(Word, 0, 8)])),
+        (
+            "word-then-struct",
+            48,
+            Call::new([(Word, 0, 8), (Copy, 0, 48)]),
+        ),
+        ("string", 32, Call::new([(String, 0, 32)])),
+        ("gather", 64, Call::new([(Gather(64), 0, 64)])),
+    ];
+    for (state, timing) in [("warm", timing::warm as Timing), ("cold", timing::cold)] {
+        for (what, size, call) in &calls {
+            assert!(timing::is_quick(call), "the quick step declined");
+            let group = format!("{state}-{what}");
+            for (name, call) in [("plain", &call.plain()), ("quick", call)] {
+                time(criterion, (&group, name, *size), (call, 1), timing);
+            }
         }
     }
+}
 
-    /// How long `calls` take on a task of its own, from when every thread is ready.
-    fn run(&self, calls: u64, ready: &Barrier) -> Duration {
-        let (read, offsets, len) = (self.read, &self.offsets[..], self.len);
-        let mut task = Task::new(offsets.len() * STRIDE + len, self.tree_threshold);
-        // The first call pays for the buffers that the others use again.
-        task.call(read, offsets, len);
-        ready.wait();
-        let start = Instant::now();
-        for _ in 0..calls {
-            black_box(&mut task).call(read, offsets, black_box(len));
+/// Times one fetch of each size, in each way to hold it.
+fn one_fetch(criterion: &mut Criterion, group: &str, sizes: &[usize], timing: Timing) {
+    for &size in sizes {
+        let [copy, extent] = [Read::Copy, Read::Extent].map(|read| Call::new([(read, 0, size)]));
+        for (name, call) in [
+            ("plain", &copy.plain()),
+            ("copy", &copy),
+            ("extent", &extent),
+        ] {
+            time(criterion, (group, name, size), (call, 1), timing);
         }
-        let elapsed = start.elapsed();
-        task.check(read, offsets, len);
-        elapsed
-    }
-
-    /// The time of the slowest thread.
-    fn run_together(&self, calls: u64) -> Duration {
-        let ready = Barrier::new(self.threads);
-        thread::scope(|scope| {
-            let others: Vec<_> = (1..self.threads)
-                .map(|_| scope.spawn(|| self.run(calls, &ready)))
-                .collect();
-            let own = self.run(calls, &ready);
-            let times = others.into_iter().map(|other| other.join());
-            times.fold(own, |most, time| most.max(time.expect("a thread failed")))
-        })
-    }
-
-    /// Times it as `group/name/size`.
-    fn time(self, criterion: &mut Criterion, group: &str, name: &str, size: usize) {
-        criterion
-            .benchmark_group(group)
-            .throughput(Throughput::Elements(self.offsets.len() as u64))
-            .bench_function(BenchmarkId::new(name, size), |bencher| {
-                bencher.iter_custom(|calls| self.run_together(calls));
-            });
     }
 }
 
 fn sizes(criterion: &mut Criterion) {
-    for size in [32, 256, 1024, PAGE_SIZE, 512 * PAGE_SIZE] {
-        for (name, read) in READS {
-            Case::new(read, vec![0], size).time(criterion, "bytes", name, size);
-        }
-    }
+    let sizes = [32, 256, 1024, PAGE_SIZE, 512 * PAGE_SIZE];
+    one_fetch(criterion, "bytes", &sizes, timing::warm);
 }
 
 fn two_threads(criterion: &mut Criterion) {
-    for size in [32, 1024, PAGE_SIZE] {
-        for (name, read) in READS {
-            let case = Case::new(read, vec![0], size);
-            Case { threads: 2, ..case }.time(criterion, "two-threads", name, size);
-        }
-    }
+    let sizes = [32, 1024, PAGE_SIZE];
+    one_fetch(criterion, "two-threads", &sizes, timing::on_two_threads);
 }
 
 fn ranges(criterion: &mut Criterion) {
     for count in [4, 10, 10_000, 100_000] {
-        for (name, case) in [
-            ("plain", Case::new(Read::Plain, ascending(count), 8)),
-            ("words", Case::new(Read::Word, ascending(count), 8)),
-            ("ascending", Case::new(Read::Copy, ascending(count), 8)),
-            ("descending", Case::new(Read::Copy, descending(count), 8)),
-            ("random", Case::new(Read::Copy, shuffled(count), 8)),
-            ("overlapping", Case::new(Read::Copy, shuffled(count), 24)),
+        for (name, call) in [
+            ("plain", Call::each(Read::Copy, ascending(count), 8).plain()),
+            ("words", Call::each(Read::Word, ascending(count), 8)),
+            ("ascending", Call::each(Read::Copy, ascending(count), 8)),
+            ("descending", Call::each(Read::Copy, descending(count), 8)),
+            ("random", Call::each(Read::Copy, shuffled(count), 8)),
+            ("overlapping", Call::each(Read::Copy, shuffled(count), 24)),
         ] {
-            case.time(criterion, "ranges", name, count);
+            time(
+                criterion,
+                ("ranges", name, count),
+                (&call, count),
+                timing::warm,
+            );
         }
     }
 }
 
 fn index(criterion: &mut Criterion) {
-    for count in [16, 64, 256] {
+    // The first 18 fetches stay in the log, so a short call never reaches the index.
+    for count in [64, 256] {
         for (name, tree_threshold) in [("list", usize::MAX), ("tree", 0)] {
-            let mut case = Case::new(Read::Copy, shuffled(count), 8);
-            case.tree_threshold = tree_threshold;
-            case.time(criterion, "index", name, count);
+            let mut call = Call::each(Read::Copy, shuffled(count), 8);
+            call.tree_threshold = tree_threshold;
+            time(
+                criterion,
+                ("index", name, count),
+                (&call, count),
+                timing::warm,
+            );
         }
     }
 }
@@ -154,6 +153,6 @@ fn short_runs() -> Criterion {
 criterion_group! {
     name = benches;
     config = short_runs();
-    targets = sizes, two_threads, ranges, index
+    targets = quick_step, sizes, two_threads, ranges, index
 }
 criterion_main!(benches);

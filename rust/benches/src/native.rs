@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The engine's surroundings on the host: buffers from the heap, and a vector as "user memory".
+//! The engine's surroundings on the host: buffers from the heap, and the process's own memory as
+//! that of the user.
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
-use firstfetch_engine::{Buffer, Dest, Event, Host, Memory, Need, UserAddr, PAGE_SIZE};
+use firstfetch_engine::{
+    Buffer, Dest, Event, Host, Memory, Need, RegionKind, UserAddr, MIN_HEAD_SIZE, PAGE_SIZE,
+};
 
-/// The address of the first byte of [`User`].
-pub const USER_BASE: UserAddr = UserAddr(0x1000_0000);
+use crate::x86::nospec;
 
 #[derive(Clone)]
 #[repr(C, align(4096))]
@@ -27,27 +29,56 @@ impl Pages {
     }
 
     #[inline(always)]
+    pub fn start(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+
+    /// The address of the byte at `offset`.
+    #[inline(always)]
+    pub fn addr(&mut self, offset: usize) -> UserAddr {
+        UserAddr(self.start() as usize + offset)
+    }
+
     pub fn bytes(&mut self) -> &mut [u8] {
         let len = self.0.len() * PAGE_SIZE;
         // SAFETY: The pages are initialised bytes with no padding, and are borrowed.
-        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), len) }
+        unsafe { std::slice::from_raw_parts_mut(self.start(), len) }
     }
 }
 
 /// Freed buffers are used again, as a slab cache's are.
-#[derive(Default)]
-pub struct Heap(Vec<NonNull<u8>>);
+pub struct Heap {
+    heads: *mut u8,
+    free: Vec<NonNull<u8>>,
+}
 
-// SAFETY: Every buffer has `PAGE_SIZE` aligned bytes and one owner. Nothing is pinned.
+impl Heap {
+    /// # Safety
+    ///
+    /// `heads` is aligned room for two of [`MIN_HEAD_SIZE`], for one session alone.
+    pub unsafe fn new(heads: *mut u8) -> Self {
+        let free = Vec::new();
+        Self { heads, free }
+    }
+}
+
+// SAFETY: Every buffer has the aligned bytes that were asked for, and one owner. Nothing is pinned.
 unsafe impl Memory for Heap {
     fn alloc(&mut self, buffer: Buffer, _: Need) -> Option<NonNull<u8>> {
+        if !buffer.borrowed {
+            assert_eq!(buffer.size, MIN_HEAD_SIZE);
+            let offset = usize::from(buffer.kind == RegionKind::Data) * MIN_HEAD_SIZE;
+            return NonNull::new(self.heads.wrapping_add(offset));
+        }
         assert_eq!(buffer.size, PAGE_SIZE);
         // SAFETY: The layout is not empty.
-        (self.0.pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(Layout::new::<Page>()) }))
+        (self.free.pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(Layout::new::<Page>()) }))
     }
 
-    unsafe fn free(&mut self, _: Buffer, start: NonNull<u8>) {
-        self.0.push(start);
+    unsafe fn free(&mut self, buffer: Buffer, start: NonNull<u8>) {
+        if buffer.borrowed {
+            self.free.push(start);
+        }
     }
 
     fn pin(&mut self, _: &Dest<'_>) -> bool {
@@ -67,44 +98,38 @@ unsafe impl Memory for Heap {
     }
 
     fn mask_below(index: usize, size: usize) -> usize {
-        usize::from(index < size).wrapping_neg()
+        nospec::mask_below(index, size)
     }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        for start in self.0.drain(..) {
+        for start in self.free.drain(..) {
             // SAFETY: It came from `alloc` with this layout, and has been given back.
             unsafe { alloc::dealloc(start.as_ptr(), Layout::new::<Page>()) };
         }
     }
 }
 
-pub struct User {
-    pub memory: Pages,
-    /// How far the last stream has been copied.
-    pub streamed_to: UserAddr,
-}
+/// Reads this process's memory, for `Session::fetch`.
+pub struct User(());
 
 impl User {
-    #[inline(always)]
-    pub fn at(&mut self, addr: UserAddr, len: usize) -> &[u8] {
-        &self.memory.bytes()[addr.0 - USER_BASE.0..][..len]
+    /// # Safety
+    ///
+    /// It is asked only for memory that is mapped and initialised.
+    pub unsafe fn new() -> Self {
+        Self(())
     }
 }
 
 // SAFETY: `read` fills the whole destination.
 unsafe impl Host for User {
     fn read(&mut self, src: UserAddr, dest: Dest<'_>) -> usize {
-        let bytes = self.at(src, dest.room());
         let start = dest.start().expect("a read into nowhere").as_ptr();
-        // SAFETY: The destination has this room, and is not in the vector.
-        unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        bytes.len()
-    }
-
-    fn streamed_to(&self) -> UserAddr {
-        self.streamed_to
+        // SAFETY: The source can be read. The destination has this room, and is elsewhere.
+        unsafe { start.copy_from_nonoverlapping(src.0 as *const u8, dest.room()) };
+        dest.room()
     }
 
     fn notify(&mut self, _: Event) {}

@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A task's fetches, offered to the engine in the order that the module offers them.
+//! A task's fetches, offered to the engine as the module offers them.
 //!
-//! This follows module/hooks.rs and module/scope/quick.rs. Left out are the ticket, the counters
-//! and the switch to user access, which exist only in the kernel. `memcpy` stands in for the
-//! copying in module/arch/.
+//! This follows module/sys/hook/quick.rs, down to which cases have a function of their own. Left
+//! out are the counters, the test of the settings and the switch to user access, which exist only
+//! in the kernel. `memcpy` stands in for the kernel's own copy.
 
 use std::mem;
 
 use firstfetch_engine::{
-    Dest, Fetch, Intent, Key, Miss, Origin, Payload, Purpose, Rules, Session, Slot, Status, Until,
-    UserAddr, Width, PAGE_SIZE,
+    Dest, Fetch, Intent, Key, Missed, Origin, Purpose, Rules, Searched, Session, Source, Status,
+    Until, UserAddr, MIN_HEAD_SIZE, PAGE_SIZE,
 };
 
-use crate::native::{Heap, Pages, User, USER_BASE};
+use crate::call::{Access, Call, Read};
+use crate::native::{Heap, Pages, User};
+use crate::pointer::Pointer;
+use crate::x86::{self, uaccess};
 
 const MAX_BYTES: usize = 64 << 20;
 const FIRST_VALUE: u8 = 1;
@@ -21,186 +24,313 @@ const FIRST_VALUE: u8 = 1;
 /// The time that a digest takes does not depend on its key.
 static KEY: Key = Key::blank();
 
-/// How the kernel reads.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Read {
-    /// A copy with no engine behind it.
-    Plain,
-    /// `copy_from_user`.
-    Copy,
-    /// `get_user` of eight bytes.
-    Word,
-    /// Bulk payload, of which only the extent is held.
-    Extent,
-}
-
+/// Makes one call, again and again.
+///
+/// # Invariants
+///
+/// `user` and `destination` each have room for all of the call's accesses, and a page more.
 pub struct Task {
     session: Session<Heap>,
-    user: User,
-    destination: Pages,
     /// The call has fetched.
-    started: bool,
+    used: bool,
     /// The call has borrowed, so its end is not free.
     cleanup: bool,
+    /// How many fetches the quick step has left to `Session::fetch`.
+    pub slow_fetches: usize,
+    call: Call,
+    /// The kernel's copy of the array that a gather's parts come from.
+    segments: Vec<(UserAddr, usize)>,
+    user: Pages,
+    destination: Pages,
+    /// The session lives here, so this is dropped after it.
+    heads: Pages,
 }
 
 impl Task {
-    /// A task with `size` bytes of user memory.
-    pub fn new(size: usize, tree_threshold: usize) -> Self {
+    pub fn new(call: &Call) -> Self {
         let rules = Rules {
             enforce: true,
-            tree_threshold,
+            quick: true,
+            tree_threshold: call.tree_threshold,
+            buffer_size: PAGE_SIZE,
             max_bytes: MAX_BYTES,
             pin_limit: 0,
             bulk_size: 0,
             monitored: false,
             hears_writes: false,
         };
-        let session = Session::new(Heap::default(), PAGE_SIZE, &KEY, rules, ());
+        let mut heads = Pages::new(2 * MIN_HEAD_SIZE, 0);
+        // SAFETY: Only the session uses the heads, and they outlive it.
+        let heap = unsafe { Heap::new(heads.start()) };
+        let size = call.extent() + PAGE_SIZE;
+        let (mut user, mut segments) = (Pages::new(size, FIRST_VALUE), Vec::new());
+        for access in &call.accesses {
+            match access.read {
+                Read::String => user.bytes()[access.offset + access.len - 1] = 0,
+                Read::Gather(_) => {
+                    segments.extend(access.parts().map(|at| (user.addr(at), access.len)))
+                }
+                _ => {}
+            }
+        }
         Self {
-            session: session.expect("out of memory"),
-            user: User {
-                memory: Pages::new(size, FIRST_VALUE),
-                streamed_to: USER_BASE,
-            },
-            destination: Pages::new(size, 0),
-            started: false,
+            session: Session::new(heap, MIN_HEAD_SIZE, &KEY, rules, ()).expect("out of memory"),
+            used: false,
             cleanup: false,
+            slow_fetches: 0,
+            call: call.clone(),
+            segments,
+            user,
+            destination: Pages::new(size, 0),
+            heads,
         }
     }
 
-    /// One system call, which reads `len` bytes at each of `offsets`.
+    /// One system call.
     #[inline(never)]
-    pub fn call(&mut self, read: Read, offsets: &[usize], len: usize) {
-        self.read_all(read, offsets, len);
+    pub fn call(&mut self) {
+        self.read_all();
         self.end();
     }
 
-    /// Panics unless such a call delivers its bytes, and keeps them from changing.
-    pub fn check(&mut self, read: Read, offsets: &[usize], len: usize) {
-        let delivered = |task: &mut Self| {
-            let bytes = &mut task.destination.bytes()[..len];
-            bytes.iter_mut().all(|byte| mem::take(byte) == FIRST_VALUE)
+    /// Takes the task, its session and the bytes that it copies out of the caches.
+    pub fn evict(&mut self) {
+        // SAFETY: All of these are the task's own.
+        unsafe {
+            x86::evict(self.heads.start(), 2 * MIN_HEAD_SIZE);
+            x86::evict(self.user.start(), self.call.extent());
+            x86::evict(self.destination.start(), self.call.extent());
+            x86::evict(self.segments.as_ptr(), size_of_val(&self.segments[..]));
+            x86::evict(self, size_of::<Self>());
+        }
+    }
+
+    /// Panics unless the call delivers its bytes, and keeps them from changing.
+    pub fn check(&mut self) {
+        let (first, accesses) = (self.user.bytes().to_vec(), self.call.accesses.clone());
+        let arrived = |task: &mut Self, access: &Access, parts: usize| {
+            let bytes = task.destination.bytes()[..parts * access.len].iter_mut();
+            let wanted = access
+                .parts()
+                .take(parts)
+                .flat_map(|at| &first[at..][..access.len]);
+            bytes
+                .map(|byte| mem::replace(byte, u8::MAX))
+                .eq(wanted.copied())
         };
-        self.read_all(read, offsets, len);
-        assert!(delivered(self), "the bytes did not arrive");
-        if read != Read::Plain {
-            self.user.memory.bytes().fill(!FIRST_VALUE);
-            for offset in offsets {
-                match self.serve(UserAddr(USER_BASE.0 + offset), len, Intent::Argument) {
-                    Status::Done => assert!(delivered(self), "a second value was fetched"),
-                    status => assert!(status == Status::Refused && read == Read::Extent),
+        self.destination.bytes().fill(u8::MAX);
+        self.read_all();
+        let last = accesses.last().expect("a call that reads nothing");
+        assert!(
+            arrived(self, last, last.parts().count()),
+            "the bytes did not arrive"
+        );
+        if self.call.is_hooked {
+            self.user.bytes().fill(!FIRST_VALUE);
+            for access in &accesses {
+                let is_payload = matches!(access.read, Read::Extent | Read::Gather(_));
+                let addr = self.user.addr(access.offset);
+                match self.fetch(addr, access.len, Intent::Argument) {
+                    Status::Done => assert!(arrived(self, access, 1), "a second value was fetched"),
+                    status => assert!(status == Status::Refused && is_payload),
                 }
             }
-            self.user.memory.bytes().fill(FIRST_VALUE);
+            self.user.bytes().copy_from_slice(&first);
         }
         self.end();
     }
 
     #[inline(always)]
-    fn read_all(&mut self, read: Read, offsets: &[usize], len: usize) {
-        for offset in offsets {
-            let addr = UserAddr(USER_BASE.0 + offset);
-            match read {
-                Read::Plain => self.plain(addr, len),
-                Read::Copy => self.copy(addr, len),
-                Read::Word => self.word(addr),
-                Read::Extent => self.payload(addr, len),
+    fn read_all(&mut self) {
+        for at in 0..self.call.accesses.len() {
+            let Access { read, offset, len } = self.call.accesses[at];
+            let addr = self.user.addr(offset);
+            match (read, self.call.is_hooked) {
+                (Read::Copy, true) if len >= uaccess::BLOCK_MIN => self.copy_any(addr, len),
+                (Read::Copy, true) if self.used => self.copy_later(addr, len),
+                (Read::Copy, true) => self.copy_first(addr, len),
+                (Read::Extent, true) => self.payload(addr, len),
+                (Read::Copy | Read::Extent, false) => self.plain(0, addr, len),
+                (Read::Word, is_hooked) => self.get_user(addr, is_hooked),
+                (Read::String, true) => self.string(addr),
+                (Read::String, false) => self.plain_string(addr),
+                (Read::Gather(parts), is_hooked) => self.gather(parts * len, is_hooked),
             }
         }
     }
 
     #[inline(always)]
     fn end(&mut self) {
-        self.started = false;
+        self.used = false;
         if mem::take(&mut self.cleanup) {
             self.session.end(false);
         }
     }
 
+    /// The source at `addr`, and a destination of `len` bytes.
     #[inline(always)]
-    fn plain(&mut self, addr: UserAddr, len: usize) {
-        self.destination.bytes()[..len].copy_from_slice(self.user.at(addr, len));
+    fn ends(&mut self, addr: UserAddr, len: usize) -> (Pointer, Dest<'static>) {
+        // SAFETY: By the invariant both have the room, and each is used for one step.
+        unsafe {
+            (
+                Pointer::new(addr),
+                Dest::new(self.destination.start(), len, false),
+            )
+        }
+    }
+
+    /// Runs `append` on the session. It is inlined twice, since much is known of an empty log.
+    #[inline(always)]
+    fn with_log<R>(&mut self, addr: UserAddr, append: impl FnOnce(&mut Session<Heap>) -> R) -> R {
+        if self.used {
+            return append(&mut self.session);
+        }
+        assert!(self.session.begin_at(addr));
+        self.used = true;
+        append(&mut self.session)
+    }
+
+    #[inline(never)]
+    fn plain(&mut self, at: usize, addr: UserAddr, len: usize) {
+        // SAFETY: By the invariant.
+        unsafe { (self.destination.start().add(at)).copy_from_nonoverlapping(addr.0 as _, len) };
+    }
+
+    #[inline(never)]
+    fn plain_string(&mut self, addr: UserAddr) {
+        // SAFETY: By the invariant there is room for a page, which is whole words.
+        unsafe { uaccess::read_string(self.destination.start(), addr.0, PAGE_SIZE) };
+    }
+
+    #[inline(never)]
+    fn copy_first(&mut self, addr: UserAddr, len: usize) {
+        if len < uaccess::BLOCK_MIN && !self.used {
+            return self.copy(addr, len);
+        }
+        unreachable!("the caller has tested both");
+    }
+
+    #[inline(never)]
+    fn copy_later(&mut self, addr: UserAddr, len: usize) {
+        if len < uaccess::BLOCK_MIN && self.used {
+            return self.copy(addr, len);
+        }
+        unreachable!("the caller has tested both");
+    }
+
+    #[inline(never)]
+    fn copy_any(&mut self, addr: UserAddr, len: usize) {
+        self.copy(addr, len);
     }
 
     #[inline(always)]
     fn copy(&mut self, addr: UserAddr, len: usize) {
-        let miss = Miss::copy(addr, len, Purpose::Argument);
-        self.hold(miss, addr, len, |slot, source, destination| {
-            let (bytes, end) = slot.into_raw();
-            // SAFETY: A copy's slot has room for all of it, and its end moves past just that.
-            unsafe {
-                bytes.copy_from_nonoverlapping(source.as_ptr(), len);
-                end.write(UserAddr(addr.0 + len));
-                bytes.copy_to_nonoverlapping(destination.as_mut_ptr(), len);
-            }
-        });
-    }
-
-    #[inline(always)]
-    fn word(&mut self, addr: UserAddr) {
-        let miss = Miss::word(addr, Width::Eight);
-        self.hold(miss, addr, 8, |slot, source, destination| {
-            let word = source.try_into().expect("eight bytes");
-            slot.fill_word(u64::from_le_bytes(word));
-            destination.copy_from_slice(&word);
-        });
-    }
-
-    /// Tries the quick ways, cheapest first, and then the one that serves any fetch.
-    #[inline(always)]
-    fn hold(
-        &mut self,
-        miss: Miss,
-        addr: UserAddr,
-        len: usize,
-        fill: impl FnOnce(Slot<'_>, &[u8], &mut [u8]),
-    ) {
-        let destination = &mut self.destination.bytes()[..len];
-        if !mem::replace(&mut self.started, true) {
-            if let Some(slot) = self.session.begin_with(miss) {
-                return fill(slot, self.user.at(addr, len), destination);
-            }
-            self.session.begin();
-        }
-        if let Ok(slot) = self.session.note(miss) {
-            return fill(slot, self.user.at(addr, len), destination);
-        }
-        if let Some(slot) = self.session.slot(&self.user, miss) {
-            return fill(slot, self.user.at(addr, len), destination);
-        }
-        assert_eq!(self.serve(addr, len, Intent::Argument), Status::Done);
-    }
-
-    #[inline(always)]
-    fn payload(&mut self, addr: UserAddr, len: usize) {
-        let dest = Dest::from(&mut self.destination.bytes()[..len]);
-        let first = !mem::replace(&mut self.started, true);
-        let streams = first && self.session.begin_stream(addr, &dest).is_some()
-            || matches!(
-                self.session.payload(&mut self.user, addr, dest),
-                Some(Payload::Stream(_))
-            );
-        if streams {
-            self.plain(addr, len);
-            self.user.streamed_to = UserAddr(addr.0 + len);
-        } else {
-            let intent = Intent::Payload(len as u64);
-            assert_eq!(self.serve(addr, len, intent), Status::Done);
+        let (mut source, dest) = self.ends(addr, len);
+        match self.with_log(
+            addr,
+            #[inline(always)]
+            |log| log.copy(&mut source, dest, Purpose::Argument),
+        ) {
+            Ok(()) => {}
+            Err(Missed::Crowded) => self.search(addr, len),
+            Err(_) => self.serve(addr, len, Intent::Argument),
         }
     }
 
     #[inline(never)]
-    fn serve(&mut self, addr: UserAddr, len: usize, intent: Intent) -> Status {
+    fn search(&mut self, addr: UserAddr, len: usize) {
+        let (mut source, dest) = self.ends(addr, len);
+        match self.session.search(&mut source, dest, Purpose::Argument) {
+            Searched::Free => self.copy_any(addr, len),
+            Searched::Repeated { .. } => {}
+            Searched::Declined => self.serve(addr, len, Intent::Argument),
+        }
+    }
+
+    #[inline(never)]
+    fn get_user(&mut self, addr: UserAddr, is_hooked: bool) {
+        // SAFETY: By the invariant both places have room for a word.
+        let value = unsafe {
+            let value = (addr.0 as *const u64).read_unaligned();
+            self.destination.start().cast::<u64>().write(value);
+            value
+        };
+        if is_hooked {
+            self.word(addr, value);
+        }
+    }
+
+    /// No benchmark has a word that is crowded.
+    #[inline(never)]
+    fn word(&mut self, addr: UserAddr, value: u64) {
+        let appended = self.with_log(
+            addr,
+            #[inline(always)]
+            |log| log.word(addr, value, size_of::<u64>()),
+        );
+        if appended.is_err() {
+            self.serve(addr, size_of::<u64>(), Intent::Argument);
+        }
+    }
+
+    #[inline(never)]
+    fn string(&mut self, addr: UserAddr) {
+        let (mut source, dest) = self.ends(addr, PAGE_SIZE);
+        let appended = self.with_log(
+            source.addr(),
+            #[inline(always)]
+            |log| log.string(&mut source, dest),
+        );
+        assert!(appended.is_ok());
+    }
+
+    #[inline(never)]
+    fn payload(&mut self, addr: UserAddr, len: usize) {
+        let (_, dest) = self.ends(addr, len);
+        // SAFETY: All the bytes are copied next.
+        match self.with_log(addr, |log| unsafe { log.payload(addr, &dest, 0) }) {
+            Ok(_) => self.plain(0, addr, len),
+            Err(_) => self.serve(addr, len, Intent::Payload(len as u64)),
+        }
+    }
+
+    #[inline(never)]
+    fn gather(&mut self, len: usize, is_hooked: bool) {
+        if is_hooked {
+            let (source, dest) = self.ends(self.segments[0].0, len);
+            self.with_log(source.addr(), |_| ());
+            // SAFETY: All the bytes are copied next.
+            let recorded =
+                unsafe { (self.session).gather(self.segments.iter().copied(), &dest, 0) };
+            assert!(recorded.is_ok_and(|recorded| recorded.len == len));
+        }
+        (0..self.segments.len()).fold(0, |done, at| {
+            let (addr, len) = self.segments[at];
+            self.plain(done, addr, len);
+            done + len
+        });
+    }
+
+    #[inline(never)]
+    fn serve(&mut self, addr: UserAddr, len: usize, intent: Intent) {
+        self.slow_fetches += 1;
+        assert_eq!(self.fetch(addr, len, intent), Status::Done);
+    }
+
+    fn fetch(&mut self, addr: UserAddr, len: usize, intent: Intent) -> Status {
         let fetch = Fetch {
             addr,
-            dest: Dest::from(&mut self.destination.bytes()[..len]),
+            dest: self.ends(addr, len).1,
             until: Until::End,
             intent,
             origin: Origin::default(),
             sample: None,
         };
-        let status = self.session.fetch(&mut self.user, fetch).status;
+        // SAFETY: By the invariant.
+        let status = self
+            .session
+            .fetch(&mut unsafe { User::new() }, fetch)
+            .status;
         self.cleanup |= self.session.is_borrowing();
         status
     }

@@ -63,7 +63,8 @@ Ranges, copies and pinned pages, from the module's profile, over every call of t
 the shell that starts it. The profile's buckets are powers of two, so the 99th percentile is an
 upper bound. `idle-thread` is what a thread keeps between calls.""",
     "engine": """
-Nanoseconds per fetch, from criterion, with the call's clean-up. `bytes` is one fetch of that size,
-and `two-threads` the same on two threads at once. `ranges` and `index` are that many small fetches;
-`index` makes them in random order. `plain` is the copy alone, with no engine.""",
+Nanoseconds per fetch, from criterion, with the call's clean-up. The `warm` and `cold` rows are per
+call, and time the quick step with its data in the caches and in none. `bytes` is one fetch of that
+size, and `two-threads` the same on two threads at once. `ranges` and `index` are that many small
+fetches; `index` makes them in random order. `plain` is the copy alone, with no engine.""",
 }
