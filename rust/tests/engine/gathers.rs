@@ -7,7 +7,7 @@ use firstfetch_model::caller::{Caller, Read, Shape};
 use firstfetch_model::quick::parts_after;
 use firstfetch_model::script::RULES;
 
-const SIZE: usize = 16 * PAGE_SIZE;
+const SIZE: usize = if cfg!(miri) { 1 } else { 16 } * PAGE_SIZE;
 const SHAPES: [Shape; 2] = [Shape::Copy, Shape::StableAfter];
 
 type Parts = Vec<(usize, usize)>;

@@ -44,11 +44,11 @@ fn route(caller: &mut Caller, read: Read) -> Route {
     got.route
 }
 
-/// Changes all of memory, and checks that these spans keep their first values.
+/// Changes these spans, and checks that they keep their first values.
 fn are_replayed(caller: &mut Caller, spans: impl IntoIterator<Item = (usize, usize)>) {
     let first = caller.user.bytes.clone();
-    caller.user.change(0..SIZE);
     for (addr, len) in spans {
+        caller.user.change(addr..addr + len);
         let got = caller.serve(Read::copy(addr, len));
         assert_eq!(got.bytes.unwrap(), first[addr..addr + len]);
     }
