@@ -27,7 +27,6 @@
 #define firstfetch_tags_checked()	false
 #define firstfetch_ignore_tags(on)	do { } while (0)
 #define firstfetch_address(src)		mask_user_address(untagged_addr(src))
-#define firstfetch_plain_copy(to, from, n) copy_user_generic(to, (__force void *)(from), n)
 #endif
 
 DEFINE_STATIC_KEY_FALSE(firstfetch_key);
@@ -113,8 +112,7 @@ DEFINE_STATIC_CALL(firstfetch_hook_event, absent_event);
 /* Call any other hook, and leave the gate at @then. */
 #define call_hook(then, hook, args...) ({				\
 	__auto_type __ret = enter_hook(hook, args);			\
-	/* Pairs with the acquire in firstfetch_detach(). */		\
-	smp_store_release(&current->firstfetch.scope.gate, then);	\
+	firstfetch_resume(then);					\
 	__ret;								\
 })
 
@@ -260,53 +258,65 @@ copy_result(struct firstfetch_result r, void *dst, const void __user *src, unsig
 	return r.status == FIRSTFETCH_REFUSED ? n : n - r.len;
 }
 
-static noinline __cold unsigned long
-firstfetch_copy_peek(void *dst, const void __user *src, unsigned long n)
+/* Ends a copy that began with @gate, and has @left bytes before @end undone. */
+static __always_inline unsigned long pad(void *end, unsigned long left, u32 gate)
 {
-	return copy_result(firstfetch_peek(dst, src, n, 0), dst, src, n);
+	if (unlikely(left) && gate & FIRSTFETCH_PADDED)
+		memset(end - left, 0, left);
+	return left;
+}
+
+noinline unsigned long firstfetch_copy_peek(void *dst, const void __user *src, unsigned long n,
+					    u32 gate)
+{
+	return pad(dst + n, copy_result(firstfetch_peek(dst, src, n, 0), dst, src, n), gate);
 }
 
 unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n, bool faulted)
 {
+	u32 gate = current->firstfetch.scope.gate;
 	/* The tags come first, since no byte past a fault may reach @dst. */
-	unsigned long lost = firstfetch_mismatched(src, n);
+	unsigned long lost = firstfetch_mismatched(src, n), most = n - lost;
+	struct firstfetch_result r = { .status = FIRSTFETCH_FAULT };
 
-	if (unlikely(lost) && lost == n)
-		return n;
-	n -= lost;
-	return lost + copy_result(firstfetch_read_untagged(dst, untagged_addr(src), n, 0, faulted),
-				  dst, src, n);
+	if (likely(most || !lost))
+		r = firstfetch_read_untagged(dst, untagged_addr(src), most, 0, faulted);
+	return pad(dst + n, lost + copy_result(r, dst, src, most), gate);
 }
 EXPORT_SYMBOL_GPL(firstfetch_copy_slow);
 
 unsigned long firstfetch_copy(void *dst, const void __user *src, unsigned long n)
 {
-	if (unlikely(!in_task()))
-		return firstfetch_copy_peek(dst, src, n);
-	return enter_hook(copy, dst, quick_address(src), n, current);
+	return __firstfetch_copy(dst, quick_address(src), n, FIRSTFETCH_BUSY);
 }
 EXPORT_SYMBOL(firstfetch_copy);
 
-static noinline __cold unsigned long firstfetch_copied_short(size_t left)
+static noinline __cold unsigned long firstfetch_copied_short(void *end, size_t left)
 {
+	u32 gate = current->firstfetch.scope.gate;
+
 	call_event(FIRSTFETCH_SHORT, left);
-	return left;
+	return pad(end, left, gate);
 }
 
 void firstfetch_copied(size_t left)
 {
 	if (unlikely(left))
-		firstfetch_copied_short(left);
-	firstfetch_resume(FIRSTFETCH_OPEN);
+		firstfetch_copied_short(NULL, left);
+	else
+		firstfetch_resume(FIRSTFETCH_OPEN);
 }
 
 unsigned long firstfetch_copy_payload(void *dst, const void __user *src, unsigned long n)
 {
+	void *end = dst + n;
+
 	/* Paused, so that nothing is recorded or replayed before the copy's length is known. */
-	firstfetch_resume(FIRSTFETCH_PAUSED);
+	current->firstfetch.scope.gate ^= FIRSTFETCH_BUSY | FIRSTFETCH_PAUSED;
+	barrier();
 	n = firstfetch_plain_copy(dst, src, n);
 	if (unlikely(n))
-		return firstfetch_copied_short(n);
+		return firstfetch_copied_short(end, n);
 	firstfetch_resume(FIRSTFETCH_OPEN);
 	return 0;
 }
@@ -484,7 +494,12 @@ EXPORT_SYMBOL(firstfetch_end);
 void __firstfetch_next_request(void)
 {
 	firstfetch_close();
+	firstfetch_dispatch(-1);
 	firstfetch_open_request(current->firstfetch.scope.depth);
+#ifdef WITH_INSPECT
+	if (firstfetch_tracers())
+		firstfetch_prepare();
+#endif
 }
 EXPORT_SYMBOL(__firstfetch_next_request);
 
@@ -519,6 +534,13 @@ void firstfetch_prepare(void)
 }
 EXPORT_SYMBOL(firstfetch_prepare);
 
+int firstfetch_open_traced(int nr)
+{
+	firstfetch_open(nr);
+	firstfetch_prepare();
+	return nr;
+}
+
 DEFINE_STATIC_KEY_FALSE(firstfetch_writes_key);
 EXPORT_SYMBOL(firstfetch_writes_key);
 
@@ -530,8 +552,7 @@ void firstfetch_wrote(const void __user *dst, const void *src, size_t n)
 	    !(t->scope.flags & FIRSTFETCH_USED || firstfetch_traced()))
 		return;
 	enter_hook(wrote, (unsigned long)untagged_addr(dst), src, n, current);
-	/* Pairs with the acquire in firstfetch_detach(). */
-	smp_store_release(&t->scope.gate, FIRSTFETCH_OPEN);
+	firstfetch_resume(FIRSTFETCH_OPEN);
 }
 EXPORT_SYMBOL(firstfetch_wrote);
 
@@ -760,8 +781,6 @@ void firstfetch_detach(void)
 	set_hook(&none, event);
 	sync_hooks();
 	static_branch_dec(&firstfetch_key);
-	/* A quick step opens the gate just before it returns, but it never sleeps. */
-	synchronize_rcu_tasks();
 	/*
 	 * Changing the hooks interrupted every CPU, so a task that reached an
 	 * old hook is seen to be busy. One that is not can never reach one.
@@ -769,20 +788,21 @@ void firstfetch_detach(void)
 	do {
 		busy = false;
 		/* Not tasklist_lock, for which others would wait with interrupts off. */
-		rcu_read_lock();
-		for_each_process_thread(p, t) {
-			/* Orders the caller's frees after the hook's last access. */
-			if (smp_load_acquire(&t->firstfetch.scope.gate) & FIRSTFETCH_BUSY)
-				busy = true;
-			else
-				memset(t->firstfetch.cache, 0, sizeof(t->firstfetch.cache));
-		}
-		rcu_read_unlock();
+		scoped_guard(rcu)
+			for_each_process_thread(p, t)
+				busy |= READ_ONCE(t->firstfetch.scope.gate) & FIRSTFETCH_BUSY;
 		if (busy)
 			fsleep(USEC_PER_MSEC);
 	} while (busy);
-	/* A full barrier, which orders the frees after tasks that have left the list. */
-	atomic_xchg(&attached, 0);
+	/*
+	 * A quick step that has opened the gate has yet to return, but it will not
+	 * sleep first. This also orders what follows after all that the hooks did.
+	 */
+	synchronize_rcu_tasks();
+	scoped_guard(rcu)
+		for_each_process_thread(p, t)
+			memset(t->firstfetch.cache, 0, sizeof(t->firstfetch.cache));
+	atomic_set_release(&attached, 0);
 }
 EXPORT_SYMBOL_GPL(firstfetch_detach);
 

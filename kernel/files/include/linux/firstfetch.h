@@ -16,6 +16,7 @@
 #include <linux/firstfetch_types.h>
 #include <linux/jump_label.h>
 #include <linux/sched.h>
+#include <linux/static_call_types.h>
 
 struct iovec;
 struct page;
@@ -205,6 +206,23 @@ static __always_inline void firstfetch_resume(u32 gate)
 	WRITE_ONCE(current->firstfetch.scope.gate, gate);
 }
 
+typedef unsigned long firstfetch_copy_fn(void *dst, const void __user *src, unsigned long n,
+					 struct task_struct *task);
+DECLARE_STATIC_CALL(firstfetch_hook_copy, firstfetch_copy_fn);
+__cold unsigned long firstfetch_copy_peek(void *dst, const void __user *src, unsigned long n,
+					  u32 gate);
+
+/* firstfetch_copy(), inline. @gate is FIRSTFETCH_BUSY, and may add FIRSTFETCH_PADDED. */
+static __always_inline unsigned long
+__firstfetch_copy(void *dst, const void __user *src, unsigned long n, u32 gate)
+{
+	if (unlikely(!in_task()))
+		return firstfetch_copy_peek(dst, src, n, gate);
+	firstfetch_resume(gate);
+	barrier();
+	return static_call(firstfetch_hook_copy)(dst, src, n, current);
+}
+
 static __always_inline void firstfetch_set_payload(u64 payload)
 {
 	current->firstfetch.payload = payload;
@@ -216,6 +234,7 @@ static __always_inline void firstfetch_set_payload(u64 payload)
 static inline u32 firstfetch_pause(void) { return 0; }
 static inline void firstfetch_resume(u32 gate) { }
 static inline void firstfetch_set_payload(u64 payload) { }
+#define __firstfetch_copy(dst, src, n, gate)	(n)
 #endif
 
 /* guard(firstfetch_fresh)() is firstfetch_fresh() for the rest of a block. */

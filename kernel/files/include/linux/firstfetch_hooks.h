@@ -68,9 +68,9 @@ enum firstfetch_event {
  * wait for user space, so it reads with page faults disabled: the kernel takes
  * the fault and calls again. That lets a provider leave at any time.
  *
- * A quick step does not sleep at all. Either it opens the gate and returns the
- * accessor's result, or it jumps to one of the functions below. A call will not
- * do, since those functions can sleep for longer than the provider stays.
+ * A quick step ends in one of two ways. It opens the gate and at once returns
+ * the accessor's result, or it jumps to one of the functions below. A call will
+ * not do, since those functions can sleep for longer than the provider stays.
  */
 struct firstfetch_hooks {
 	unsigned long (*copy)(void *dst, const void __user *src, unsigned long n,

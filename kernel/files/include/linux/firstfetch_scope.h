@@ -34,6 +34,8 @@ static inline long firstfetch_trace(void *dst, const void __user *src, size_t n,
 #endif
 
 void firstfetch_prepare(void);
+/* Opens and prepares the scope of system call @nr, and returns that. */
+__cold int firstfetch_open_traced(int nr);
 long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string);
 
 #endif /* WITH_INSPECT */
@@ -50,12 +52,6 @@ void __firstfetch_next_message(void);
 #define firstfetch_next_message() (firstfetch_active() ? __firstfetch_next_message() : (void)0)
 
 #ifdef CONFIG_FIRSTFETCH
-/* The enclosing scope, kept on the stack while a request runs. */
-struct firstfetch_outer {
-	union firstfetch_scope scope;
-	bool nested;
-};
-
 void firstfetch_end(void);
 void firstfetch_exit(void);
 void __firstfetch_next_request(void);
@@ -77,10 +73,14 @@ static __always_inline void firstfetch_close(void)
 {
 	s32 *state = &current->firstfetch.scope.halves[1];
 
-	*state |= FIRSTFETCH_CLOSED;
-	if (unlikely(*state < 0))
+#ifdef GEN_BINARY_RMWcc
+	/* Every system call pays for this, and compilers make six instructions of these two. */
+	if (unlikely(GEN_BINARY_RMWcc("orl", *state, s, "er", FIRSTFETCH_CLOSED)))
+#else
+	firstfetch_resume(FIRSTFETCH_CLOSED);
+	if (unlikely(READ_ONCE(*state) < 0))
+#endif
 		firstfetch_end();
-	barrier();
 }
 
 static inline void firstfetch_fork(struct task_struct *child)
@@ -91,38 +91,35 @@ static inline void firstfetch_fork(struct task_struct *child)
 /* Open the scope of a request, within @depth scopes that have fetched. */
 static __always_inline void firstfetch_open_request(u8 depth)
 {
-	const union firstfetch_scope scope = { .nr = -1, .depth = depth };
+	const union firstfetch_scope scope = { .depth = depth };
 
-	WRITE_ONCE(current->firstfetch.scope.word, scope.word);
+	WRITE_ONCE(current->firstfetch.scope.halves[1], scope.halves[1]);
+}
+
+/* Returns the enclosing scope, which stays on the stack while the request runs. */
+static __always_inline u64 firstfetch_nest(void)
+{
+	union firstfetch_scope outer = { .word = READ_ONCE(current->firstfetch.scope.word) };
+
+	firstfetch_dispatch(-1);
+	if (outer.halves[1]) {
+		bool used = outer.flags & FIRSTFETCH_USED && !(outer.gate & FIRSTFETCH_CLOSED);
+
+		/* The count saturates, and the provider refuses reads at that depth. */
+		firstfetch_open_request(outer.depth + (used && outer.depth < FIRSTFETCH_MAX_DEPTH));
+	}
 #ifdef WITH_INSPECT
 	if (firstfetch_tracers())
 		firstfetch_prepare();
 #endif
+	return outer.word;
 }
 
-static __always_inline struct firstfetch_outer firstfetch_nest(void)
+static __always_inline void firstfetch_unnest(u64 outer)
 {
-	union firstfetch_scope outer;
-	u8 depth;
-
-	if (!firstfetch_enabled())
-		return (struct firstfetch_outer){};
-	outer.word = READ_ONCE(current->firstfetch.scope.word);
-	depth = outer.depth;
-	/* The count saturates, and the provider refuses reads at that depth. */
-	if (outer.flags & FIRSTFETCH_USED && !(outer.gate & FIRSTFETCH_CLOSED))
-		depth += depth < FIRSTFETCH_MAX_DEPTH;
-	firstfetch_open_request(depth);
-	return (struct firstfetch_outer){ outer, true };
-}
-
-static __always_inline void firstfetch_unnest(struct firstfetch_outer outer)
-{
-	if (!outer.nested)
-		return;
 	if (unlikely(current->firstfetch.scope.flags & FIRSTFETCH_CLEANUP))
 		firstfetch_end();
-	WRITE_ONCE(current->firstfetch.scope.word, outer.scope.word);
+	WRITE_ONCE(current->firstfetch.scope.word, outer);
 }
 
 /**
@@ -137,7 +134,7 @@ static __always_inline void firstfetch_unnest(struct firstfetch_outer outer)
  * Return: the value of @expr.
  */
 #define firstfetch_request(expr) ({					\
-	struct firstfetch_outer __ff_outer = firstfetch_nest();		\
+	u64 __ff_outer = firstfetch_nest();				\
 	__auto_type __ff_result = (expr);				\
 	firstfetch_unnest(__ff_outer);					\
 	__ff_result;							\

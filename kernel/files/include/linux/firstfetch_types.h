@@ -9,6 +9,7 @@
 #define FIRSTFETCH_CLOSED	0x1	/* there is no scope, whatever the rest says */
 #define FIRSTFETCH_PAUSED	0x2	/* reads see memory as it is */
 #define FIRSTFETCH_BUSY		0x4	/* a hook is running */
+#define FIRSTFETCH_PADDED	0x8	/* with those two: zero what a copy does not reach */
 
 /* Bits of firstfetch_scope.flags, which the provider sets. The others are its own. */
 #define FIRSTFETCH_USED		0x01	/* the cache at this depth is this scope's */
@@ -32,7 +33,7 @@
  * @unused: zero
  * @depth: how many scopes with FIRSTFETCH_USED enclose this one
  * @flags: what the provider has made of it
- * @halves: @nr, and the rest. The second has @gate's bits, and FIRSTFETCH_CLEANUP as its sign.
+ * @halves: @nr, and all the rest, which has @gate's bits and is negative with FIRSTFETCH_CLEANUP
  * @word: everything, so that one store opens a scope
  */
 union firstfetch_scope {

@@ -32,7 +32,4 @@ static __always_inline void firstfetch_ignore_tags(bool on)
 /* access_ok() comes first, as it takes a tag only from a task that has asked for them. */
 #define firstfetch_address(src)	untagged_addr(mask_user_address(src))
 
-/* A copy that no hook sees. */
-#define firstfetch_plain_copy(to, from, n)	__arch_copy_from_user(to, from, n)
-
 #endif /* __ASM_FIRSTFETCH_H */
