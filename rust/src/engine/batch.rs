@@ -7,42 +7,46 @@
 //! bytes that it fetches out of those that only an earlier message has read. Digests are shared by
 //! all the messages.
 
-use super::addr::UserAddr;
-use super::cache::Cache;
-use super::host::{Event, Host, Memory};
-use super::range::RangeRef;
-use super::store::Use;
+use core::ops::Range as Span;
 
-impl<M: Memory> Cache<M> {
+use super::addr::UserAddr;
+use super::cache::Operation;
+use super::host::{Host, Memory};
+use super::index::Node;
+use super::range::Range;
+
+/// The number of a message in a batch. Any other operation is one message.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Message(pub(super) u16);
+
+impl Message {
+    pub(super) const FIRST: Self = Self(0);
+    /// Stands for all messages. It fills the bits that a range has for the number.
+    pub(super) const EVERY: Self = Self((1 << 14) - 1);
+}
+
+impl<M: Memory> Operation<'_, M> {
     pub(super) fn next_message(&mut self) -> bool {
-        if !self.rules.monitored && !(self.log.is_spilled && self.is_shown) {
+        if !self.rules.monitored && !self.state.is_shown {
             return false;
         }
         // The log is closed. A record that it has failed to spill binds this message too.
-        self.take_up();
-        self.message = self.message.next();
+        // Messages past the last number share what they fetch.
+        self.state.message = Message(self.state.message.0.saturating_add(1)).min(Message::EVERY);
         true
     }
 
-    /// Makes a gap of the `len` bytes at `addr` in `range`, which an earlier message fetched.
-    /// If there is no memory for that, the range binds every message from now on.
+    /// Makes a `gap` in `range`, which an earlier message fetched. If there is no memory for that,
+    /// the range binds every message from now on.
     #[cold]
     pub(super) fn reopen(
         &mut self,
         host: &mut impl Host,
-        range: RangeRef,
-        (addr, len): (UserAddr, usize),
+        range: &Node<Range>,
+        gap: Span<UserAddr>,
     ) {
-        let rest = addr.plus(len);
-        if rest < range.end() {
-            let Ok(room) = self.store.make_room(Use::Record) else {
-                return range.bind();
-            };
-            if self.ranges.is_at_threshold() {
-                host.notify(Event::TreeConversion);
-            }
-            self.ranges.insert(range, room, rest, range.part_from(rest));
+        if self.ranges.cut_out(self.store, host, range, gap).is_err() {
+            range.bind();
         }
-        range.value.end.set(addr);
     }
 }

@@ -2,17 +2,19 @@
 
 //! The state of a session, and how it passes from one operation to the next.
 
+use core::ops::Range as Span;
+
 use super::addr::UserAddr;
-use super::cursor::Message;
-use super::digest::Digests;
-use super::host::{Memory, Need};
+use super::batch::Message;
+use super::digest::{Digests, Key};
+use super::host::{Host, Memory, Need, Refusal};
 use super::index::Index;
 use super::log::Log;
-use super::outputs::Outputs;
 use super::pins::Pins;
 use super::range::Range;
-use super::results::Results;
+use super::spill::spill;
 use super::store::Store;
+use super::writes::Writes;
 
 /// How a session treats its operations.
 #[derive(Clone, Copy, Debug)]
@@ -62,23 +64,10 @@ pub(super) enum Health {
     Refused,
 }
 
-/// What one operation has fetched.
-///
-/// # Invariants
-///
-/// The nodes of `ranges` and all of `digests`, `outputs` and `results` are in `store`, as are the
-/// copies. Until the log is spilled, every field after the rules is left over from an
-/// earlier operation, and is not used.
-#[repr(C)]
-pub(super) struct Cache<M> {
-    pub(super) pins: Pins,
-    pub(super) store: Store<M>,
-    pub(super) log: Log,
-    pub(super) rules: Rules,
-    pub(super) ranges: Index<Range>,
+/// What an operation keeps besides its ranges, once it needs more than the log.
+pub(super) struct State {
     pub(super) digests: Digests,
-    pub(super) outputs: Outputs,
-    pub(super) results: Results,
+    pub(super) writes: Writes,
     pub(super) double_fetches: u32,
     /// How much bulk payload has been copied for tracers.
     pub(super) sampled: u32,
@@ -89,11 +78,80 @@ pub(super) struct Cache<M> {
     pub(super) is_shown: bool,
 }
 
+impl State {
+    fn new(key: &'static Key) -> Self {
+        Self {
+            digests: Digests::new(key),
+            writes: Writes::default(),
+            double_fetches: 0,
+            sampled: 0,
+            message: Message::FIRST,
+            health: Health::Well,
+            has_extents: false,
+            is_shown: false,
+        }
+    }
+}
+
+/// What one operation has fetched.
+///
+/// # Invariants
+///
+/// Only `log`, `ranges` and `state` keep anything that `store` has handed out. Until the log is
+/// spilled, `ranges` and `state` are left over from an earlier operation, and their pointers are
+/// not followed.
+#[repr(C)]
+pub(super) struct Cache<M> {
+    pub(super) pins: Pins,
+    pub(super) store: Store<M>,
+    pub(super) log: Log,
+    pub(super) rules: Rules,
+    pub(super) ranges: Index<Range>,
+    pub(super) state: State,
+}
+
+/// A cache as the files without `unsafe` see it. They get no other access to one.
+///
+/// Nothing in it is left over. While it lives, no memory is given back and the ranges are not
+/// cleared, and it offers no way to change a record of the log.
+pub(super) struct Operation<'a, M> {
+    log: &'a mut Log,
+    pub(super) pins: &'a mut Pins,
+    pub(super) store: &'a mut Store<M>,
+    pub(super) rules: &'a Rules,
+    pub(super) ranges: &'a Index<Range>,
+    pub(super) state: &'a mut State,
+}
+
+impl<M: Memory> Operation<'_, M> {
+    pub(super) fn log(&self) -> &Log {
+        self.log
+    }
+
+    pub(super) fn cover(&mut self, span: &Span<UserAddr>) {
+        self.log.cover(span);
+    }
+
+    pub(super) fn close_log(&mut self) {
+        self.log.close();
+    }
+
+    /// Sees to it that the ranges have all that the operation has fetched, and the log nothing.
+    #[inline]
+    pub(super) fn spill(&mut self, host: &mut impl Host) -> Result<(), Refusal> {
+        if self.log.records().is_empty() {
+            return Ok(());
+        }
+        // SAFETY: These are parts of one cache, whose log only the quick step has filled.
+        unsafe { spill(self.log, self.store, self.ranges, self.state, host) }
+    }
+}
+
 impl<M: Memory> Cache<M> {
     pub(super) fn new(
         store: Store<M>,
         ranges: Index<Range>,
-        digests: Digests,
+        key: &'static Key,
         rules: Rules,
     ) -> Self {
         Self {
@@ -102,15 +160,7 @@ impl<M: Memory> Cache<M> {
             log: Log::EMPTY,
             rules,
             ranges,
-            digests,
-            outputs: Outputs::NONE,
-            results: Results::NONE,
-            double_fetches: 0,
-            sampled: 0,
-            message: Message::FIRST,
-            health: Health::Well,
-            has_extents: false,
-            is_shown: false,
+            state: State::new(key),
         }
     }
 
@@ -143,12 +193,11 @@ impl<M: Memory> Cache<M> {
     /// Gives back all but the head buffers, wipes those if they are `secret`, and begins anew.
     #[inline]
     pub(super) fn end(&mut self, secret: bool) {
-        // SAFETY: The pins and the frames are this store's. The log begins anew below, after which
+        // SAFETY: The pins came from this store's memory. The log begins anew below, after which
         // nothing refers to them or to the regions.
         unsafe {
             (self.pins).release(&mut self.store.memory, &self.log, &self.ranges);
             if secret || self.store.borrowed() != 0 {
-                self.digests.release(&mut self.store, secret);
                 self.store.release(secret);
             }
         }
@@ -156,28 +205,29 @@ impl<M: Memory> Cache<M> {
         self.obey_rules();
     }
 
-    /// Makes the whole session this operation's, if it has had only the log so far.
+    /// Lends the whole cache, after resetting what is left over if there has been only the log.
     #[inline]
-    pub(super) fn take_up(&mut self) {
+    pub(super) fn operation(&mut self) -> Operation<'_, M> {
         if !self.log.is_spilled {
-            self.forget();
+            self.reset();
+        }
+        Operation {
+            log: &mut self.log,
+            pins: &mut self.pins,
+            store: &mut self.store,
+            rules: &self.rules,
+            ranges: &self.ranges,
+            state: &mut self.state,
         }
     }
 
     #[inline(never)]
-    fn forget(&mut self) {
+    fn reset(&mut self) {
         self.log.is_spilled = true;
-        self.ranges.set_threshold(self.rules.tree_threshold);
-        (self.outputs, self.results, self.sampled) = (Outputs::NONE, Results::NONE, 0);
+        self.ranges.clear(self.rules.tree_threshold);
+        self.state = State::new(self.state.digests.key());
         // SAFETY: The last operation gave back all that it borrowed, and this one has borrowed no
-        // buffer yet. No range, digest, output or result refers to the metadata region any more.
-        unsafe {
-            self.digests.release(&mut self.store, false);
-            self.store.rewind_metadata();
-        }
-        self.store.set_buffer_size(self.rules.buffer_size);
-        self.store.max_bytes = self.rules.max_bytes;
-        (self.health, self.has_extents) = (Health::Well, false);
-        (self.double_fetches, self.message, self.is_shown) = (0, Message::FIRST, false);
+        // buffer yet. Neither the ranges nor the state refer to the metadata region any more.
+        unsafe { (self.store).begin(self.rules.buffer_size, self.rules.max_bytes) };
     }
 }

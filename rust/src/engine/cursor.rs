@@ -2,11 +2,9 @@
 
 //! A fetch in progress: how far it has got, and the ways to take it further.
 
-use core::mem::MaybeUninit;
-use core::slice;
-
 use super::addr::UserAddr;
-use super::dest::Dest;
+use super::batch::Message;
+use super::dest::{Dest, ReadBuffer};
 use super::fetch::{Fetch, Until};
 use super::host::{Change, DoubleFetch, Event, Host, Origin, Purpose, Refusal};
 use super::scratch::{Scratch, SCRATCH_SIZE};
@@ -33,21 +31,6 @@ pub(super) type Step = Result<(), Stop>;
 pub(super) struct Ready<'a> {
     pub(super) bytes: &'a [u8],
     then: Step,
-}
-
-/// The number of a message in a [batch](super::batch). Any other operation is one message.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Message(pub(super) u16);
-
-impl Message {
-    pub(super) const FIRST: Self = Self(0);
-    /// Stands for all messages. It fills the bits that a range has for the number.
-    pub(super) const EVERY: Self = Self((1 << 14) - 1);
-
-    /// Messages past the last number share what they fetch.
-    pub(super) fn next(self) -> Self {
-        Self(self.0.saturating_add(1)).min(Self::EVERY)
-    }
 }
 
 /// The fetch that first read some bytes.
@@ -105,20 +88,9 @@ impl<'a, H: Host> Cursor<'a, H> {
         }
     }
 
-    /// Reads the next bytes, as they are now, into private `room`.
-    #[inline]
-    pub(super) fn read<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> &'r mut [u8] {
-        let mut dest = Dest::uninit(room);
-        let len = match self.sample {
-            Some(sample) => {
-                let len = sample.len().min(dest.room());
-                dest.write(sample);
-                len
-            }
-            None => self.host.read(self.addr, dest),
-        };
-        // SAFETY: Either source has initialised the first `len` bytes of `room`.
-        unsafe { slice::from_raw_parts_mut(room.as_mut_ptr().cast(), len) }
+    /// Reads the next bytes, as they are now, into `buffer`.
+    pub(super) fn read<'r>(&mut self, buffer: ReadBuffer<'r>) -> &'r mut [u8] {
+        buffer.fill(self.host, self.addr, self.sample)
     }
 
     /// Cuts `bytes` after the one to stop at. If they are fewer than `wanted`, the next faulted.
@@ -137,11 +109,11 @@ impl<'a, H: Host> Cursor<'a, H> {
         Ready { bytes, then }
     }
 
-    /// [Reads](Self::read) into `room`, and [cuts](Self::cut) what came.
+    /// [Reads](Self::read) into `buffer`, and [cuts](Self::cut) what came.
     #[inline]
-    pub(super) fn stage<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> Ready<'r> {
-        let wanted = room.len();
-        let bytes = self.read(room);
+    pub(super) fn stage<'r>(&mut self, buffer: ReadBuffer<'r>) -> Ready<'r> {
+        let wanted = buffer.room();
+        let bytes = self.read(buffer);
         self.cut(bytes, wanted)
     }
 
@@ -150,30 +122,33 @@ impl<'a, H: Host> Cursor<'a, H> {
         let len = ready.bytes.len();
         let done = self.host.deliver(ready.bytes, self.dest.first(len));
         self.dest.skip(done);
-        self.advance(done);
-        if done < len {
-            return Err(Stop::Fault);
-        }
-        ready.then
+        self.advance(done, len).and(ready.then)
     }
 
-    fn advance(&mut self, len: usize) {
-        self.addr = self.addr.plus(len);
-        self.sample = self.sample.map(|rest| rest.get(len..).unwrap_or_default());
+    /// Moves on by the `done` bytes that were delivered. If more were `wanted`, the next faulted.
+    pub(super) fn advance(&mut self, done: usize, wanted: usize) -> Step {
+        self.addr = self.addr.plus(done);
+        self.sample = self.sample.map(|rest| rest.get(done..).unwrap_or_default());
+        (done >= wanted).then_some(()).ok_or(Stop::Fault)
+    }
+
+    /// Whether user memory can be read straight into the destination.
+    pub(super) fn is_direct(&self) -> bool {
+        self.until == Until::End && self.sample.is_none() && self.dest.start().is_some()
     }
 
     /// Delivers the next `len` bytes as they are now.
     pub(super) fn pass_through(&mut self, len: usize) -> Step {
-        if self.until == Until::End && self.sample.is_none() && self.dest.start().is_some() {
+        if self.is_direct() {
             let done = self.host.read(self.addr, self.dest.first(len));
             self.dest.skip(done);
-            self.advance(done);
-            return if done < len { Err(Stop::Fault) } else { Ok(()) };
+            return self.advance(done, len);
         }
         let end = self.addr.plus(len);
         Scratch::with(|scratch| {
             while self.addr < end {
-                let ready = self.stage(scratch.room(self.read_ahead(self.addr.distance_to(end))));
+                let room = scratch.room(self.read_ahead(self.addr.distance_to(end)));
+                let ready = self.stage(ReadBuffer::uninit(room));
                 self.deliver(ready)?;
             }
             Ok(())

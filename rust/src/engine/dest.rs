@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Where fetched bytes go.
+//! Where fetched bytes go: the caller's destination, or a buffer of the engine's own.
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
+use core::slice;
+
+use super::addr::UserAddr;
+use super::host::Host;
 
 /// Room for the bytes of a read, or nowhere if they are not wanted.
 ///
@@ -28,7 +32,6 @@ impl<'a> Dest<'a> {
     /// If it is `stable`, [`Memory::pin`](super::Memory::pin) can keep its page. What is
     /// delivered then stays unchanged until the page is unpinned or
     /// [unstaged](super::Session::unstage).
-    #[inline]
     pub unsafe fn new(start: *mut u8, len: usize, stable: bool) -> Self {
         Self {
             start,
@@ -36,11 +39,6 @@ impl<'a> Dest<'a> {
             stable,
             room: PhantomData,
         }
-    }
-
-    pub(super) fn uninit(room: &'a mut [MaybeUninit<u8>]) -> Self {
-        // SAFETY: The slice is borrowed for as long as the destination lives.
-        unsafe { Self::new(room.as_mut_ptr().cast(), room.len(), false) }
     }
 
     /// The first byte, unless this is nowhere. [`room`](Self::room) bytes can be written there.
@@ -58,10 +56,12 @@ impl<'a> Dest<'a> {
         self.start().filter(|_| self.stable)
     }
 
-    /// The first `len` bytes, or all if there are fewer.
+    /// The first `len` bytes, or all if there are fewer. They are not stable, since `self` can
+    /// write over them later.
     pub(super) fn first(&mut self, len: usize) -> Dest<'_> {
         Dest {
             len: len.min(self.len),
+            stable: false,
             ..*self
         }
     }
@@ -90,5 +90,44 @@ impl<'a> From<&'a mut [u8]> for Dest<'a> {
     fn from(room: &'a mut [u8]) -> Self {
         // SAFETY: The slice is borrowed for as long as the destination lives.
         unsafe { Self::new(room.as_mut_ptr(), room.len(), false) }
+    }
+}
+
+/// Private room to read into. Only initialised bytes are ever stored there.
+pub(super) struct ReadBuffer<'a>(Dest<'a>);
+
+impl<'a> ReadBuffer<'a> {
+    pub(super) fn new(room: &'a mut [u8]) -> Self {
+        Self(room.into())
+    }
+
+    pub(super) fn uninit(room: &'a mut [MaybeUninit<u8>]) -> Self {
+        // SAFETY: The slice is borrowed for as long as the destination lives.
+        Self(unsafe { Dest::new(room.as_mut_ptr().cast(), room.len(), false) })
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.0.len
+    }
+
+    /// Copies `sample`, or else reads user memory at `addr`. Returns the bytes that arrived.
+    #[inline]
+    pub(super) fn fill(
+        mut self,
+        host: &mut impl Host,
+        addr: UserAddr,
+        sample: Option<&[u8]>,
+    ) -> &'a mut [u8] {
+        let (start, room) = (self.0.start, self.0.len);
+        let len = match sample {
+            Some(sample) => {
+                self.0.write(sample);
+                sample.len().min(room)
+            }
+            None => host.read(addr, self.0),
+        };
+        // SAFETY: The room is a slice that is borrowed for `'a`, and either source has initialised
+        // its first `len` bytes.
+        unsafe { slice::from_raw_parts_mut(start, len) }
     }
 }

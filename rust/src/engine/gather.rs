@@ -161,8 +161,10 @@ impl<M: Memory> Cache<M> {
         {
             return false;
         }
-        self.take_up();
         self.store.allowed = Some(self.rules.greatest_need());
-        self.store.grow(RegionKind::Data, Use::Copy).is_ok()
+        self.operation()
+            .store
+            .grow(RegionKind::Data, Use::Copy)
+            .is_ok()
     }
 }

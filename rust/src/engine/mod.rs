@@ -27,14 +27,12 @@ mod gather;
 mod host;
 mod index;
 mod log;
-mod outputs;
 mod pins;
 mod quick;
 mod range;
 mod record;
 mod region;
 mod replay;
-mod results;
 mod scratch;
 mod search;
 mod serve;
@@ -43,7 +41,7 @@ mod show;
 mod spill;
 mod store;
 mod summary;
-mod wrote;
+mod writes;
 
 pub use addr::{UserAddr, PAGE_SIZE};
 pub use cache::Rules;
@@ -63,4 +61,4 @@ pub use store::MIN_HEAD_SIZE;
 #[cfg(any(provoke, not(MODULE)))]
 pub use host::Reread;
 #[cfg(not(MODULE))]
-pub use {results::SAMPLE_SIZE, store::MIN_BUFFER_SIZE, summary::Summary};
+pub use {store::MIN_BUFFER_SIZE, summary::Summary, writes::SAMPLE_SIZE};

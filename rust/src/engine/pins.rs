@@ -6,7 +6,7 @@ use super::dest::Dest;
 use super::host::Memory;
 use super::index::Index;
 use super::log::Log;
-use super::range::{Hold, Range, OWNS_PIN};
+use super::range::{Hold, Range};
 
 fn page_of<M: Memory>(byte: *const u8) -> usize {
     byte as usize & M::PAGE_SIZE.wrapping_neg()
@@ -55,7 +55,7 @@ impl Pins {
     }
 
     /// Keeps only the extent of all that is in the page around `byte`.
-    pub(super) fn distrust<M: Memory>(log: &mut Log, ranges: &Index<Range>, byte: *const u8) {
+    pub(super) fn unstage<M: Memory>(log: &mut Log, ranges: &Index<Range>, byte: *const u8) {
         let is_there = |hold, bytes| hold == Hold::Pin && page_of::<M>(bytes) == page_of::<M>(byte);
         for record in log.records_mut() {
             if is_there(record.kind.hold, record.bytes) {
@@ -63,12 +63,7 @@ impl Pins {
             }
         }
         if log.is_spilled {
-            for range in ranges
-                .iter()
-                .filter(|it| is_there(it.hold(), it.value.bytes))
-            {
-                range.value.hold.set(Hold::Extent);
-            }
+            ranges.iter().for_each(|it| it.drop_bytes_if(is_there));
         }
     }
 
@@ -93,9 +88,9 @@ impl Pins {
             unsafe { memory.unpin(record.bytes) };
         }
         if log.is_spilled {
-            for range in ranges.iter().filter(|range| range.value.has(OWNS_PIN)) {
+            for bytes in ranges.iter().filter_map(|range| range.owned_pin()) {
                 // SAFETY: `hold` pinned this page for this range, or for the record that it was.
-                unsafe { memory.unpin(range.value.bytes) };
+                unsafe { memory.unpin(bytes) };
             }
         }
     }

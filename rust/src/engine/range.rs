@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! One remembered range of user addresses, and the one way to add one.
+//! The ranges of user addresses that an operation has fetched, and the ways to add one.
+//!
+//! A range points to its first value, so only code in this file, or an unsafe call, can grow one.
 
 use core::cell::Cell;
+use core::ops::Range as Span;
 use core::ptr;
 use core::slice;
 
 use super::addr::UserAddr;
-use super::cursor::{Message, Reader};
-use super::host::{Memory, Origin, Purpose};
-use super::index::{Index, Node, NodeRef};
-use super::store::Store;
+use super::batch::Message;
+use super::cursor::{Cursor, Reader, Step};
+use super::dest::{Dest, ReadBuffer};
+use super::host::{Event, Host, Memory, Origin, Purpose, Refusal, RegionKind};
+use super::index::{Index, Node};
+use super::pins::Pins;
+use super::store::{Room, Store, Use};
 
 /// How much of a range is remembered.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,39 +37,32 @@ pub(super) enum Hold {
 /// Unless only the extent is held, `bytes` points to the first value of the whole range, which
 /// does not change.
 pub(super) struct Range {
-    pub(super) end: Cell<UserAddr>,
-    pub(super) bytes: *mut u8,
+    end: Cell<UserAddr>,
+    bytes: *mut u8,
     origin: Origin,
     purpose: Purpose,
-    pub(super) hold: Cell<Hold>,
+    hold: Cell<Hold>,
     /// Its reader's [`Message`], and the flags above that. A field each would enlarge every node.
     marks: Cell<u16>,
 }
 
 /// This range holds the reference on the page around `bytes`.
-pub(super) const OWNS_PIN: u16 = 1 << 14;
+const OWNS_PIN: u16 = 1 << 14;
 /// The operation has written over some of the range, and there was no memory to say where.
-pub(super) const WRITTEN: u16 = 1 << 15;
-
-pub(super) type RangeRef = NodeRef<Range>;
+const WRITTEN: u16 = 1 << 15;
 
 /// How the bytes that are about to be read at `start` will be held.
 #[derive(Clone, Copy)]
 pub(super) struct NewRange {
-    pub(super) start: UserAddr,
-    pub(super) reader: Reader,
-    pub(super) hold: Hold,
-    pub(super) bytes: *mut u8,
+    start: UserAddr,
+    reader: Reader,
+    hold: Hold,
+    bytes: *mut u8,
 }
 
 impl NewRange {
     pub(super) fn extent(start: UserAddr, reader: Reader) -> Self {
-        Self {
-            start,
-            reader,
-            hold: Hold::Extent,
-            bytes: ptr::null_mut(),
-        }
+        Self::held(start, reader, Hold::Extent, ptr::null_mut())
     }
 
     pub(super) fn held(start: UserAddr, reader: Reader, hold: Hold, bytes: *mut u8) -> Self {
@@ -87,7 +86,7 @@ impl Range {
         Self::empty(NewRange::extent(at, reader))
     }
 
-    pub(super) fn empty(new: NewRange) -> Self {
+    fn empty(new: NewRange) -> Self {
         Self {
             end: Cell::new(new.start),
             bytes: new.bytes,
@@ -98,11 +97,11 @@ impl Range {
         }
     }
 
-    pub(super) fn has(&self, flag: u16) -> bool {
+    fn has(&self, flag: u16) -> bool {
         self.marks.get() & flag != 0
     }
 
-    pub(super) fn set(&self, flag: u16) {
+    fn set(&self, flag: u16) {
         self.marks.set(self.marks.get() | flag);
     }
 }
@@ -133,23 +132,35 @@ impl Node<Range> {
         self.value.set(Message::EVERY.0);
     }
 
-    /// What it holds from `start` on, which lies within it. Any pin stays with this range.
-    pub(super) fn part_from(&self, start: UserAddr) -> Range {
-        let bytes = self.value.bytes.wrapping_add(self.start.distance_to(start));
-        let part = Range::empty(NewRange::held(start, self.reader(), self.hold(), bytes));
-        part.end.set(self.end());
-        part.set(self.value.marks.get() & WRITTEN);
-        part
+    /// Whether the whole range counts as written by the operation.
+    pub(super) fn is_written(&self) -> bool {
+        self.value.has(WRITTEN)
+    }
+
+    pub(super) fn mark_written(&self) {
+        self.value.set(WRITTEN);
+    }
+
+    /// Where its bytes start, if it holds the reference on their page.
+    pub(super) fn owned_pin(&self) -> Option<*mut u8> {
+        self.value.has(OWNS_PIN).then_some(self.value.bytes)
+    }
+
+    /// Keeps only the extent, if `is_stale` says so of how and where the bytes are held.
+    pub(super) fn drop_bytes_if(&self, is_stale: impl FnOnce(Hold, *const u8) -> bool) {
+        if is_stale(self.hold(), self.value.bytes) {
+            self.value.hold.set(Hold::Extent);
+        }
     }
 
     /// Where the bytes that are held end.
-    pub(super) fn bytes_end(&self) -> *mut u8 {
+    fn bytes_end(&self) -> *mut u8 {
         self.value.bytes.wrapping_add(self.len())
     }
 
     /// The first value of the whole range, if it was kept.
     pub(super) fn first_value(&self) -> Option<&[u8]> {
-        // SAFETY: By the invariant of `Range`.
+        // SAFETY: By the invariant of `Range`, these bytes are initialised and do not change.
         (self.hold() != Hold::Extent)
             .then(|| unsafe { slice::from_raw_parts(self.value.bytes, self.len()) })
     }
@@ -173,27 +184,137 @@ impl Node<Range> {
     /// # Safety
     ///
     /// Unless it is an extent, their first value is at [`bytes_end`](Self::bytes_end), and stays.
-    #[inline]
     pub(super) unsafe fn extend(&self, len: usize) {
         self.value.end.set(self.end().plus(len));
     }
 }
 
+/// In each method, `after` is what `seek` gives for the new bytes, and ends at or below them.
 impl Index<Range> {
-    /// Returns a range that ends at `new.start`, to be [extended](Node::extend) by what is read.
+    /// Adds an empty range, to be [extended](Node::extend).
     ///
-    /// `after` is what `seek` gives for that address, and ends at or below it. This needs no
-    /// new buffer, and fails for want of one.
+    /// # Safety
+    ///
+    /// Unless `new` is an extent, its bytes are not at null. If it `owns_pin`, the caller hands
+    /// over a reference on their page.
     #[inline]
-    pub(super) fn open(
-        &mut self,
-        store: &mut Store<impl Memory>,
-        after: RangeRef,
+    pub(super) unsafe fn add_empty<'a>(
+        &'a self,
+        host: &mut impl Host,
+        (after, room): (&'a Node<Range>, Room<Node<Range>>),
         new: NewRange,
-    ) -> Option<RangeRef> {
-        if after.continues_into(&new) {
-            return Some(after);
+        owns_pin: bool,
+    ) -> &'a Node<Range> {
+        if self.is_at_threshold() {
+            host.notify(Event::TreeConversion);
         }
-        Some(self.insert(after, store.take()?, new.start, Range::empty(new)))
+        let range = Range::empty(new);
+        range.set(if owns_pin { OWNS_PIN } else { 0 });
+        self.insert(after, room, new.start, range)
+    }
+
+    /// Returns a range that can be extended by `new`, which is `after` if possible.
+    #[inline]
+    fn open<'a>(
+        &'a self,
+        (store, what): (&mut Store<impl Memory>, Use),
+        host: &mut impl Host,
+        after: &'a Node<Range>,
+        new: NewRange,
+    ) -> Result<&'a Node<Range>, Refusal> {
+        if after.continues_into(&new) {
+            return Ok(after);
+        }
+        // SAFETY: The callers below pass an extent, the region's cursor or a stable destination.
+        let range = unsafe { self.add_empty(host, (after, store.make_room(what)?), new, false) };
+        if new.hold == Hold::Extent {
+            host.notify(Event::Extent);
+        }
+        Ok(range)
+    }
+
+    /// Reads up to `len` bytes into the data region, and delivers from there.
+    pub(super) fn add_copy(
+        &self,
+        (store, what): (&mut Store<impl Memory>, Use),
+        cursor: &mut Cursor<'_, impl Host>,
+        after: &Node<Range>,
+        len: usize,
+    ) -> Step {
+        if store.data.room() == 0 {
+            store.grow(RegionKind::Data, what)?;
+        }
+        let new = NewRange::held(cursor.addr, cursor.reader, Hold::Copy, store.data.cursor());
+        let range = self.open((store, what), cursor.host, after, new)?;
+        let room = store.data.unused(cursor.read_ahead(len));
+        let ready = cursor.stage(ReadBuffer::uninit(room));
+        let (read, step) = (ready.bytes, cursor.deliver(ready));
+        let (start, len) = (read.as_ptr(), read.len());
+        if start == new.bytes && store.data.take(len).is_some() {
+            // SAFETY: The slice shows that these bytes are initialised and follow the range's own.
+            // The region has moved past them, so they stay.
+            unsafe { range.extend(len) };
+        }
+        step
+    }
+
+    /// Delivers `len` bytes with no copy. Pins their page within `pin_limit`, or keeps an extent.
+    pub(super) fn add_bulk<M: Memory>(
+        &self,
+        (store, what): (&mut Store<M>, Use),
+        (pins, pin_limit): (&mut Pins, usize),
+        cursor: &mut Cursor<'_, impl Host>,
+        after: &Node<Range>,
+        len: usize,
+    ) -> Step {
+        let (start, reader, len) = (cursor.addr, cursor.reader, len.min(cursor.dest.room()));
+        let stable = cursor.dest.stable_start().filter(|_| cursor.is_direct());
+        // SAFETY: This is the start of a stable destination, which moves past what arrives here.
+        let dest = stable.map(|bytes| unsafe { Dest::new(bytes.as_ptr(), len, true) });
+        let pin = dest.and_then(|dest| Some((pins.can_hold::<M>(&dest, pin_limit)?, dest)));
+        let Some((bytes, dest)) = pin else {
+            let new = NewRange::extent(start, reader);
+            let range = self.open((store, what), cursor.host, after, new)?;
+            let step = cursor.pass_through(len);
+            // SAFETY: The range is an extent.
+            unsafe { range.extend(start.distance_to(cursor.addr)) };
+            return step;
+        };
+        let new = NewRange::held(start, reader, Hold::Pin, bytes);
+        let range = self.open((store, what), cursor.host, after, new)?;
+        match pins.hold(&mut store.memory, &dest) {
+            Some(true) => range.value.set(OWNS_PIN),
+            Some(false) => {}
+            None => range.value.hold.set(Hold::Extent),
+        }
+        let done = cursor.host.read(start, dest);
+        cursor.dest.skip(done);
+        // SAFETY: It is an extent, or the host has stored these bytes in a stable, pinned page.
+        unsafe { range.extend(done) };
+        cursor.advance(done, len)
+    }
+
+    /// Takes `gap` out of `range`, unless there is no memory for the part that follows.
+    pub(super) fn cut_out(
+        &self,
+        store: &mut Store<impl Memory>,
+        host: &mut impl Host,
+        range: &Node<Range>,
+        gap: Span<UserAddr>,
+    ) -> Result<(), Refusal> {
+        let offset = range.start.distance_to(gap.end);
+        if offset < range.len() {
+            let bytes = range.value.bytes.wrapping_add(offset);
+            let new = NewRange::held(gap.end, range.reader(), range.hold(), bytes);
+            let room = store.make_room(Use::Required)?;
+            // SAFETY: The new range has the last bytes of the old one, which keeps any pin.
+            let rest = unsafe { self.add_empty(host, (range, room), new, false) };
+            rest.value.end.set(range.end());
+            rest.value.set(range.value.marks.get() & WRITTEN);
+        }
+        // INVARIANT: The range can only become shorter.
+        let len = range.start.distance_to(gap.start).min(range.len());
+        range.value.end.set(range.start.plus(len));
+        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 //! Bump allocation from a chain of buffers.
 
 use core::mem::{size_of, MaybeUninit};
+use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
 use core::slice;
 
@@ -10,6 +11,56 @@ use super::scratch::SCRATCH_SIZE;
 
 /// The start of each borrowed buffer: the one before it.
 type Link = Option<NonNull<u8>>;
+
+/// A pointer that owns a `T` in a region or a borrowed page, as a box does.
+///
+/// # Invariants
+///
+/// The value is initialised, and nothing else refers to it. It stays valid until its region is
+/// rewound, which is unsafe for that reason.
+pub(super) struct Owned<T: ?Sized>(NonNull<T>);
+
+impl<T: ?Sized> Owned<T> {
+    /// # Safety
+    ///
+    /// The invariants hold for `value`.
+    pub(super) unsafe fn new(value: NonNull<T>) -> Self {
+        Self(value)
+    }
+}
+
+impl<T: ?Sized> Deref for Owned<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: By the invariant the value is valid, and is reached only through `self`.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T: ?Sized> DerefMut for Owned<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: By the invariant the value is valid, and is reached only through `self`.
+        unsafe { self.0.as_mut() }
+    }
+}
+
+impl Default for Owned<[u8]> {
+    fn default() -> Self {
+        Self(NonNull::slice_from_raw_parts(NonNull::dangling(), 0))
+    }
+}
+
+impl Owned<[u8]> {
+    /// Keeps up to `at` bytes, and returns the rest.
+    pub(super) fn split_off(&mut self, at: usize) -> Self {
+        let (start, len, at) = (self.0.cast(), self.len(), at.min(self.len()));
+        self.0 = NonNull::slice_from_raw_parts(start, at);
+        // SAFETY: The offset is at most the length.
+        let rest = unsafe { start.add(at) };
+        Self(NonNull::slice_from_raw_parts(rest, len.wrapping_sub(at)))
+    }
+}
 
 /// Memory that is handed out in order, and given back all at once.
 ///
@@ -65,7 +116,6 @@ impl Region {
     }
 
     /// Hands out `len` bytes, which are valid until the region is rewound.
-    #[inline]
     pub(super) fn take(&mut self, len: usize) -> Option<NonNull<u8>> {
         let start = self.cursor;
         (len <= self.room()).then(|| {
@@ -75,14 +125,22 @@ impl Region {
         })
     }
 
-    /// Hands out everything below `end`.
-    ///
-    /// # Safety
-    ///
-    /// `end` lies in the newest buffer, or at its end, and nothing from there on is in use.
-    #[inline]
-    pub(super) unsafe fn take_to(&mut self, end: *mut u8) {
-        self.cursor = end;
+    /// Whether [`extend`](Self::extend) can add to `bytes`.
+    pub(super) fn can_extend(&self, bytes: &[u8]) -> bool {
+        bytes.is_empty() || bytes.as_ptr_range().end == self.cursor
+    }
+
+    /// Adds up to `len` zeros to `bytes`, if those end at the cursor, and returns the new part.
+    pub(super) fn extend<'a>(&mut self, bytes: &'a mut Owned<[u8]>, len: usize) -> &'a mut [u8] {
+        let (old, len) = (bytes.len(), len.min(self.room()));
+        self.unused(len).fill(MaybeUninit::new(0));
+        if let Some(new) = self.can_extend(bytes).then(|| self.take(len)).flatten() {
+            // INVARIANT: The new bytes are initialised. A borrowed buffer starts with a link, so
+            // bytes that end at the cursor are in the same buffer.
+            let start = if old == 0 { new } else { bytes.0.cast() };
+            bytes.0 = NonNull::slice_from_raw_parts(start, old.wrapping_add(len));
+        }
+        bytes.get_mut(old..).unwrap_or_default()
     }
 
     /// Moves on to another buffer.
@@ -122,20 +180,18 @@ impl Region {
     /// # Safety
     ///
     /// There is no borrowed buffer, and nothing that was handed out is still used.
-    #[inline]
     pub(super) unsafe fn rewind(&mut self) {
         self.cursor = self.head.as_ptr().cast();
     }
 
     /// Takes note that `len` [unused](Self::unused) bytes may have been written.
-    #[inline]
     pub(super) fn note_touched(&mut self, len: usize) {
         self.touched = self.touched.max(len);
     }
 
     /// How much of the head may have been written, for a caller that is going to wipe it.
     pub(super) fn take_touched(&mut self) -> usize {
-        // A string is read a little past its end.
+        // A string is read a little past its end, so the count never starts at zero.
         let touched = core::mem::replace(&mut self.touched, SCRATCH_SIZE);
         match self.borrowed {
             Some(_) => self.head.len(),

@@ -4,6 +4,7 @@
 
 use super::addr::UserAddr;
 use super::cursor::{Cursor, Reader, Step};
+use super::dest::ReadBuffer;
 #[cfg(any(provoke, not(MODULE)))]
 use super::host::Reread;
 use super::host::{Change, Host, Purpose, Refusal};
@@ -47,7 +48,7 @@ impl<H: Host> Cursor<'_, H> {
             while step.is_ok() && !held.is_empty() {
                 let room = scratch.room(held.len());
                 let wanted = room.len();
-                let fresh = self.read(room);
+                let fresh = self.read(ReadBuffer::uninit(room));
                 #[cfg(any(provoke, not(MODULE)))]
                 if !self.enforce && self.reader.purpose.doubles(first.purpose) {
                     let reread = Reread {

@@ -14,7 +14,7 @@ use super::cache::Cache;
 use super::dest::Dest;
 use super::host::{Memory, Purpose, Source};
 use super::quick::span_of;
-use super::range::{Hold, RangeRef};
+use super::range::Hold;
 
 /// What has become of a [search](super::Session::search).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +34,8 @@ enum Place {
     Free,
     /// It overlaps a record, and no range.
     Logged,
-    /// It starts within this range.
-    Indexed(RangeRef),
+    /// It starts within the range that the index found last.
+    Indexed,
     Unknown,
 }
 
@@ -79,7 +79,7 @@ impl<M: Memory> Cache<M> {
             let range = self.ranges.seek(span.start);
             gap = range.end()..range.next().start;
             if span.start < gap.start {
-                return Place::Indexed(range);
+                return Place::Indexed;
             } else if gap.end < span.end {
                 return Place::Unknown;
             }
@@ -104,27 +104,27 @@ impl<M: Memory> Cache<M> {
         let Ok(span) = span_of(source.addr(), dest.room()) else {
             return Searched::Declined;
         };
-        let range = match self.locate(&span) {
+        let is_indexed = match self.locate(&span) {
             Place::Free => return Searched::Free,
             Place::Unknown => return Searched::Declined,
-            Place::Logged => None,
-            Place::Indexed(range) => Some(range),
+            Place::Logged => false,
+            Place::Indexed => true,
         };
-        match self.repeat(source, dest, purpose, range) {
+        match self.repeat(source, dest, purpose, is_indexed) {
             Some(doubled) => Searched::Repeated { doubled },
             None => Searched::Declined,
         }
     }
 
-    /// Reads into unused room, and delivers from there if all agrees with `range`, or else with
-    /// the log. Returns whether that was a double fetch.
+    /// Reads into unused room, and delivers from there if all agrees with the range found last,
+    /// or else with the log. Returns whether that was a double fetch.
     #[inline]
     fn repeat(
         &mut self,
         source: &mut impl Source,
         dest: Dest<'_>,
         purpose: Purpose,
-        range: Option<RangeRef>,
+        is_indexed: bool,
     ) -> Option<bool> {
         let (addr, len) = (source.addr(), dest.room());
         let span = addr..addr.plus(len);
@@ -135,7 +135,7 @@ impl<M: Memory> Cache<M> {
         }
         // SAFETY: The source has filled the room. Nothing writes there until the next fetch.
         let fresh = unsafe { slice::from_raw_parts(self.store.data.cursor(), len) };
-        let doubled = match range {
+        let doubled = match is_indexed.then(|| self.ranges.last_found()) {
             Some(range) => {
                 let held = range.first_value().filter(|_| span.end <= range.end())?;
                 agree::<M>((addr, fresh), (range.start, held))

@@ -6,18 +6,18 @@
 //! bytes are never moved or stored twice, so no pattern of fetches is quadratic.
 
 use super::addr::{UserAddr, PAGE_SIZE};
+use super::batch::Message;
 use super::bounds;
-use super::cache::{Cache, Health};
-use super::cursor::{Cursor, Message, Step, Stop};
+use super::cache::{Health, Operation};
+use super::cursor::{Cursor, Step, Stop};
 use super::fetch::{Fetch, Intent, Outcome, Status, Until};
 use super::host::{Change, Event, Host, Memory, Need, Purpose, Refusal};
-use super::range::{Hold, WRITTEN};
+use super::range::Hold;
 use super::record::Keep;
 
-impl<M: Memory> Cache<M> {
+impl<M: Memory> Operation<'_, M> {
     #[inline]
     pub(super) fn fetch<'a, H: Host>(&mut self, host: &'a mut H, fetch: Fetch<'a>) -> Outcome {
-        self.take_up();
         self.store.allowed = match fetch.intent {
             Intent::Tracer => self.store.memory.is_reentrant().then_some(Need::Casual),
             _ => Some(self.rules.greatest_need()),
@@ -30,20 +30,20 @@ impl<M: Memory> Cache<M> {
             _ => Keep::Bytes,
         };
         let start = fetch.addr;
-        self.is_shown |= keep == Keep::Shown;
+        self.state.is_shown |= keep == Keep::Shown;
         let message = match keep {
             Keep::Shown => Message::EVERY,
-            _ => self.message,
+            _ => self.state.message,
         };
         let mut cursor = Cursor::new(host, fetch, self.rules.enforce, message);
-        let step = (self.health != Health::Refused).then(|| self.serve(&mut cursor, keep));
+        let step = (self.state.health != Health::Refused).then(|| self.serve(&mut cursor, keep));
         let len = start.distance_to(cursor.addr);
         // If the destination has faulted, more may be held than was delivered.
         let held = match step {
             Some(Err(Stop::Fault)) => len.saturating_add(cursor.dest.room()),
             _ => len,
         };
-        self.log.cover(&start.span(held));
+        self.cover(&start.span(held));
         let status = match step {
             Some(Ok(())) => Status::Done,
             Some(Err(Stop::Found)) => Status::Found,
@@ -53,14 +53,17 @@ impl<M: Memory> Cache<M> {
             }
             _ => Status::Refused,
         };
-        if let (Some(why), Health::Well) = (cursor.spared, self.health) {
-            self.health = Health::Spared;
+        if let (Some(why), Health::Well) = (cursor.spared, self.state.health) {
+            self.state.health = Health::Spared;
             cursor.host.notify(Event::Spared(why));
         }
-        if self.health != Health::Well || self.is_shown || self.digests.in_use() {
-            self.log.close();
+        if self.state.health != Health::Well || self.state.is_shown || self.state.digests.in_use() {
+            self.close_log();
         }
-        self.double_fetches = self.double_fetches.saturating_add(cursor.doubled.into());
+        self.state.double_fetches = self
+            .state
+            .double_fetches
+            .saturating_add(cursor.doubled.into());
         Outcome {
             len,
             status,
@@ -76,7 +79,7 @@ impl<M: Memory> Cache<M> {
             Err(why) if !cursor.enforce => cursor.spare(why),
             spilled => spilled?,
         }
-        if self.has_extents {
+        if self.state.has_extents {
             self.look_for_lost_bytes(cursor)?;
         }
         while cursor.dest.room() != 0 {
@@ -91,14 +94,14 @@ impl<M: Memory> Cache<M> {
                 self.record(cursor, range, len, keep)?;
             } else if cursor.outdates(range.reader()) {
                 let len = up_to(range.end());
-                self.reopen(cursor.host, range, (addr, len));
+                self.reopen(cursor.host, range, addr..addr.plus(len));
             } else if let Some(held) = range.first_value() {
                 let (offset, len) = (range.start.distance_to(addr), up_to(range.end()));
                 let piece = bounds::part::<M>(held, offset, len).ok_or(Refusal::Lost)?;
                 if keep == Keep::Shown {
                     range.bind();
                 }
-                let is_output = |addr| range.value.has(WRITTEN) || self.outputs.has(addr);
+                let is_output = |addr| range.is_written() || self.state.writes.overwrote(addr);
                 cursor.replay(range.reader(), piece, is_output)?;
             } else {
                 let len = up_to(range.end());
@@ -111,23 +114,18 @@ impl<M: Memory> Cache<M> {
     /// Refuses a fetch that is bound to need bytes that were not kept, before it delivers any.
     #[inline(never)]
     fn look_for_lost_bytes(&mut self, cursor: &mut Cursor<'_, impl Host>) -> Step {
-        let start = cursor.addr;
-        let end = start
-            .checked_plus(cursor.dest.room())
-            .unwrap_or(UserAddr::MAX);
-        if !cursor.enforce || cursor.until != Until::End || start == end {
+        if !cursor.enforce || cursor.until != Until::End {
             return Ok(());
         }
-        let mut range = self.ranges.seek(start);
-        while range.start < end {
-            let (from, to) = (range.start.max(start), range.end().min(end));
+        let span = cursor.addr.span(cursor.dest.room());
+        for range in self.ranges.around(span.clone()) {
+            let (from, to) = (range.start.max(span.start), range.end().min(span.end));
             let first = range.reader();
             let is_lost = from < to && range.hold() == Hold::Extent;
             if is_lost && !cursor.is_payload_after(first) && !cursor.outdates(first) {
                 cursor.report(first, (from, from.distance_to(to)), Change::Unknown, false);
                 return Err(Refusal::Lost.into());
             }
-            range = range.next();
         }
         Ok(())
     }
@@ -138,7 +136,7 @@ impl<M: Memory> Cache<M> {
         // An atomic fetch cannot wait for memory, so its failure is no verdict. It ends as if a
         // page were missing, and its caller will reserve before it tries again.
         if why == Refusal::NoMemory && self.store.memory.is_atomic() {
-            self.health = Health::Starved;
+            self.state.health = Health::Starved;
             return Status::Fault;
         }
         self.refuse(host, why);
@@ -151,31 +149,22 @@ impl<M: Memory> Cache<M> {
     }
 
     fn refuse(&mut self, host: &mut impl Host, why: Refusal) {
-        self.health = Health::Refused;
+        self.state.health = Health::Refused;
         host.notify(Event::Refused(why));
     }
 
-    /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
-    #[inline]
-    pub(super) fn is_well(&self) -> bool {
-        matches!(self.health, Health::Well | Health::Spared) || !self.log.is_spilled
-    }
-
     pub(super) fn reserve(&mut self, host: &mut impl Host) -> bool {
-        if self.is_well() {
-            return true;
-        }
-        if self.health == Health::Starved {
+        if self.state.health == Health::Starved {
             self.store.allowed = Some(self.rules.greatest_need());
             let reserved = (self.spill(host))
-                .and_then(|()| self.digests.provide_frame(&mut self.store))
-                .and_then(|()| self.store.provide_any());
+                .and_then(|()| self.state.digests.reserve_frame(self.store))
+                .and_then(|()| self.store.reserve_any());
             match reserved {
-                Ok(()) => self.health = Health::Well,
+                Ok(()) => self.state.health = Health::Well,
                 Err(Refusal::NoMemory) if self.store.memory.is_atomic() => {}
                 Err(why) => self.refuse(host, why),
             }
         }
-        self.health != Health::Refused
+        self.state.health != Health::Refused
     }
 }

@@ -7,9 +7,9 @@ use core::mem::{align_of, size_of};
 use core::ptr::{self, NonNull};
 
 use super::addr::UserAddr;
-use super::cache::{Cache, Rules};
+use super::cache::{Cache, Health, Rules};
 use super::dest::Dest;
-use super::digest::{Digests, Key};
+use super::digest::Key;
 use super::fetch::{Fetch, Outcome};
 use super::host::{Buffer, Host, Memory, Purpose, RegionKind, Source};
 use super::index::{Index, Node};
@@ -17,7 +17,7 @@ use super::pins::Pins;
 use super::quick::{Missed, Recorded};
 use super::range::Range;
 use super::search::Searched;
-use super::show::Shown;
+use super::show::{log_holds, Shown};
 use super::store::{Room, Store, MIN_HEAD_SIZE};
 use super::summary::Summary;
 
@@ -73,7 +73,7 @@ impl<M: Memory, T> Session<M, T> {
         rules: Rules,
         tag: T,
     ) -> Option<Self> {
-        let spare = head_size.checked_sub(Self::SIZE)?;
+        let rest_size = head_size.checked_sub(Self::SIZE)?;
         if head_size < MIN_HEAD_SIZE || align_of::<Head<M, T>>() > align_of::<u64>() {
             return None;
         }
@@ -87,18 +87,17 @@ impl<M: Memory, T> Session<M, T> {
             return None;
         };
         let head = start.cast::<Head<M, T>>();
-        // SAFETY: The metadata head is aligned for a `Head`, and has `spare` bytes after one. The
-        // tag, the cache, the sentinels and the store each get a part of their own.
+        // SAFETY: The metadata head is aligned for a `Head`, and has `rest_size` bytes after one.
+        // The tag, the cache, the sentinels and the store each get a part of their own.
         unsafe {
+            let rest = NonNull::slice_from_raw_parts(head.add(1).cast(), rest_size);
             let head = head.as_ptr();
-            let rest =
-                NonNull::slice_from_raw_parts(NonNull::new_unchecked(head.add(1).cast()), spare);
             let copies = NonNull::slice_from_raw_parts(copies, head_size);
             let store = Store::new(memory, rest, copies);
-            let sentinel = ptr::addr_of_mut!((*head).sentinels).cast::<Node<Range>>();
+            let sentinel = NonNull::new_unchecked(ptr::addr_of_mut!((*head).sentinels)).cast();
             let sentinels = [Room::at(sentinel), Room::at(sentinel.add(1))];
             let ranges = Index::new(sentinels, Range::sentinel, rules.tree_threshold);
-            let cache = Cache::new(store, ranges, Digests::new(key), rules);
+            let cache = Cache::new(store, ranges, key, rules);
             ptr::addr_of_mut!((*head).cache).write(cache);
             (*head).cache.set_rules(rules);
             ptr::addr_of_mut!((*head).tag).write(tag);
@@ -254,14 +253,18 @@ impl<M: Memory, T> Session<M, T> {
     /// Serves any read.
     #[inline]
     pub fn fetch<'a>(&mut self, host: &'a mut impl Host, fetch: Fetch<'a>) -> Outcome {
-        self.cache_mut().fetch(host, fetch)
+        self.cache_mut().operation().fetch(host, fetch)
     }
 
     /// Hears that the operation has written `len` bytes at `addr`, so that a change in those can
     /// be told from a race. What is replayed stays as it is. It never waits for memory.
     #[inline]
     pub fn wrote(&mut self, host: &mut impl Host, addr: UserAddr, len: usize) {
-        self.cache_mut().wrote(host, addr, len);
+        let (cache, span) = (self.cache_mut(), addr.span(len));
+        let is_logged = cache.log.records().iter().any(|it| it.overlaps(&span));
+        if span.start < span.end && (is_logged || cache.log.is_spilled) {
+            cache.operation().wrote(host, span, is_logged);
+        }
     }
 
     /// Keeps a write of the operation's for [`show`](Self::show). `source` fills a buffer with
@@ -271,36 +274,42 @@ impl<M: Memory, T> Session<M, T> {
         (addr, len): (UserAddr, usize),
         source: Option<impl FnMut(usize, &mut [u8])>,
     ) {
-        self.cache_mut().keep_result(addr.span(len), source);
+        self.cache_mut()
+            .operation()
+            .keep_result(addr.span(len), source);
     }
 
     /// Serves a tracer's read. Where the operation has written, it gets the last
     /// [result](Self::keep_result). Elsewhere it is a [`fetch`](Self::fetch).
     pub fn show(&mut self, host: &mut impl Host, fetch: Fetch<'_>) -> Shown {
-        self.cache_mut().show(host, fetch)
+        self.cache_mut().operation().show(host, fetch)
     }
 
     /// Whether a fetch of these bytes would be held to the first value of any.
     pub fn holds(&mut self, addr: UserAddr, len: usize) -> bool {
-        self.cache_mut().holds(addr.span(len))
+        match self.cache().log.is_spilled {
+            true => self.cache_mut().operation().holds(addr.span(len)),
+            false => log_holds(&self.cache().log, &addr.span(len)),
+        }
     }
 
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
     #[inline]
     pub fn is_well(&self) -> bool {
-        self.cache().is_well()
+        let cache = self.cache();
+        matches!(cache.state.health, Health::Well | Health::Spared) || !cache.log.is_spilled
     }
 
     /// Gets the memory that an atomic fetch went without. Returns false if the operation has been
     /// refused, so that trying the fetch again is pointless.
     pub fn reserve(&mut self, host: &mut impl Host) -> bool {
-        self.cache_mut().reserve(host)
+        self.is_well() || self.cache_mut().operation().reserve(host)
     }
 
     /// Stops replaying from the pinned page around `byte`, which may now change.
     pub fn unstage(&mut self, byte: *const u8) {
         let cache = self.cache_mut();
-        Pins::distrust::<M>(&mut cache.log, &cache.ranges, byte);
+        Pins::unstage::<M>(&mut cache.log, &cache.ranges, byte);
     }
 
     /// Whether it holds buffers or pins that [`end`](Self::end) would give back.
@@ -321,14 +330,15 @@ impl<M: Memory, T> Session<M, T> {
     /// It returns false, and does nothing, if no monitor needs what the session holds. The caller
     /// can then [end](Self::end) the operation instead.
     pub fn next_message(&mut self) -> bool {
-        self.cache_mut().next_message()
+        let cache = self.cache_mut();
+        (cache.rules.monitored || cache.log.is_spilled) && cache.operation().next_message()
     }
 
     /// What the operation holds, less any of its log that there is no memory to sort.
     pub fn summary(&mut self, host: &mut impl Host) -> Summary<'_, M> {
-        let cache = self.cache_mut();
-        cache.store.allowed = None;
-        let _ = cache.spill(host);
+        let mut operation = self.cache_mut().operation();
+        operation.store.allowed = None;
+        let _ = operation.spill(host);
         Summary(self.cache())
     }
 }

@@ -5,12 +5,14 @@
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;
-use super::cache::Cache;
-use super::cursor::{Cursor, Message, Stop};
+use super::batch::Message;
+use super::cache::Operation;
+use super::cursor::{Cursor, Stop};
 use super::fetch::{Fetch, Outcome, Status};
-use super::host::{Host, Memory, Need};
+use super::host::{Host, Memory};
+use super::log::Log;
 use super::range::Hold;
-use super::results::Output;
+use super::writes::Output;
 
 /// The result of a tracer's read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,24 +23,19 @@ pub struct Shown {
     pub raw: bool,
 }
 
-impl<M: Memory> Cache<M> {
+impl<M: Memory> Operation<'_, M> {
     pub(super) fn show(&mut self, host: &mut impl Host, mut fetch: Fetch<'_>) -> Shown {
-        self.take_up();
-        let status = match self.results.is_incomplete {
+        let status = match self.state.writes.is_incomplete {
             true => Status::Refused,
             false => Status::Done,
         };
         let (mut outcome, mut raw) = (Outcome::plain(0, status), false);
         while outcome.status == Status::Done && fetch.dest.room() != 0 {
             let addr = fetch.addr.plus(outcome.len);
-            let output = self.results.at::<M>(addr);
-            let len = match output {
-                Output::Kept(bytes) => bytes.len(),
-                Output::None(len) | Output::Unknown(len) => len,
-            };
+            let output = self.state.writes.at::<M>(addr);
             let piece = Fetch {
                 addr,
-                dest: fetch.dest.first(len),
+                dest: fetch.dest.first(output.len()),
                 sample: None,
                 ..fetch
             };
@@ -56,48 +53,18 @@ impl<M: Memory> Cache<M> {
         Shown { outcome, raw }
     }
 
-    pub(super) fn keep_result(
-        &mut self,
-        span: Span<UserAddr>,
-        mut source: Option<impl FnMut(usize, &mut [u8])>,
-    ) {
-        self.take_up();
-        let memory = &self.store.memory;
-        self.store.allowed = (!memory.is_atomic() || memory.is_reentrant()).then_some(Need::Casual);
-        let mut addr = span.start;
-        while addr < span.end {
-            let offset = span.start.distance_to(addr);
-            let fill = (source.as_mut()).map(|source| move |room: &mut [u8]| source(offset, room));
-            // What is left of the buffers was granted for digests, which a fetch cannot do without.
-            let store = (!self.digests.in_use()).then_some(&mut self.store);
-            let added = self.results.add(store, addr..span.end, fill);
-            let (Ok(len) | Err(len)) = added;
-            if added.is_err() && self.holds(addr..addr.plus(len)) {
-                self.results.is_incomplete = true;
-            }
-            addr = addr.plus(len);
-        }
+    pub(super) fn holds(&self, span: Span<UserAddr>) -> bool {
+        log_holds(self.log(), &span)
+            || (self.ranges.around(span.clone()))
+                .any(|it| it.hold() != Hold::Extent && it.start.max(span.start) < it.end())
+            || self.state.digests.cover_any(span)
     }
+}
 
-    pub(super) fn holds(&mut self, span: Span<UserAddr>) -> bool {
-        if span.start >= span.end {
-            return false;
-        }
-        let mut records = self.log.records().iter();
-        if records.any(|record| record.kind.hold != Hold::Extent && record.overlaps(&span)) {
-            return true;
-        } else if !self.log.is_spilled {
-            return false;
-        }
-        let mut range = self.ranges.seek(span.start);
-        while range.start < span.end {
-            if range.hold() != Hold::Extent && range.start.max(span.start) < range.end() {
-                return true;
-            }
-            range = range.next();
-        }
-        self.digests.cover_any(span)
-    }
+/// Whether a record of `log` has the first value of any byte of `span`.
+pub(super) fn log_holds(log: &Log, span: &Span<UserAddr>) -> bool {
+    !span.is_empty()
+        && (log.records().iter()).any(|it| it.kind.hold != Hold::Extent && it.overlaps(span))
 }
 
 /// Serves all of `fetch` from `kept`, or else from memory, and remembers nothing.

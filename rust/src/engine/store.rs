@@ -6,8 +6,9 @@ use core::mem::{align_of, size_of, MaybeUninit};
 use core::ptr::NonNull;
 use core::slice;
 
+use super::addr::PAGE_SIZE;
 use super::host::{Buffer, Memory, Need, Refusal, RegionKind};
-use super::region::Region;
+use super::region::{Owned, Region};
 use super::scratch::wipe;
 
 /// The least size of the buffers that an operation borrows.
@@ -18,7 +19,6 @@ pub const MIN_HEAD_SIZE: usize = 2 << 10;
 
 /// No one thing in the metadata region is larger, and every borrowed buffer has room for it.
 const LARGEST_ITEM: usize = MIN_BUFFER_SIZE - size_of::<usize>();
-const _: () = assert!(LARGEST_ITEM < MIN_BUFFER_SIZE);
 
 /// Copies and their ranges get one part in this many of the budget. The rest is for digests.
 const COPY_SHARE: usize = 4;
@@ -34,54 +34,57 @@ pub(super) enum Use {
     Copy,
     /// For a copy of what a monitor is shown.
     Shown,
-    /// For something that makes digests quicker or more forgiving.
-    Comfort,
+    /// For something that makes digests quicker, or lets them replay more.
+    Optional,
     /// For something that the fetch cannot do without.
-    Record,
+    Required,
 }
 
-/// Room in the metadata region for a `T`. It is valid until the store is released.
+/// Room in the metadata region for a `T`. It is valid until that region is rewound.
 pub(super) struct Room<T>(NonNull<T>);
 
 impl<T> Room<T> {
     /// # Safety
     ///
     /// `start` is aligned memory for a `T`, which nothing else uses while the store lives.
-    pub(super) unsafe fn at(start: *mut T) -> Self {
-        // SAFETY: Valid memory is not at null.
-        Self(unsafe { NonNull::new_unchecked(start) })
+    pub(super) unsafe fn at(start: NonNull<T>) -> Self {
+        Self(start)
     }
 
-    #[inline]
     pub(super) fn into_raw(self) -> NonNull<T> {
         self.0
     }
 
-    #[inline]
-    pub(super) fn write(self, value: T) -> NonNull<T> {
-        // SAFETY: The store has just handed out this memory, aligned and sized for a `T`.
-        unsafe { self.0.as_ptr().write(value) };
-        self.0
+    pub(super) fn write(self, value: T) -> Owned<T> {
+        // SAFETY: The room is aligned and sized for a `T`, and nothing else refers to it.
+        unsafe {
+            self.0.write(value);
+            Owned::new(self.0)
+        }
     }
 }
+
+/// A page that has been borrowed on its own, and the one before it.
+struct PageLink(NonNull<u8>, Option<Owned<PageLink>>);
 
 /// The two regions, and the account of what has been borrowed for them.
 ///
 /// # Invariants
 ///
 /// The cursor of `metadata` is aligned for a `u64`. Both regions' borrowed buffers came from
-/// `memory`, with `buffer_size` bytes. `borrowed` is zero only if there are none.
+/// `memory`, with `buffer_size` bytes, and so did `pages`. `borrowed` is the sum of their sizes.
 #[repr(C)]
 pub(super) struct Store<M> {
     borrowed: usize,
     pub(super) data: Region,
     metadata: Region,
-    /// The part of that which is in the data region.
+    /// How many of the borrowed bytes are in the data region.
     borrowed_data: u32,
-    buffer_size: usize,
-    pub(super) max_bytes: usize,
     /// The most that the fetch in progress may ask for, if it may ask at all.
     pub(super) allowed: Option<Need>,
+    pages: Option<Owned<PageLink>>,
+    buffer_size: usize,
+    max_bytes: usize,
     pub(super) memory: M,
 }
 
@@ -100,14 +103,8 @@ impl<M: Memory> Store<M> {
             buffer_size: MIN_BUFFER_SIZE,
             max_bytes: 0,
             allowed: None,
+            pages: None,
             memory,
-        }
-    }
-
-    /// Sets the size of the buffers that it borrows, unless it has some.
-    pub(super) fn set_buffer_size(&mut self, size: usize) {
-        if self.borrowed == 0 {
-            self.buffer_size = size.max(MIN_BUFFER_SIZE);
         }
     }
 
@@ -115,43 +112,44 @@ impl<M: Memory> Store<M> {
         self.borrowed
     }
 
-    /// How many more of `T` the metadata region takes without another buffer.
-    #[inline]
-    pub(super) fn room_for<T>(&self) -> usize {
-        self.metadata
-            .room()
-            .checked_div(size_of::<T>())
-            .unwrap_or(0)
-    }
-
-    /// Room for a `T`, if that needs no other buffer.
-    #[inline]
-    pub(super) fn take<T>(&mut self) -> Option<Room<T>> {
+    /// Sees to it that the metadata region has room for a `T`.
+    pub(super) fn reserve<T>(&mut self, what: Use) -> Result<(), Refusal> {
         const {
             assert!(align_of::<T>() <= align_of::<u64>() && size_of::<T>() & 7 == 0);
             assert!(size_of::<T>() <= LARGEST_ITEM);
         }
-        Some(Room(self.metadata.take(size_of::<T>())?.cast()))
-    }
-
-    /// Sees to it that [`take`](Self::take) has room for a `T`.
-    #[inline]
-    pub(super) fn provide<T>(&mut self, what: Use) -> Result<(), Refusal> {
-        match self.room_for::<T>() {
-            0 => self.grow(RegionKind::Metadata, what),
-            _ => Ok(()),
+        match self.metadata.room() < size_of::<T>() {
+            true => self.grow(RegionKind::Metadata, what),
+            false => Ok(()),
         }
     }
 
-    /// Room for a `T`, in another buffer if need be.
-    pub(super) fn make_room<T>(&mut self, what: Use) -> Result<Room<T>, Refusal> {
-        self.provide::<T>(what)?;
-        self.take().ok_or(Refusal::NoMemory)
+    /// Sees to it that the metadata region has room for any one thing.
+    pub(super) fn reserve_any(&mut self) -> Result<(), Refusal> {
+        self.reserve::<[u8; LARGEST_ITEM]>(Use::Required)
     }
 
-    /// Sees to it that [`take`](Self::take) has room for any one thing.
-    pub(super) fn provide_any(&mut self) -> Result<(), Refusal> {
-        self.provide::<[u8; LARGEST_ITEM]>(Use::Record)
+    /// Room for a `T`, in another buffer if need be.
+    #[inline]
+    pub(super) fn make_room<T>(&mut self, what: Use) -> Result<Room<T>, Refusal> {
+        self.reserve::<T>(what)?;
+        let start = self.metadata.take(size_of::<T>());
+        Ok(Room(start.ok_or(Refusal::NoMemory)?.cast()))
+    }
+
+    /// Borrows a page of zeros for user bytes, with room for the `T` that describes it.
+    pub(super) fn borrow_page<T>(&mut self, what: Use) -> Result<(Room<T>, Owned<[u8]>), Refusal> {
+        // With this room reserved, nothing fails once the page has been borrowed.
+        self.reserve::<(PageLink, T)>(what)?;
+        let start = self.borrow(RegionKind::Data, PAGE_SIZE, what)?;
+        let link = self.make_room(what)?;
+        self.pages = Some(link.write(PageLink(start, self.pages.take())));
+        // SAFETY: The page is new and is initialised here. Only `release` uses its link.
+        let page = unsafe {
+            start.write_bytes(0, PAGE_SIZE);
+            Owned::new(NonNull::slice_from_raw_parts(start, PAGE_SIZE))
+        };
+        Ok((self.make_room(what)?, page))
     }
 
     /// Adds a buffer to a region.
@@ -175,12 +173,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// Gets a buffer for this operation, if the budget and the memory allow.
-    pub(super) fn borrow(
-        &mut self,
-        kind: RegionKind,
-        size: usize,
-        what: Use,
-    ) -> Result<NonNull<u8>, Refusal> {
+    fn borrow(&mut self, kind: RegionKind, size: usize, what: Use) -> Result<NonNull<u8>, Refusal> {
         let borrowed = self.borrowed.saturating_add(size);
         let (budget, need) = match what {
             Use::Copy if self.borrowed_data > MODEST_BYTES => {
@@ -188,8 +181,8 @@ impl<M: Memory> Store<M> {
             }
             Use::Copy => (self.max_bytes / COPY_SHARE, Need::Modest),
             Use::Shown => (self.max_bytes / COPY_SHARE, Need::Essential),
-            Use::Comfort => (self.max_bytes, Need::Modest),
-            Use::Record => (self.max_bytes, Need::Essential),
+            Use::Optional => (self.max_bytes, Need::Modest),
+            Use::Required => (self.max_bytes, Need::Essential),
         };
         if borrowed.saturating_add(self.data.head().len().saturating_mul(2)) > budget {
             return Err(Refusal::OverBudget);
@@ -210,7 +203,7 @@ impl<M: Memory> Store<M> {
     /// # Safety
     ///
     /// `start` came from [`borrow`](Self::borrow) with these arguments, and is no longer used.
-    pub(super) unsafe fn give_back(
+    unsafe fn give_back(
         &mut self,
         kind: RegionKind,
         size: usize,
@@ -225,27 +218,32 @@ impl<M: Memory> Store<M> {
         }
         // SAFETY: `borrow` asked for the buffer with this very description.
         unsafe { self.memory.free(borrowed_buffer(kind, size), start) };
-        self.borrowed = self.borrowed.wrapping_sub(size);
     }
 
-    /// Starts the metadata region again at its head.
+    /// Starts the metadata region again at its head, and sets the operation's limits.
     ///
     /// # Safety
     ///
-    /// That region has borrowed nothing, and nothing that it handed out is still used.
-    pub(super) unsafe fn rewind_metadata(&mut self) {
-        // SAFETY: By the contract.
+    /// Nothing is borrowed, and nothing that the metadata region handed out is still used.
+    pub(super) unsafe fn begin(&mut self, buffer_size: usize, max_bytes: usize) {
+        (self.buffer_size, self.max_bytes) = (buffer_size.max(MIN_BUFFER_SIZE), max_bytes);
+        // SAFETY: The contract is the same.
         unsafe { self.metadata.rewind() };
     }
 
-    /// Frees the regions' borrowed buffers and starts again at the heads. If the operation was
+    /// Frees all that was borrowed and starts again at the heads. If the operation was
     /// `secret`, all that it wrote is wiped.
     ///
     /// # Safety
     ///
     /// Nothing that was handed out is still used.
     pub(super) unsafe fn release(&mut self, secret: bool) {
-        self.borrowed_data = 0;
+        (self.borrowed, self.borrowed_data) = (0, 0);
+        while let Some(mut link) = self.pages.take() {
+            self.pages = link.1.take();
+            // SAFETY: `borrow_page` borrowed this page, and by the contract it is no longer used.
+            unsafe { self.give_back(RegionKind::Data, PAGE_SIZE, link.0, secret) };
+        }
         for kind in [RegionKind::Data, RegionKind::Metadata] {
             let touched = secret.then(|| self.region(kind).take_touched());
             // SAFETY: Nothing uses the region, and `grow` borrowed its buffers in this size.

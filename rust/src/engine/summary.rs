@@ -15,7 +15,7 @@ impl<'a, M> Summary<'a, M> {
     /// The length of each range in address order, and then the bytes that each digest covers.
     pub fn lengths(&self) -> impl Iterator<Item = usize> + Clone + 'a {
         (self.0.ranges.iter().map(|range| range.len()))
-            .chain(self.0.digests.lengths())
+            .chain(self.0.state.digests.lengths())
             .filter(|&len| len != 0)
     }
 
@@ -27,14 +27,14 @@ impl<'a, M> Summary<'a, M> {
                 sum.saturating_add(range.len())
             })
             .saturating_add(ranges.len().saturating_mul(size_of::<Node<Range>>()))
-            .saturating_add(self.0.digests.bytes_used())
+            .saturating_add(self.0.state.digests.bytes_used())
     }
 
     /// How many fetches were [double](super::Outcome::doubled).
     ///
     /// It leaves out those that were served by a [search](super::Session::search).
     pub fn double_fetches(&self) -> u64 {
-        self.0.double_fetches.into()
+        self.0.state.double_fetches.into()
     }
 
     /// Whether the ranges are disjoint and sorted, and the trees balanced.
@@ -43,6 +43,6 @@ impl<'a, M> Summary<'a, M> {
         let ranges = &self.0.ranges;
         (ranges.iter()).all(|range| range.start <= range.end() && range.end() <= range.next().start)
             && ranges.is_sound()
-            && self.0.digests.is_sound()
+            && self.0.state.digests.is_sound()
     }
 }

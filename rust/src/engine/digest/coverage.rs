@@ -4,10 +4,10 @@
 
 use core::iter;
 use core::ops::Range;
-use core::ptr::NonNull;
 
 use super::super::addr::PAGE_SIZE;
 use super::super::host::{Memory, Refusal};
+use super::super::region::Owned;
 use super::super::store::{Store, Use};
 
 const BITS: usize = u64::BITS as usize;
@@ -86,15 +86,11 @@ impl Span {
 
 /// The bytes of a page that its digest covers.
 ///
-/// # Invariants
-///
-/// Spans that are not empty neither overlap nor touch. A bitmap is in the metadata region, lasts
-/// as long as its page's digest, and is reached through that alone.
-#[derive(Clone, Copy)]
+/// Spans that are not empty neither overlap nor touch.
 pub(super) enum Coverage {
     /// Most pages are read from one end or the other, and take no more memory than this.
     Spans([Span; 3]),
-    Scattered(NonNull<Bitmap>),
+    Scattered(Owned<Bitmap>),
 }
 
 impl Coverage {
@@ -109,8 +105,7 @@ impl Coverage {
         let spans = match self {
             Self::Spans(spans) => spans,
             Self::Scattered(bitmap) => {
-                // SAFETY: By the invariant it is live, and no reference to it outlasts a method.
-                unsafe { bitmap.as_mut() }.add(new);
+                bitmap.add(new);
                 return Ok(());
             }
         };
@@ -129,10 +124,9 @@ impl Coverage {
             *free = joined;
             return Ok(());
         }
-        let mut bitmap = store.make_room(Use::Record)?.write(Bitmap::EMPTY);
+        let mut bitmap = store.make_room(Use::Required)?.write(Bitmap::EMPTY);
         for span in spans.iter().chain([&joined]) {
-            // SAFETY: The bitmap has just been made, and nothing else refers to it.
-            unsafe { bitmap.as_mut() }.add(span.offsets());
+            bitmap.add(span.offsets());
         }
         *self = Self::Scattered(bitmap);
         Ok(())
@@ -151,8 +145,7 @@ impl Offsets for Coverage {
     fn run(&self, span: Range<usize>) -> (bool, usize) {
         let spans = match self {
             Self::Spans(spans) => spans,
-            // SAFETY: By the invariant it is live, and no reference to it outlasts a method.
-            Self::Scattered(bitmap) => return unsafe { bitmap.as_ref() }.run(span),
+            Self::Scattered(bitmap) => return bitmap.run(span),
         };
         let next = (spans.iter().map(|held| held.offsets()))
             .filter(|held| span.start < held.end)

@@ -5,13 +5,12 @@
 //! Most bytes that are read twice are read twice in a row. A frame replays those exactly, and
 //! spares them a digest of the whole page. It is also where a page is read to be verified.
 
-use core::mem::{size_of, MaybeUninit};
+use core::mem::size_of;
 use core::ops::Range;
-use core::ptr::NonNull;
-use core::slice;
 
 use super::super::addr::{UserAddr, PAGE_SIZE};
-use super::super::host::{Memory, Refusal, RegionKind};
+use super::super::host::{Memory, Refusal};
+use super::super::region::Owned;
 use super::super::store::{Store, Use};
 use super::coverage::Bitmap;
 
@@ -19,44 +18,22 @@ use super::coverage::Bitmap;
 const MAX_FRAMES: usize = 8;
 
 /// Room for one page.
-///
-/// # Invariants
-///
-/// `bytes` is a page of initialised memory, borrowed from the store, that only this frame uses.
 pub(super) struct Frame {
     page: UserAddr,
-    bytes: NonNull<u8>,
+    bytes: Owned<[u8]>,
     /// The offsets at which `bytes` has the first value.
     pub(super) known: Bitmap,
 }
 
 impl Frame {
     pub(super) fn bytes(&mut self, span: Range<usize>) -> &mut [u8] {
-        // SAFETY: By the invariant.
-        let page = unsafe { slice::from_raw_parts_mut(self.bytes.as_ptr(), PAGE_SIZE) };
-        page.get_mut(span).unwrap_or_default()
-    }
-
-    /// The same, to read into.
-    ///
-    /// # Safety
-    ///
-    /// Only initialised bytes are written there.
-    pub(super) unsafe fn room(&mut self, span: Range<usize>) -> &mut [MaybeUninit<u8>] {
-        let bytes = self.bytes(span);
-        // SAFETY: The two types are laid out alike, and the bytes stay initialised.
-        unsafe { slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len()) }
+        self.bytes.get_mut(span).unwrap_or_default()
     }
 }
 
-/// The frames, from the one used last to the one unused for longest.
-///
-/// # Invariants
-///
-/// Each is in the metadata region, and is reached through this list alone. No `None` comes
-/// before a frame.
+/// The frames, from the one used last to the one unused for longest. No `None` comes before one.
 #[derive(Default)]
-pub(super) struct Frames([Option<NonNull<Frame>>; MAX_FRAMES]);
+pub(super) struct Frames([Option<Owned<Frame>>; MAX_FRAMES]);
 
 impl Frames {
     pub(super) fn is_empty(&self) -> bool {
@@ -68,64 +45,40 @@ impl Frames {
     }
 
     /// The frame of `page`. If it has none, that is a new one or the one unused for longest.
-    /// Only the first frame is asked for as `what`: the others are a comfort.
+    /// Only the first frame is asked for as `what`: the others are optional.
     pub(super) fn get(
         &mut self,
         store: &mut Store<impl Memory>,
         page: UserAddr,
         what: Use,
     ) -> Result<&mut Frame, Refusal> {
-        // SAFETY: By the invariant the frames are live, and `self` is borrowed.
-        let is_for_page = |frame: &NonNull<Frame>| unsafe { frame.as_ref() }.page == page;
-        let found = self.0.iter().flatten().copied().find(is_for_page);
-        let mut chosen = match (found, self.0.iter().flatten().last().copied()) {
-            (Some(frame), _) => frame,
-            (None, None) => Self::make(store, what)?,
-            (None, Some(oldest)) if self.0.contains(&None) => {
-                Self::make(store, Use::Comfort).unwrap_or(oldest)
-            }
-            (None, Some(oldest)) => oldest,
-        };
-        let mut displaced = Some(chosen);
-        for place in &mut self.0 {
-            displaced = core::mem::replace(place, displaced);
-            if displaced.is_none() || displaced == Some(chosen) {
-                break;
+        let is_usable = |it: &Option<Owned<Frame>>| it.as_ref().is_none_or(|it| it.page == page);
+        let mut at = self.0.iter().position(is_usable).unwrap_or(MAX_FRAMES - 1);
+        if let Some(free @ None) = self.0.get_mut(at) {
+            match Self::make(store, if at == 0 { what } else { Use::Optional }) {
+                Ok(frame) => *free = Some(frame),
+                Err(why) => at = at.checked_sub(1).ok_or(why)?,
             }
         }
-        // SAFETY: By the invariant it is live, and `self` stays borrowed along with it.
-        let frame = unsafe { chosen.as_mut() };
+        let mut chosen = self.0.get_mut(at).and_then(Option::take);
+        for place in self.0.iter_mut().take(at.wrapping_add(1)) {
+            core::mem::swap(place, &mut chosen);
+        }
+        let [first, ..] = &mut self.0;
+        let frame = first.as_deref_mut().ok_or(Refusal::NoMemory)?;
         if frame.page != page {
             (frame.page, frame.known) = (page, Bitmap::EMPTY);
         }
         Ok(frame)
     }
 
-    fn make(store: &mut Store<impl Memory>, what: Use) -> Result<NonNull<Frame>, Refusal> {
-        store.provide::<Frame>(what)?;
-        let bytes = store.borrow(RegionKind::Data, PAGE_SIZE, what)?;
-        let Some(room) = store.take() else {
-            // SAFETY: It has just been borrowed, and was never used.
-            unsafe { store.give_back(RegionKind::Data, PAGE_SIZE, bytes, false) };
-            return Err(Refusal::NoMemory);
-        };
-        // SAFETY: The page has just been borrowed.
-        unsafe { bytes.as_ptr().write_bytes(0, PAGE_SIZE) };
+    fn make(store: &mut Store<impl Memory>, what: Use) -> Result<Owned<Frame>, Refusal> {
+        let (room, bytes) = store.borrow_page(what)?;
         Ok(room.write(Frame {
             // No page starts here.
             page: UserAddr::MAX,
             bytes,
             known: Bitmap::EMPTY,
         }))
-    }
-
-    /// # Safety
-    ///
-    /// The frames came from `store`.
-    pub(super) unsafe fn release(&mut self, store: &mut Store<impl Memory>, secret: bool) {
-        for frame in self.0.iter_mut().map_while(Option::take) {
-            // SAFETY: `make` borrowed this page, and its frame has just left the list.
-            unsafe { store.give_back(RegionKind::Data, PAGE_SIZE, frame.as_ref().bytes, secret) };
-        }
     }
 }

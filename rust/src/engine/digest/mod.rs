@@ -10,16 +10,17 @@ mod coverage;
 mod frames;
 mod key;
 
-use core::cell::Cell;
 use core::mem::size_of;
 use core::ops::Range;
 
 use super::addr::{UserAddr, PAGE_SIZE};
+use super::batch::Message;
 use super::bounds;
-use super::cursor::{Cursor, Message, Reader, Step, Stop};
+use super::cursor::{Cursor, Reader, Step, Stop};
+use super::dest::ReadBuffer;
 use super::fetch::Until;
 use super::host::{Change, Event, Host, Memory, Origin, Purpose, Refusal};
-use super::index::{Index, Node, NodeRef};
+use super::index::{Index, Node};
 use super::scratch::Scratch;
 use super::store::{Store, Use};
 
@@ -28,38 +29,27 @@ use frames::{Frame, Frames};
 use key::Digest;
 pub use key::Key;
 
-/// Pages are looked up for every fetch, so their list becomes a tree early.
-const TREE_THRESHOLD: usize = 8;
-
 /// What is held of the page at its node's start.
-pub(super) struct Page {
-    digest: Cell<Digest>,
-    coverage: Cell<Coverage>,
+struct Page {
+    digest: Digest,
+    coverage: Coverage,
     origin: Origin,
-    /// Payload only if all that is covered is.
-    purpose: Cell<Purpose>,
-    /// It has failed to match once. Further tries would be further guesses at the key.
-    spoiled: Cell<bool>,
+    /// This is `Payload` only if every covered byte was read as payload.
+    purpose: Purpose,
+    /// The digest has failed to match. It is not tried again, since each try is a guess at the key.
+    has_failed: bool,
     /// The operation has written over a byte that is covered.
-    written: Cell<bool>,
+    is_written: bool,
 }
 
-impl Page {
-    fn new(reader: Reader) -> Self {
-        Self {
-            digest: Cell::default(),
-            coverage: Cell::new(Coverage::EMPTY),
-            origin: reader.origin,
-            purpose: Cell::new(reader.purpose),
-            spoiled: Cell::new(false),
-            written: Cell::new(false),
-        }
-    }
+/// The index of pages. Its sentinels have no value.
+type Pages = Index<Option<Page>>;
 
+impl Page {
     fn reader(&self) -> Reader {
         Reader {
             origin: self.origin,
-            purpose: self.purpose.get(),
+            purpose: self.purpose,
             message: Message::EVERY,
         }
     }
@@ -69,12 +59,9 @@ impl Page {
     /// The byte that differs may be one that this fetch does not want, which a copy would not have
     /// looked at. It may then be the operation's own output, unless the session `hears_writes`.
     fn explain_mismatch(&self, cursor: &Cursor<'_, impl Host>, hears_writes: bool) -> Change {
-        let (coverage, wanted) = (
-            self.coverage.get(),
-            offsets(cursor.addr, cursor.dest.room()),
-        );
+        let (coverage, wanted) = (&self.coverage, offsets(cursor.addr, cursor.dest.room()));
         let is_wanted = |run: Range<usize>| wanted.start <= run.start && run.end <= wanted.end;
-        if self.written.get() {
+        if self.is_written {
             Change::ReadBack
         } else if hears_writes
             || cursor.until == Until::End && coverage.runs(0..PAGE_SIZE, true).all(is_wanted)
@@ -88,18 +75,18 @@ impl Page {
 
 /// What the digests know of some bytes.
 #[derive(Clone, Copy)]
-pub(super) enum Standing {
+pub(super) enum Lookup {
     /// Their page has no digest.
-    Untouched,
+    NoDigest,
     /// Their page has a digest, which does not cover them.
-    NearDigested,
-    /// They are covered by the digest of this page.
-    Digested(NodeRef<Page>),
+    Uncovered,
+    /// The digest of their page covers them.
+    Covered,
 }
 
 /// The digests of one operation.
 pub(super) struct Digests {
-    pages: Option<Index<Page>>,
+    pages: Option<Pages>,
     frames: Frames,
     key: &'static Key,
 }
@@ -107,6 +94,12 @@ pub(super) struct Digests {
 /// The offsets of the `len` bytes at `addr`, as far as they lie in its page.
 fn offsets(addr: UserAddr, len: usize) -> Range<usize> {
     addr.offset()..addr.offset().saturating_add(len).min(PAGE_SIZE)
+}
+
+/// The page around `addr`, which a look-up has shown to have a digest.
+fn page_at(pages: &mut Option<Pages>, addr: UserAddr) -> Result<&mut Page, Refusal> {
+    let page = pages.as_mut().and_then(|it| it.seek_mut(addr).1.as_mut());
+    page.ok_or(Refusal::Lost)
 }
 
 impl Digests {
@@ -118,63 +111,60 @@ impl Digests {
         }
     }
 
-    #[inline]
+    pub(super) fn key(&self) -> &'static Key {
+        self.key
+    }
+
     pub(super) fn in_use(&self) -> bool {
         self.pages.is_some()
     }
 
-    /// The standing of the byte at `addr`, and how many of the `len` bytes from there share it.
+    /// What is known of the byte at `addr`, and of how many of the `len` bytes from there.
     #[inline]
-    pub(super) fn look_up(&mut self, addr: UserAddr, len: usize) -> (Standing, usize) {
-        match &mut self.pages {
-            Some(pages) => Self::search(pages, addr, len),
-            None => (Standing::Untouched, len),
-        }
+    pub(super) fn look_up(&self, addr: UserAddr, len: usize) -> (Lookup, usize) {
+        (self.pages.as_ref()).map_or((Lookup::NoDigest, len), |it| Self::search(it, addr, len))
     }
 
     #[inline(never)]
-    fn search(pages: &mut Index<Page>, addr: UserAddr, len: usize) -> (Standing, usize) {
-        let page = pages.seek(addr);
-        if !pages.is_entry(page) || page.start != addr.page() {
-            return (
-                Standing::Untouched,
-                len.min(addr.distance_to(page.next().start)),
-            );
-        }
-        let (covered, end) = page.value.coverage.get().run(offsets(addr, len));
-        let standing = match covered {
-            true => Standing::Digested(page),
-            false => Standing::NearDigested,
+    fn search(pages: &Pages, addr: UserAddr, len: usize) -> (Lookup, usize) {
+        let node = pages.seek(addr);
+        let Some(page) = node.value.as_ref().filter(|_| node.start == addr.page()) else {
+            let gap = addr.distance_to(node.next().start);
+            return (Lookup::NoDigest, len.min(gap));
         };
-        (standing, end.wrapping_sub(addr.offset()))
+        match page.coverage.run(offsets(addr, len)) {
+            (true, end) => (Lookup::Covered, end.wrapping_sub(addr.offset())),
+            (false, end) => (Lookup::Uncovered, end.wrapping_sub(addr.offset())),
+        }
     }
 
-    /// Finds or makes the node for the page that `cursor` is in.
-    fn page_at(
+    /// As [`add`](Self::add), for bytes whose page has no digest yet.
+    #[inline(never)]
+    pub(super) fn add_page(
         &mut self,
         store: &mut Store<impl Memory>,
         cursor: &mut Cursor<'_, impl Host>,
-    ) -> Result<NodeRef<Page>, Refusal> {
-        let (start, reader) = (cursor.addr.page(), cursor.reader);
+        len: usize,
+    ) -> Step {
         let pages = match &mut self.pages {
             Some(pages) => pages,
-            None => {
-                store.provide::<[Node<Page>; 2]>(Use::Record)?;
-                let sentinels = [store.make_room(Use::Record)?, store.make_room(Use::Record)?];
-                let pages = Index::new(sentinels, |_| Page::new(reader), TREE_THRESHOLD);
-                self.pages.insert(pages)
-            }
+            None => self.pages.insert(Index::new_in(store, Use::Required)?),
         };
-        let before = pages.seek(start);
-        if pages.is_entry(before) && before.start == start {
-            return Ok(before);
-        }
-        let room = store.make_room(Use::Record)?;
+        let (start, room) = (cursor.addr.page(), store.make_room(Use::Required)?);
+        let page = Page {
+            digest: Digest::default(),
+            coverage: Coverage::EMPTY,
+            origin: cursor.reader.origin,
+            purpose: cursor.reader.purpose,
+            has_failed: false,
+            is_written: false,
+        };
+        pages.insert(pages.seek(start), room, start, Some(page));
         cursor.host.notify(Event::Digest);
-        Ok(pages.insert(before, room, start, Page::new(reader)))
+        self.add(store, cursor, len)
     }
 
-    /// Serves and digests some or all of the next `len` bytes, which nothing covers yet.
+    /// Serves and digests some or all of the next `len` bytes, which their page's digest lacks.
     #[inline(never)]
     pub(super) fn add(
         &mut self,
@@ -182,24 +172,23 @@ impl Digests {
         cursor: &mut Cursor<'_, impl Host>,
         len: usize,
     ) -> Step {
-        let node = self.page_at(store, cursor)?;
-        let (page, wanted) = (&node.value, offsets(cursor.addr, cursor.read_ahead(len)));
+        let page = page_at(&mut self.pages, cursor.addr)?;
+        let wanted = offsets(cursor.addr, cursor.read_ahead(len));
         Scratch::with(|scratch| {
-            let mut frame = self.frames.get(store, node.start, Use::Comfort).ok();
+            let mut frame = self
+                .frames
+                .get(store, cursor.addr.page(), Use::Optional)
+                .ok();
             let ready = cursor.stage(match &mut frame {
-                // SAFETY: A cursor writes nothing there but bytes that it has read.
-                Some(frame) => unsafe { frame.room(wanted) },
-                None => scratch.room(wanted.len()),
+                Some(frame) => ReadBuffer::new(frame.bytes(wanted)),
+                None => ReadBuffer::uninit(scratch.room(wanted.len())),
             });
             let read = offsets(cursor.addr, ready.bytes.len());
             if !read.is_empty() {
-                let mut coverage = page.coverage.get();
-                coverage.add(store, read.clone())?;
-                page.coverage.set(coverage);
-                let digest = self.key.digest(read.start, ready.bytes);
-                page.digest.set(page.digest.get().plus(digest));
+                page.coverage.add(store, read.clone())?;
+                page.digest = page.digest.plus(self.key.digest(read.start, ready.bytes));
                 if cursor.reader.purpose != Purpose::Payload {
-                    page.purpose.set(Purpose::Argument);
+                    page.purpose = Purpose::Argument;
                 }
             }
             let step = cursor.deliver(ready);
@@ -210,20 +199,21 @@ impl Digests {
         })
     }
 
-    /// Serves some or all of the next `len` bytes, which the digest of `node` covers.
+    /// Serves some or all of the next `len` bytes, which their page's digest covers.
     #[inline(never)]
     pub(super) fn verify<M: Memory>(
         &mut self,
         store: &mut Store<M>,
         cursor: &mut Cursor<'_, impl Host>,
-        (node, len): (NodeRef<Page>, usize),
+        len: usize,
         hears_writes: bool,
     ) -> Step {
-        let (first, wanted) = (node.value.reader(), offsets(cursor.addr, len));
-        let frame = self.frames.get(store, node.start, Use::Record);
+        let page = page_at(&mut self.pages, cursor.addr)?;
+        let (first, wanted) = (page.reader(), offsets(cursor.addr, len));
+        let frame = self.frames.get(store, cursor.addr.page(), Use::Required);
         let restored = frame.map_err(Stop::from).and_then(|frame| {
             if !frame.known.run(wanted.clone()).0 {
-                restore(self.key, cursor, &node, frame)?;
+                restore(self.key, cursor, page, frame)?;
             }
             Ok(frame)
         });
@@ -232,12 +222,12 @@ impl Digests {
                 let len = frame.known.run(wanted.clone()).1.wrapping_sub(wanted.start);
                 let known =
                     bounds::within::<M>(PAGE_SIZE, wanted.start, len).ok_or(Refusal::Lost)?;
-                return cursor.replay(first, frame.bytes(known), |_| node.value.written.get());
+                return cursor.replay(first, frame.bytes(known), |_| page.is_written);
             }
             Err(stop) => stop,
         };
         let change = match stop == Refusal::Changed.into() {
-            true => node.value.explain_mismatch(cursor, hears_writes),
+            true => page.explain_mismatch(cursor, hears_writes),
             false => Change::Unknown,
         };
         if !cursor.enforce {
@@ -253,21 +243,21 @@ impl Digests {
     }
 
     /// Marks the pages in which the operation has written over covered bytes.
-    pub(super) fn note_output(&mut self, mut span: Range<UserAddr>) {
+    pub(super) fn mark_written(&mut self, mut span: Range<UserAddr>) {
         while span.start < span.end {
-            let (standing, len) = self.look_up(span.start, span.start.distance_to(span.end));
-            if let Standing::Digested(page) = standing {
-                page.value.written.set(true);
+            let (found, len) = self.look_up(span.start, span.start.distance_to(span.end));
+            if let (Lookup::Covered, Ok(page)) = (found, page_at(&mut self.pages, span.start)) {
+                page.is_written = true;
             }
             span.start = span.start.plus(len);
         }
     }
 
     /// Whether any byte of `span` is covered.
-    pub(super) fn cover_any(&mut self, mut span: Range<UserAddr>) -> bool {
+    pub(super) fn cover_any(&self, mut span: Range<UserAddr>) -> bool {
         while span.start < span.end {
             match self.look_up(span.start, span.start.distance_to(span.end)) {
-                (Standing::Digested(_), _) => return true,
+                (Lookup::Covered, _) => return true,
                 (_, len) => span.start = span.start.plus(len),
             }
         }
@@ -275,36 +265,31 @@ impl Digests {
     }
 
     /// Sees to it that a page can be verified without more memory.
-    pub(super) fn provide_frame(&mut self, store: &mut Store<impl Memory>) -> Result<(), Refusal> {
+    pub(super) fn reserve_frame(&mut self, store: &mut Store<impl Memory>) -> Result<(), Refusal> {
         if self.in_use() && self.frames.is_empty() {
-            self.frames.get(store, UserAddr::MAX, Use::Record)?;
+            self.frames.get(store, UserAddr::MAX, Use::Required)?;
         }
         Ok(())
     }
 
-    /// Forgets everything, and gives back the frames.
-    ///
-    /// # Safety
-    ///
-    /// `store` is the one that every other method was given.
-    pub(super) unsafe fn release(&mut self, store: &mut Store<impl Memory>, secret: bool) {
-        self.pages = None;
-        // SAFETY: The frames came from this store.
-        unsafe { self.frames.release(store, secret) };
+    fn coverages(&self) -> impl Iterator<Item = &Coverage> + Clone {
+        let nodes = self.pages.iter().flat_map(Index::iter);
+        nodes.filter_map(|node| Some(&node.value.as_ref()?.coverage))
     }
 
     /// For each page, how many bytes its digest covers.
     pub(super) fn lengths(&self) -> impl Iterator<Item = usize> + Clone + '_ {
-        self.pages.iter().flat_map(Index::iter).map(|page| {
-            let coverage = page.value.coverage.get();
+        self.coverages().map(|coverage| {
             (coverage.runs(0..PAGE_SIZE, true)).fold(0, |sum, run| run.len().wrapping_add(sum))
         })
     }
 
     pub(super) fn bytes_used(&self) -> usize {
-        (self.pages.iter().flat_map(Index::iter))
-            .map(|page| page.value.coverage.get().bytes_used())
-            .map(|bitmap| bitmap.saturating_add(size_of::<Node<Page>>()))
+        self.coverages()
+            .map(|it| {
+                it.bytes_used()
+                    .saturating_add(size_of::<Node<Option<Page>>>())
+            })
             .fold(self.frames.bytes_used(), usize::saturating_add)
     }
 
@@ -314,15 +299,15 @@ impl Digests {
     }
 }
 
-/// Gives `frame` the first value of all that the digest of `node` covers, by reading what it lacks.
+/// Gives `frame` the first value of all that the digest of `page` covers, by reading what it lacks.
 fn restore(
     key: &Key,
     cursor: &mut Cursor<'_, impl Host>,
-    node: &Node<Page>,
+    page: &mut Page,
     frame: &mut Frame,
 ) -> Step {
-    let (page, coverage) = (&node.value, node.value.coverage.get());
-    if page.spoiled.get() {
+    let (start, coverage) = (cursor.addr.page(), &page.coverage);
+    if page.has_failed {
         return Err(Refusal::Changed.into());
     }
     let mut digest = Digest::default();
@@ -332,20 +317,20 @@ fn restore(
             let (known, end) = frame.known.run(at..covered.end);
             let room = frame.bytes(at..end);
             let wanted = room.len();
-            if !known && cursor.host.read(node.start.plus(at), room.into()) < wanted {
+            if !known && cursor.host.read(start.plus(at), room.into()) < wanted {
                 return Err(Stop::Fault);
             }
             at = end;
         }
         digest = digest.plus(key.digest(covered.start, frame.bytes(covered)));
     }
-    let matches = digest.matches(page.digest.get());
+    let matches = digest.matches(page.digest);
     if !matches && cursor.enforce {
-        page.spoiled.set(true);
+        page.has_failed = true;
         return Err(Refusal::Changed.into());
     }
     // A session that only detects reports a change once, and compares with this from now on.
-    page.digest.set(digest);
+    page.digest = digest;
     for covered in coverage.runs(0..PAGE_SIZE, true) {
         frame.known.add(covered);
     }

@@ -6,14 +6,18 @@ mod node;
 mod trail;
 mod tree;
 
+use core::cell::Cell;
 use core::iter;
+use core::ops::Range as Span;
 
 use super::addr::UserAddr;
-use super::store::Room;
+use super::host::{Memory, Refusal};
+use super::store::{Room, Store, Use};
 
-pub(super) use node::{Node, NodeRef};
+pub(super) use node::Node;
+use node::NodeRef;
 use trail::Trail;
-use tree::Tree;
+use tree::{Member, Tree};
 
 /// A list of up to this many nodes is as quick to walk as the trail is to search.
 const SHORT: usize = 4;
@@ -21,10 +25,16 @@ const SHORT: usize = 4;
 /// A search puts one of this many nodes that it walks past into the tree.
 const STRIDE: usize = 4;
 
+/// The threshold of an index that is made on demand, which only a large operation does.
+const SMALL_THRESHOLD: usize = 8;
+
 /// A list of nodes in the order of their starts, and a tree over it once it is long.
 ///
 /// The tree grows only where a search has had to walk, so fetches that come in order never pay
 /// for it. Each walk shortens the next, which keeps a search logarithmic on average.
+///
+/// Searching and inserting take `&self` and clearing takes `&mut self`, so no node is seen after
+/// its index has been cleared.
 ///
 /// # Invariants
 ///
@@ -33,7 +43,7 @@ const STRIDE: usize = 4;
 pub(super) struct Index<T> {
     head: NodeRef<T>,
     tail: NodeRef<T>,
-    len: usize,
+    len: Cell<usize>,
     threshold: usize,
     tree: Tree<T>,
     trail: Trail<T>,
@@ -51,62 +61,86 @@ impl<T> Index<T> {
         Self {
             head,
             tail,
-            len: 0,
+            len: Cell::new(0),
             threshold,
-            tree: Tree::EMPTY,
+            tree: Tree::new(),
             trail: Trail::new(head),
         }
     }
 
-    #[inline]
-    pub(super) fn clear(&mut self) {
-        self.head.next.set(self.tail);
-        self.trail = Trail::new(self.head);
-        self.tree = Tree::EMPTY;
-        self.len = 0;
+    /// Makes an empty index whose sentinels are in `store`, and have the default value.
+    pub(super) fn new_in(store: &mut Store<impl Memory>, what: Use) -> Result<Self, Refusal>
+    where
+        T: Default,
+    {
+        store.reserve::<[Node<T>; 2]>(what)?;
+        let sentinels = [store.make_room(what)?, store.make_room(what)?];
+        Ok(Self::new(sentinels, |_| T::default(), SMALL_THRESHOLD))
     }
 
-    /// Clears the index, since the threshold says what form it has.
-    pub(super) fn set_threshold(&mut self, threshold: usize) {
-        self.clear();
-        self.threshold = threshold;
+    /// Forgets every node. From now on, the list becomes a tree past `threshold` nodes.
+    pub(super) fn clear(&mut self, threshold: usize) {
+        self.head.next.set(self.tail);
+        (self.trail, self.tree) = (Trail::new(self.head), Tree::new());
+        (self.len, self.threshold) = (Cell::new(0), threshold);
     }
 
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.len.get()
     }
 
     /// Whether one more node would turn the list into a tree.
     pub(super) fn is_at_threshold(&self) -> bool {
-        self.len == self.threshold
+        self.len() == self.threshold
     }
 
-    fn is_tree(&self) -> bool {
-        self.len > self.threshold
+    /// Ties one of this index's nodes to a borrow of the index.
+    fn lend(&self, node: NodeRef<T>) -> &Node<T> {
+        // SAFETY: The node is live, and only cells in it change, while the index is borrowed.
+        unsafe { node.0.as_ref() }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = NodeRef<T>> + Clone + '_ {
-        iter::successors(Some(self.head.next()), |node| Some(node.next())).take(self.len)
-    }
-
-    /// Whether `node` holds something, and is not the sentinel before them all.
-    pub(super) fn is_entry(&self, node: NodeRef<T>) -> bool {
-        node != self.head
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Node<T>> + Clone {
+        iter::successors(Some(Node::next(&self.head)), |node| Some(node.next())).take(self.len())
     }
 
     /// The last node that starts at or below `addr`, which is below [`UserAddr::MAX`].
     #[inline]
-    pub(super) fn seek(&mut self, addr: UserAddr) -> NodeRef<T> {
+    pub(super) fn seek(&self, addr: UserAddr) -> &Node<T> {
+        self.lend(self.find(addr))
+    }
+
+    /// The node that the last [`seek`](Self::seek) gave.
+    pub(super) fn last_found(&self) -> &Node<T> {
+        self.lend(self.trail.back(0).get())
+    }
+
+    /// As [`seek`](Self::seek). Returns the addresses up to the next node, and the value.
+    pub(super) fn seek_mut(&mut self, addr: UserAddr) -> (Span<UserAddr>, &mut T) {
+        let node = self.find(addr);
+        let span = node.start..node.next().start;
+        // SAFETY: The node is live, and no other is lent while the index is borrowed exclusively.
+        (span, unsafe { &mut (*node.0.as_ptr()).value })
+    }
+
+    /// The nodes that may overlap `span`: the one that `seek` gives, and those that start in it.
+    pub(super) fn around(&self, span: Span<UserAddr>) -> impl Iterator<Item = &Node<T>> {
+        let first = (span.start < span.end).then(|| self.seek(span.start));
+        iter::successors(first, |node| Some(node.next())).take_while(move |it| it.start < span.end)
+    }
+
+    #[inline]
+    fn find(&self, addr: UserAddr) -> NodeRef<T> {
         let node = (self.trail.guess().step_to(addr)).unwrap_or_else(|| self.search(addr));
         self.trail.push(node);
         node
     }
 
     #[inline(never)]
-    fn search(&mut self, addr: UserAddr) -> NodeRef<T> {
-        let near = (self.len > SHORT).then(|| self.trail.nearest(addr));
+    fn search(&self, addr: UserAddr) -> NodeRef<T> {
+        let near = (self.len() > SHORT).then(|| self.trail.nearest(addr));
         let mut node = near.filter(|near| near.start <= addr).unwrap_or(self.head);
-        if self.is_tree() {
+        if self.len() > self.threshold {
             return node.step_to(addr).unwrap_or_else(|| self.descend(addr));
         }
         while node.next().start <= addr {
@@ -116,10 +150,9 @@ impl<T> Index<T> {
     }
 
     /// Gets as near to `addr` as the tree knows, and walks from there.
-    #[inline]
-    fn descend(&mut self, addr: UserAddr) -> NodeRef<T> {
+    fn descend(&self, addr: UserAddr) -> NodeRef<T> {
         let mut member = self.tree.last_up_to(addr);
-        let mut node = member.unwrap_or(self.head);
+        let mut node = member.map_or(self.head, Member::node);
         loop {
             for _ in 0..STRIDE {
                 if addr < node.next().start {
@@ -127,34 +160,33 @@ impl<T> Index<T> {
                 }
                 node = node.next();
             }
-            // SAFETY: `member` is the tree's last node up to `addr`. `node` comes later in the
-            // list and starts at or below `addr`, so neither it nor any between is in the tree.
-            unsafe { self.tree.insert(member, node) };
-            member = Some(node);
+            // `member` is the tree's last node up to `addr`. `node` comes later in the list and
+            // starts at or below `addr`, so neither it nor any between is in the tree.
+            member = Some(self.tree.insert(member, node));
         }
     }
 
     /// Adds a node after `previous`, which is what [`seek`](Self::seek) gives for `start`.
     #[inline]
-    pub(super) fn insert(
-        &mut self,
-        previous: NodeRef<T>,
+    pub(super) fn insert<'a>(
+        &'a self,
+        previous: &'a Node<T>,
         room: Room<Node<T>>,
         start: UserAddr,
         value: T,
-    ) -> NodeRef<T> {
-        let node = NodeRef::place(room, start, value, Some(previous.next()));
+    ) -> &'a Node<T> {
+        let node = NodeRef::place(room, start, value, Some(previous.next.get()));
         previous.next.set(node);
-        self.len = self.len.wrapping_add(1);
-        node
+        self.len.set(self.len().wrapping_add(1));
+        self.lend(node)
     }
 
     /// Whether the invariants hold.
     #[cfg(not(MODULE))]
     pub(super) fn is_sound(&self) -> bool {
-        let last = self.iter().try_fold(self.head, |before, node| {
+        let last = self.iter().try_fold(&*self.head, |before, node| {
             (before.start <= node.start).then_some(node)
         });
-        last.is_some_and(|last| last.next() == self.tail) && self.tree.is_sound(self.iter())
+        last.is_some_and(|last| last.next.get().0 == self.tail.0) && self.tree.is_sound(self.iter())
     }
 }

@@ -11,12 +11,22 @@ use super::super::addr::UserAddr;
 use super::super::store::Room;
 
 /// A `value` for the addresses from `start` on.
+///
+/// Code outside this directory sees a node only through a borrow of its index.
 pub(in super::super) struct Node<T> {
     pub(in super::super) start: UserAddr,
     pub(in super::super) value: T,
     pub(super) next: Cell<NodeRef<T>>,
     /// Set when the node enters a tree, which few do.
     pub(super) links: Cell<MaybeUninit<Links<T>>>,
+}
+
+impl<T> Node<T> {
+    /// The node that follows. After the last comes a sentinel that starts at [`UserAddr::MAX`].
+    pub(in super::super) fn next(&self) -> &Self {
+        // SAFETY: The next node is in the same index, which is borrowed for as long as `self` is.
+        unsafe { self.next.get().0.as_ref() }
+    }
 }
 
 /// A node's place in a tree.
@@ -39,9 +49,9 @@ impl<T> Copy for Links<T> {}
 ///
 /// # Invariants
 ///
-/// It is followed only until its index is cleared. None leaves the engine, and none is kept from
-/// one call of the engine to the next but by its index.
-pub(in super::super) struct NodeRef<T>(pub(super) NonNull<Node<T>>);
+/// Only its index keeps it, and forgets it when it is cleared. It points to a node that was made
+/// in a [`Room`], and was not derived from a reference.
+pub(super) struct NodeRef<T>(pub(super) NonNull<Node<T>>);
 
 impl<T> NodeRef<T> {
     /// Makes a node in `room`. Without a `next`, it is its own.
@@ -64,9 +74,7 @@ impl<T> NodeRef<T> {
         this
     }
 
-    /// The node that follows. After the last comes a sentinel that starts at [`UserAddr::MAX`].
-    #[inline]
-    pub(in super::super) fn next(self) -> Self {
+    pub(super) fn next(self) -> Self {
         self.next.get()
     }
 
@@ -86,7 +94,8 @@ impl<T> Deref for NodeRef<T> {
     type Target = Node<T>;
 
     fn deref(&self) -> &Node<T> {
-        // SAFETY: By the invariant the node is live, and it changes only through cells.
+        // SAFETY: By the invariant the node is live. Its value is borrowed exclusively only while
+        // the whole index is.
         unsafe { self.0.as_ref() }
     }
 }
@@ -98,9 +107,3 @@ impl<T> Clone for NodeRef<T> {
 }
 
 impl<T> Copy for NodeRef<T> {}
-
-impl<T> PartialEq for NodeRef<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}

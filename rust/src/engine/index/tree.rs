@@ -4,12 +4,13 @@
 //!
 //! Nodes are never removed one by one, so there is no deletion.
 
+use core::cell::Cell;
 use core::iter;
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
 use super::super::addr::UserAddr;
-use super::node::{Links, NodeRef};
+use super::node::{Links, Node, NodeRef};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {
@@ -31,7 +32,7 @@ impl Side {
 /// # Invariants
 ///
 /// Its `links` are initialised, and lead only to nodes of the tree.
-struct Member<T>(NodeRef<T>);
+pub(super) struct Member<T>(NodeRef<T>);
 
 impl<T> Clone for Member<T> {
     fn clone(&self) -> Self {
@@ -43,7 +44,7 @@ impl<T> Copy for Member<T> {}
 
 impl<T> PartialEq for Member<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+        self.0 .0 == other.0 .0
     }
 }
 
@@ -58,8 +59,12 @@ impl<T> Member<T> {
         Self(node)
     }
 
+    pub(super) fn node(self) -> NodeRef<T> {
+        self.0
+    }
+
     fn links(self) -> Links<T> {
-        // SAFETY: By the invariant.
+        // SAFETY: By the invariant, the links of a member are initialised.
         unsafe { self.0.links.get().assume_init() }
     }
 
@@ -116,20 +121,22 @@ impl<T> Member<T> {
 
 /// The tree. Its order is that of the list.
 pub(super) struct Tree<T> {
-    root: Option<Member<T>>,
+    root: Cell<Option<Member<T>>>,
 }
 
 impl<T> Tree<T> {
-    pub(super) const EMPTY: Self = Self { root: None };
+    pub(super) fn new() -> Self {
+        let root = Cell::new(None);
+        Self { root }
+    }
 
     /// The last node that starts at or below `addr`.
-    #[inline]
-    pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<NodeRef<T>> {
+    pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<Member<T>> {
         let mut found = None;
-        let mut next = self.root;
+        let mut next = self.root.get();
         while let Some(node) = next {
             if node.0.start <= addr {
-                found = Some(node.0);
+                found = Some(node);
                 next = node.child(Side::Right);
             } else {
                 next = node.child(Side::Left);
@@ -138,27 +145,23 @@ impl<T> Tree<T> {
         found
     }
 
-    /// Adds `node` right after `previous`, or before all others.
-    ///
-    /// # Safety
-    ///
-    /// `previous` is in the tree, and `node` is not.
+    /// Adds `node`, which is not in the tree, right after `previous` or before all others.
     #[inline(never)]
-    pub(super) unsafe fn insert(&mut self, previous: Option<NodeRef<T>>, node: NodeRef<T>) {
+    pub(super) fn insert(&self, previous: Option<Member<T>>, node: NodeRef<T>) -> Member<T> {
         let new = Member::new(node);
-        let previous = previous.map(Member);
-        let later = previous.map_or(self.root, |previous| previous.child(Side::Right));
+        let later = previous.map_or(self.root.get(), |previous| previous.child(Side::Right));
         let next = iter::successors(later, |node| node.child(Side::Left)).last();
         match (next, previous) {
             (Some(next), _) => next.adopt(Side::Left, Some(new)),
             (None, Some(previous)) => previous.adopt(Side::Right, Some(new)),
-            (None, None) => self.root = Some(new),
+            (None, None) => self.root.set(Some(new)),
         }
         self.rebalance(new);
+        new
     }
 
     /// Restores the colours after `node` has become red.
-    fn rebalance(&mut self, mut node: Member<T>) {
+    fn rebalance(&self, mut node: Member<T>) {
         while let Some(mut parent) = node.parent() {
             let (true, Some(grandparent)) = (parent.is_red(), parent.parent()) else {
                 return;
@@ -186,12 +189,12 @@ impl<T> Tree<T> {
     }
 
     /// Rotates `node` into the place of its `parent`.
-    fn lift(&mut self, node: Member<T>, parent: Member<T>) {
+    fn lift(&self, node: Member<T>, parent: Member<T>) {
         let side = parent.side_of(node);
         match parent.parent() {
             Some(above) => above.adopt(above.side_of(parent), Some(node)),
             None => {
-                self.root = Some(node);
+                self.root.set(Some(node));
                 node.set(None, node.is_red());
             }
         }
@@ -201,23 +204,24 @@ impl<T> Tree<T> {
 
     /// Whether this is a red-black tree of nodes from `list`, in its order.
     #[cfg(not(MODULE))]
-    pub(super) fn is_sound(&self, mut list: impl Iterator<Item = NodeRef<T>>) -> bool {
-        !self.root.is_some_and(Member::is_red)
-            && Self::black_height(self.root, None, &mut list).is_some()
+    pub(super) fn is_sound<'a>(&'a self, mut list: impl Iterator<Item = &'a Node<T>>) -> bool {
+        let root = self.root.get();
+        !root.is_some_and(Member::is_red) && self.black_height(root, None, &mut list).is_some()
     }
 
     #[cfg(not(MODULE))]
-    fn black_height(
+    fn black_height<'a>(
+        &'a self,
         node: Option<Member<T>>,
         parent: Option<Member<T>>,
-        list: &mut impl Iterator<Item = NodeRef<T>>,
+        list: &mut impl Iterator<Item = &'a Node<T>>,
     ) -> Option<u32> {
         let Some(node) = node else {
             return Some(0);
         };
-        let left = Self::black_height(node.child(Side::Left), Some(node), list)?;
-        let in_order = list.any(|listed| listed == node.0);
-        let right = Self::black_height(node.child(Side::Right), Some(node), list)?;
+        let left = self.black_height(node.child(Side::Left), Some(node), list)?;
+        let in_order = list.any(|listed| ptr::eq(listed, &*node.0));
+        let right = self.black_height(node.child(Side::Right), Some(node), list)?;
         let red_twice = node.is_red() && parent.is_some_and(Member::is_red);
         (in_order && left == right && !red_twice && node.parent() == parent)
             .then_some(left.saturating_add(u32::from(!node.is_red())))
