@@ -6,12 +6,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness import port
 from harness.host import Error
 
 from .model import Config, Method
 
 #: Raised whenever a reader of the previous format would misread the file.
 FORMAT = 1
+#: Fields of Results that the first files of this format lack.
+_LATER_FIELDS = ("arch", "plugin_refusal")
 
 #: The groups that are not compared with stock. The fixture loads only into the hooked kernel.
 _BASES = {
@@ -28,6 +31,18 @@ class Memory:
     mean: float
     p99: int
     peak: int
+
+
+@dataclass(frozen=True)
+class Events:
+    """What the kernel does in one call that a count of instructions does not show."""
+
+    stac: float
+    fences: float
+    returns: float
+    strings: float
+    code_lines: float
+    data_lines: float
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,7 @@ class RowResult:
     cell: tuple[str, str] | None = None
     figures: dict[Config, Figure] = field(default_factory=dict)
     errors: dict[Config, str] = field(default_factory=dict)
+    events: dict[Config, Events] = field(default_factory=dict)
 
 
 @dataclass
@@ -62,6 +78,10 @@ class Results:
     rows: dict[str, RowResult] = field(default_factory=dict)
     #: Nanoseconds per fetch of the engine alone, on the host.
     engine: dict[str, float] = field(default_factory=dict)
+    #: The guest's architecture. A file that names none is from x86-64.
+    arch: str = port.HOST_ARCH
+    #: What QEMU said, if it could not load the plugin that counts events.
+    plugin_refusal: str | None = None
 
     def group(self, name: str) -> dict[str, RowResult]:
         """The rows of one group."""
@@ -82,6 +102,12 @@ class Results:
         value = self.value(row_id, config)
         base = self.base(row_id) if value else None
         return value / base if value and base else None
+
+    def added(self, row_id: str) -> float | None:
+        """What a row costs when enforcing, less its base, if both were measured."""
+        value = self.value(row_id, Config.ENFORCING)
+        base = self.base(row_id) if value else None
+        return value - base if value and base else None
 
     def save(self, path: Path, verdicts: list[dict[str, Any]]) -> None:
         """Write the file with a row to a line, which keeps its diffs readable."""
@@ -108,6 +134,7 @@ def _row(data: dict[str, Any]) -> RowResult:
         cell=data["cell"] and (data["cell"][0], data["cell"][1]),
         figures={Config(name): _figure(figure) for name, figure in data["figures"].items()},
         errors={Config(name): error for name, error in data["errors"].items()},
+        events={Config(name): Events(**each) for name, each in data.get("events", {}).items()},
     )
 
 
@@ -118,6 +145,7 @@ def load(path: Path) -> Results:
         if data["format"] != FORMAT:
             raise Error(f"{path} has format {data['format']}; this tool reads {FORMAT}")
         rows = {row_id: _row(row) for row_id, row in data["rows"].items()}
-        return Results(Method(data["method"]), data["setting"], rows, data["engine"])
+        later = {name: data[name] for name in _LATER_FIELDS if name in data}
+        return Results(Method(data["method"]), data["setting"], rows, data["engine"], **later)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Error(f"{path} is not a results file: {error!r}") from error
