@@ -2,6 +2,8 @@
 
 //! User addresses.
 
+#![forbid(unsafe_code)]
+
 /// The unit in which memory is digested. No machine has smaller pages, so none faults within one.
 pub const PAGE_SIZE: usize = 4096;
 
@@ -12,7 +14,6 @@ pub struct UserAddr(pub usize);
 
 impl UserAddr {
     /// The `len` bytes from here, as far as there are addresses.
-    #[inline]
     pub(super) fn span(self, len: usize) -> core::ops::Range<Self> {
         self..self.checked_plus(len).unwrap_or(Self::MAX)
     }

@@ -7,6 +7,8 @@
 //! bytes that it fetches out of those that only an earlier message has read. Digests are shared by
 //! all the messages.
 
+#![forbid(unsafe_code)]
+
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;

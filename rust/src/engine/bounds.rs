@@ -5,6 +5,8 @@
 //! Where a fetch lies within what is held follows from an address and a length that the user chose.
 //! A processor that mispredicts an ordinary check would load from any offset that they like.
 
+#![forbid(unsafe_code)]
+
 use core::ops::Range as Span;
 
 use super::host::Memory;
@@ -20,7 +22,6 @@ pub(super) fn within<M: Memory>(size: usize, offset: usize, len: usize) -> Optio
 }
 
 /// The `len` bytes at `offset` in `held`.
-#[inline]
 pub(super) fn part<M: Memory>(held: &[u8], offset: usize, len: usize) -> Option<&[u8]> {
     held.get(within::<M>(held.len(), offset, len)?)
 }

@@ -42,7 +42,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// A session that only detects can do without anything, so it leaves the reserves alone.
+    /// A session that only detects can do without anything, so it never uses the kernel's reserves.
     pub(super) fn greatest_need(&self) -> Need {
         if self.enforce {
             Need::Essential
@@ -58,8 +58,8 @@ pub(super) enum Health {
     Well,
     /// An atomic fetch came up short of memory, and nothing has been reserved since.
     Starved,
-    /// It goes on only because the session does not enforce.
-    Spared,
+    /// It would have been refused, but the session does not enforce.
+    Waived,
     /// It must fetch no more.
     Refused,
 }
@@ -136,7 +136,7 @@ impl<M: Memory> Operation<'_, M> {
         self.log.close();
     }
 
-    /// Sees to it that the ranges have all that the operation has fetched, and the log nothing.
+    /// Ensures that the ranges have all that the operation has fetched, and the log nothing.
     #[inline]
     pub(super) fn spill(&mut self, host: &mut impl Host) -> Result<(), Refusal> {
         if self.log.records().is_empty() {
@@ -190,10 +190,10 @@ impl<M: Memory> Cache<M> {
         true
     }
 
-    /// Gives back all but the head buffers, wipes those if they are `secret`, and begins anew.
+    /// Gives back all but the head buffers, wipes those if they are `secret`, and begins again.
     #[inline]
     pub(super) fn end(&mut self, secret: bool) {
-        // SAFETY: The pins came from this store's memory. The log begins anew below, after which
+        // SAFETY: The pins came from this store's memory. The log begins again below, after which
         // nothing refers to them or to the regions.
         unsafe {
             (self.pins).release(&mut self.store.memory, &self.log, &self.ranges);

@@ -2,10 +2,12 @@
 
 //! A fetch in progress: how far it has got, and the ways to take it further.
 
+#![forbid(unsafe_code)]
+
 use super::addr::UserAddr;
 use super::batch::Message;
 use super::dest::{Dest, ReadBuffer};
-use super::fetch::{Fetch, Until};
+use super::fetch::{Fetch, Outcome, Status, Until};
 use super::host::{Change, DoubleFetch, Event, Host, Origin, Purpose, Refusal};
 use super::scratch::{Scratch, SCRATCH_SIZE};
 
@@ -42,7 +44,7 @@ pub(super) struct Reader {
     pub(super) message: Message,
 }
 
-/// What is left of a fetch.
+/// The part of a fetch that is still to be served, and what has been found so far.
 pub(super) struct Cursor<'a, H> {
     pub(super) host: &'a mut H,
     pub(super) addr: UserAddr,
@@ -50,16 +52,14 @@ pub(super) struct Cursor<'a, H> {
     pub(super) until: Until,
     pub(super) reader: Reader,
     pub(super) enforce: bool,
-    pub(super) doubled: bool,
-    pub(super) changed: bool,
-    pub(super) read_back: bool,
+    /// What it has noticed so far. The length and the status are filled in at the end.
+    pub(super) outcome: Outcome,
     /// Why it would have been refused, if it does not `enforce`.
-    pub(super) spared: Option<Refusal>,
-    sample: Option<&'a [u8]>,
+    pub(super) waived: Option<Refusal>,
+    pub(super) sample: Option<&'a [u8]>,
 }
 
 impl<'a, H: Host> Cursor<'a, H> {
-    #[inline]
     pub(super) fn new(host: &'a mut H, fetch: Fetch<'a>, enforce: bool, message: Message) -> Self {
         Self {
             host,
@@ -72,10 +72,8 @@ impl<'a, H: Host> Cursor<'a, H> {
                 message,
             },
             enforce,
-            doubled: false,
-            changed: false,
-            read_back: false,
-            spared: None,
+            outcome: Outcome::plain(0, Status::Done),
+            waived: None,
             sample: fetch.sample,
         }
     }
@@ -88,9 +86,8 @@ impl<'a, H: Host> Cursor<'a, H> {
         }
     }
 
-    /// Reads the next bytes, as they are now, into `buffer`.
-    pub(super) fn read<'r>(&mut self, buffer: ReadBuffer<'r>) -> &'r mut [u8] {
-        buffer.fill(self.host, self.addr, self.sample)
+    pub(super) fn is_monitor(&self) -> bool {
+        self.reader.purpose == Purpose::Monitor
     }
 
     /// Cuts `bytes` after the one to stop at. If they are fewer than `wanted`, the next faulted.
@@ -109,11 +106,11 @@ impl<'a, H: Host> Cursor<'a, H> {
         Ready { bytes, then }
     }
 
-    /// [Reads](Self::read) into `buffer`, and [cuts](Self::cut) what came.
+    /// Reads the next bytes as they are now into `buffer`, and [cuts](Self::cut) what came.
     #[inline]
     pub(super) fn stage<'r>(&mut self, buffer: ReadBuffer<'r>) -> Ready<'r> {
         let wanted = buffer.room();
-        let bytes = self.read(buffer);
+        let bytes = buffer.fill(self.host, self.addr, self.sample);
         self.cut(bytes, wanted)
     }
 
@@ -155,25 +152,25 @@ impl<'a, H: Host> Cursor<'a, H> {
         })
     }
 
-    /// Takes note of a refusal that is not carried out. That goes for a want of memory too, since
-    /// nothing can be foretold of bytes that were not held.
-    pub(super) fn spare(&mut self, why: Refusal) {
-        if self.reader.purpose != Purpose::Monitor {
-            self.spared.get_or_insert(why);
+    /// Records a refusal that is not carried out, because the session only detects. A lack of
+    /// memory counts too, since nobody can tell what enforcing would do with bytes not held.
+    pub(super) fn waive(&mut self, why: Refusal) {
+        if !self.is_monitor() {
+            self.waived.get_or_insert(why);
         }
     }
 
-    /// Only an earlier message is held to what `first` read.
-    pub(super) fn outdates(&self, first: Reader) -> bool {
-        first.message < self.reader.message && self.reader.purpose != Purpose::Monitor
+    /// Whether this fetch is in a later message than `first`, and so is not held to what that read.
+    pub(super) fn is_later_than(&self, first: Reader) -> bool {
+        first.message < self.reader.message && !self.is_monitor()
     }
 
-    /// Nothing was decided on the bytes that `first` read, and nothing will be by this fetch.
+    /// Whether both fetches are payload, so that no decision of the kernel's rests on either.
     pub(super) fn is_payload_after(&self, first: Reader) -> bool {
         self.reader.purpose == Purpose::Payload && first.purpose == Purpose::Payload
     }
 
-    /// Tells of `len` bytes at `addr` that this fetch has in common with `first`.
+    /// Reports the `len` bytes at `addr` that this fetch has in common with `first`.
     #[inline]
     pub(super) fn report(
         &mut self,
@@ -187,12 +184,12 @@ impl<'a, H: Host> Cursor<'a, H> {
         if len == 0 || self.is_payload_after(first) && (kept && self.enforce || !change.differs()) {
             return;
         }
-        self.changed |= change == Change::Changed;
-        self.read_back |= change == Change::ReadBack && self.reader.purpose != Purpose::Monitor;
-        if first.purpose == Purpose::Monitor || self.reader.purpose == Purpose::Monitor {
+        self.outcome.changed |= change == Change::Changed;
+        self.outcome.read_back |= change == Change::ReadBack && !self.is_monitor();
+        if first.purpose == Purpose::Monitor || self.is_monitor() {
             return;
         }
-        self.doubled = true;
+        self.outcome.doubled = true;
         self.host.notify(Event::DoubleFetch(DoubleFetch {
             addr,
             len,

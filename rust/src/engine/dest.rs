@@ -111,7 +111,6 @@ impl<'a> ReadBuffer<'a> {
     }
 
     /// Copies `sample`, or else reads user memory at `addr`. Returns the bytes that arrived.
-    #[inline]
     pub(super) fn fill(
         mut self,
         host: &mut impl Host,

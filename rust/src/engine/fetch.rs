@@ -2,6 +2,8 @@
 
 //! A read of user memory, as it is asked for and as it ends.
 
+#![forbid(unsafe_code)]
+
 use super::addr::UserAddr;
 use super::dest::Dest;
 use super::host::{Origin, Purpose};

@@ -23,20 +23,30 @@ pub enum RegionKind {
 pub struct Buffer {
     /// What it holds.
     pub kind: RegionKind,
-    /// That of the session's heads, that which its rules give or, for data, [`PAGE_SIZE`](super::PAGE_SIZE).
+    /// The size of a head, the size in the rules or, for data, [`PAGE_SIZE`](super::PAGE_SIZE).
     pub size: usize,
     /// It goes when the operation ends, and does not stay with the session.
     pub borrowed: bool,
 }
 
+impl Buffer {
+    pub(super) fn new(kind: RegionKind, size: usize, borrowed: bool) -> Self {
+        Self {
+            kind,
+            size,
+            borrowed,
+        }
+    }
+}
+
 /// How much a buffer is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
-    /// It is for a tracer or a report, and the caller cannot wait: unless memory is short.
+    /// It is for a tracer or a report. Grant it without waiting, unless memory is short.
     Casual,
-    /// The operation holds a lot already, and can do without: only if memory is plentiful.
+    /// The operation holds a lot already, and can do without. Grant it if memory is plentiful.
     Spare,
-    /// The operation asks for little, and would be less forgiving without it: if there is any room.
+    /// The operation asks for little, and would replay less without it. Grant it if there is room.
     Modest,
     /// Without it the fetch fails.
     Essential,
@@ -56,7 +66,6 @@ pub enum Purpose {
 
 impl Purpose {
     /// Whether reading bytes for this is a double fetch, if they were read for `first` before.
-    #[inline]
     pub(super) fn doubles(self, first: Self) -> bool {
         matches!(
             (first, self),
@@ -154,7 +163,7 @@ pub enum Event {
     TreeConversion,
     /// The operation is refused from now on.
     Refused(Refusal),
-    /// It would have been, had the session enforced. This comes at most once, too.
+    /// The operation would have been refused, had the session enforced. This comes at most once.
     Spared(Refusal),
 }
 
@@ -236,7 +245,6 @@ pub unsafe trait Host {
 
     /// Stores `bytes` at the start of `dest`, which has room for just them. Returns how many it
     /// could, which is fewer only on a host where a destination can fault.
-    #[inline]
     fn deliver(&mut self, bytes: &[u8], mut dest: Dest<'_>) -> usize {
         dest.write(bytes);
         bytes.len()
@@ -244,10 +252,9 @@ pub unsafe trait Host {
 
     /// May change the `bytes` that a double fetch has just read, as a racing writer could have.
     /// A session that enforces never calls this.
-    #[inline]
     #[cfg(any(provoke, not(MODULE)))]
     fn reread(&mut self, _: Reread, _bytes: &mut [u8]) {}
 
-    /// Hears of `event`.
+    /// Tells the host of `event`.
     fn notify(&mut self, event: Event);
 }

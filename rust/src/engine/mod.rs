@@ -4,6 +4,17 @@
 //!
 //! [`Session`] is the whole interface. The engine knows no kernel: it gets buffers from a
 //! [`Memory`] and user bytes from a [`Host`], and nothing in it can panic.
+//!
+//! # Where the unsafe code is
+//!
+//! - `index/` keeps its pointers private, and lends nodes for as long as it is borrowed.
+//! - `region` and `store` hand out memory, and `dest` writes to the caller's.
+//! - `range` and `pins` point to first values, in the store or in pinned pages.
+//! - `log`, `quick`, `search`, `gather` and `spill` do the same for the records of the log.
+//! - `session` and `cache` own all of those, and alone decide when memory is given back.
+//! - `host` declares the unsafe traits that the engine's user implements.
+//!
+//! Every other file forbids unsafe code, and changes a session only through an `Operation`.
 
 #![deny(
     clippy::arithmetic_side_effects,

@@ -12,7 +12,7 @@ fn page_of<M: Memory>(byte: *const u8) -> usize {
     byte as usize & M::PAGE_SIZE.wrapping_neg()
 }
 
-/// The tally of pinned pages. The references themselves belong to ranges and records.
+/// The count of pinned pages. The references themselves belong to ranges and records.
 ///
 /// # Invariants
 ///

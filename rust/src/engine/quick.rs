@@ -116,7 +116,7 @@ impl<M: Memory> Cache<M> {
         dest: Dest<'_>,
     ) -> Result<usize, Missed> {
         // A little more than is wanted lets the source read whole words.
-        let wanted = dest.room().saturating_add(size_of::<u64>() - 1);
+        let wanted = dest.room().saturating_add(const { size_of::<u64>() - 1 });
         let bytes = match self.keep_string(source, wanted, dest.room()) {
             // SAFETY: The record has these bytes, which nothing changes.
             Ok(bytes) => unsafe { &*bytes },

@@ -42,7 +42,7 @@ pub(super) struct Range {
     origin: Origin,
     purpose: Purpose,
     hold: Cell<Hold>,
-    /// Its reader's [`Message`], and the flags above that. A field each would enlarge every node.
+    /// The low bits are its reader's [`Message`] and the top two are flags, to keep nodes small.
     marks: Cell<u16>,
 }
 
@@ -76,7 +76,7 @@ impl NewRange {
 }
 
 impl Range {
-    /// No real extent is a monitor's, so no fetch continues a sentinel.
+    /// A sentinel is an extent that a monitor read. No real range is, so no fetch extends one.
     pub(super) fn sentinel(at: UserAddr) -> Self {
         let reader = Reader {
             origin: Origin::default(),
@@ -173,7 +173,7 @@ impl Node<Range> {
             && self.reader() == new.reader
             && match new.hold {
                 Hold::Copy => self.bytes_end() == new.bytes,
-                // Each may be in a page of its own.
+                // The two may be in different pages.
                 Hold::Pin => false,
                 Hold::Extent => true,
             }
@@ -214,7 +214,7 @@ impl Index<Range> {
     }
 
     /// Returns a range that can be extended by `new`, which is `after` if possible.
-    #[inline]
+    #[inline(always)]
     fn open<'a>(
         &'a self,
         (store, what): (&mut Store<impl Memory>, Use),

@@ -2,6 +2,8 @@
 
 //! The part of a fetch that lies between ranges: choosing how to hold it.
 
+#![forbid(unsafe_code)]
+
 use super::cache::Operation;
 use super::cursor::{Cursor, Step, Stop};
 use super::digest::Lookup;
@@ -24,7 +26,6 @@ pub(super) enum Keep {
 
 impl<M: Memory> Operation<'_, M> {
     /// Serves and remembers some or all of the next `len` bytes, which follow the range `after`.
-    #[inline]
     pub(super) fn record(
         &mut self,
         cursor: &mut Cursor<'_, impl Host>,
@@ -47,7 +48,7 @@ impl<M: Memory> Operation<'_, M> {
         match step {
             // There was no memory, and nothing has been delivered.
             Err(Stop::Refused(why)) if !cursor.enforce => {
-                cursor.spare(why);
+                cursor.waive(why);
                 cursor.pass_through(len)
             }
             _ => step,
@@ -56,7 +57,6 @@ impl<M: Memory> Operation<'_, M> {
 
     /// Holds bytes as a range while that is cheap. Once an operation has had to turn to digests
     /// it stays with them, or small ranges would take the memory that was granted for digests.
-    #[inline]
     fn record_range(
         &mut self,
         cursor: &mut Cursor<'_, impl Host>,
@@ -64,26 +64,29 @@ impl<M: Memory> Operation<'_, M> {
         len: usize,
         keep: Keep,
     ) -> Step {
-        let cheap = !self.state.digests.in_use();
-        if self.rules.monitored && cheap && matches!(keep, Keep::Bulk { .. }) {
+        let is_cheap = !self.state.digests.in_use();
+        if self.rules.monitored && is_cheap && matches!(keep, Keep::Bulk { .. }) {
             if let Some(step) = self.record_sample(cursor, after, len) {
                 return step;
             }
         }
+        let is_large = keep == Keep::Bulk { large: true };
+        let extent = NewRange::extent(cursor.addr, cursor.reader);
         let step = match keep {
-            Keep::Bulk { large: true } => {
-                return self.record_bulk(cursor, after, len, Use::Required)
+            Keep::Bulk { .. } if is_large || is_cheap || after.continues_into(&extent) => {
+                // This is set for a pin too, since a pin can become an extent.
+                self.state.has_extents = true;
+                let what = if is_large { Use::Required } else { Use::Copy };
+                let pins = (&mut *self.pins, self.rules.pin_limit);
+                (self.ranges).add_bulk((self.store, what), pins, cursor, after, len)
             }
-            Keep::Bulk { .. }
-                if cheap || after.continues_into(&NewRange::extent(cursor.addr, cursor.reader)) =>
-            {
-                self.record_bulk(cursor, after, len, Use::Copy)
-            }
-            _ if cheap => (self.ranges).add_copy((self.store, Use::Copy), cursor, after, len),
+            _ if is_cheap => (self.ranges).add_copy((self.store, Use::Copy), cursor, after, len),
             _ => Err(Refusal::OverBudget.into()),
         };
         match step {
-            Err(Stop::Refused(_)) => self.state.digests.add_page(self.store, cursor, len),
+            Err(Stop::Refused(_)) if !is_large => {
+                self.state.digests.add_page(self.store, cursor, len)
+            }
             _ => step,
         }
     }
@@ -105,19 +108,5 @@ impl<M: Memory> Operation<'_, M> {
             _ => sampled.saturating_add(start.distance_to(cursor.addr)),
         } as u32;
         (!matches!(step, Err(Stop::Refused(_)))).then_some(step)
-    }
-
-    /// Reads straight to the destination, and keeps its page or only the extent.
-    fn record_bulk(
-        &mut self,
-        cursor: &mut Cursor<'_, impl Host>,
-        after: &Node<Range>,
-        len: usize,
-        what: Use,
-    ) -> Step {
-        // A pin can turn into an extent.
-        self.state.has_extents = true;
-        let pins = (&mut *self.pins, self.rules.pin_limit);
-        (self.ranges).add_bulk((self.store, what), pins, cursor, after, len)
     }
 }

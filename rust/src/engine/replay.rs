@@ -2,15 +2,16 @@
 
 //! A hit: the part of a fetch that was fetched before.
 
+#![forbid(unsafe_code)]
+
 use super::addr::UserAddr;
 use super::cursor::{Cursor, Reader, Step};
 use super::dest::ReadBuffer;
-#[cfg(any(provoke, not(MODULE)))]
-use super::host::Reread;
-use super::host::{Change, Host, Purpose, Refusal};
+use super::host::{Change, Host, Refusal};
 use super::scratch::Scratch;
 
-/// Explains why the bytes at `addr` are no longer `old`. Some may just not be readable.
+/// Explains why the bytes at `addr` are no longer `old`. Those that could not be read again
+/// do not count as changed.
 #[cold]
 #[inline(never)]
 fn explain(
@@ -48,10 +49,10 @@ impl<H: Host> Cursor<'_, H> {
             while step.is_ok() && !held.is_empty() {
                 let room = scratch.room(held.len());
                 let wanted = room.len();
-                let fresh = self.read(ReadBuffer::uninit(room));
+                let fresh = ReadBuffer::uninit(room).fill(self.host, self.addr, self.sample);
                 #[cfg(any(provoke, not(MODULE)))]
                 if !self.enforce && self.reader.purpose.doubles(first.purpose) {
-                    let reread = Reread {
+                    let reread = super::host::Reread {
                         first: first.origin,
                         second: self.reader.origin,
                         overlap,
@@ -60,7 +61,7 @@ impl<H: Host> Cursor<'_, H> {
                     self.host.reread(reread, fresh);
                 }
                 let fresh = &*fresh;
-                let is_shown = self.enforce && self.reader.purpose == Purpose::Monitor;
+                let is_shown = self.enforce && self.is_monitor();
                 let len = if is_shown { wanted } else { fresh.len() };
                 let old = held.get(..len).unwrap_or_default();
                 let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
@@ -84,13 +85,13 @@ impl<H: Host> Cursor<'_, H> {
                 self.report(first, (self.addr, len), Change::Unknown, false);
                 return Err(Refusal::Lost.into());
             }
-            self.spare(Refusal::Lost);
+            self.waive(Refusal::Lost);
         }
-        self.read_afresh(first, len, Change::Unknown)
+        self.read_current(first, len, Change::Unknown)
     }
 
     /// Serves the next `len` bytes as they are now, although `first` has read them.
-    pub(super) fn read_afresh(&mut self, first: Reader, len: usize, change: Change) -> Step {
+    pub(super) fn read_current(&mut self, first: Reader, len: usize, change: Change) -> Step {
         let start = self.addr;
         let step = self.pass_through(len);
         self.report(first, (start, start.distance_to(self.addr)), change, false);

@@ -2,6 +2,8 @@
 
 //! Private space on the stack, and wiping.
 
+#![forbid(unsafe_code)]
+
 use core::hint::black_box;
 use core::mem::MaybeUninit;
 
@@ -10,7 +12,6 @@ use core::mem::MaybeUninit;
 pub(super) const SCRATCH_SIZE: usize = 256;
 
 /// Zeroes memory that may hold a secret, although nothing will read it again.
-#[inline]
 pub(super) fn wipe(bytes: &mut [MaybeUninit<u8>]) {
     bytes.fill(MaybeUninit::new(0));
     black_box(bytes.as_mut_ptr());
@@ -34,7 +35,6 @@ impl Scratch<'_> {
     }
 
     /// Room for `len` bytes, or for as many as fit.
-    #[inline]
     pub(super) fn room(&mut self, len: usize) -> &mut [MaybeUninit<u8>] {
         let len = len.min(SCRATCH_SIZE);
         self.used = self.used.max(len);

@@ -5,18 +5,19 @@
 //! A partial hit merges held and fresh bytes in its destination, and records only the gaps. Held
 //! bytes are never moved or stored twice, so no pattern of fetches is quadratic.
 
+#![forbid(unsafe_code)]
+
 use super::addr::{UserAddr, PAGE_SIZE};
 use super::batch::Message;
 use super::bounds;
 use super::cache::{Health, Operation};
 use super::cursor::{Cursor, Step, Stop};
 use super::fetch::{Fetch, Intent, Outcome, Status, Until};
-use super::host::{Change, Event, Host, Memory, Need, Purpose, Refusal};
+use super::host::{Change, Event, Host, Memory, Need, Refusal};
 use super::range::Hold;
 use super::record::Keep;
 
 impl<M: Memory> Operation<'_, M> {
-    #[inline]
     pub(super) fn fetch<'a, H: Host>(&mut self, host: &'a mut H, fetch: Fetch<'a>) -> Outcome {
         self.store.allowed = match fetch.intent {
             Intent::Tracer => self.store.memory.is_reentrant().then_some(Need::Casual),
@@ -48,35 +49,27 @@ impl<M: Memory> Operation<'_, M> {
             Some(Ok(())) => Status::Done,
             Some(Err(Stop::Found)) => Status::Found,
             Some(Err(Stop::Fault)) => Status::Fault,
-            Some(Err(Stop::Refused(why))) if cursor.reader.purpose != Purpose::Monitor => {
-                self.fall_short(cursor.host, why, len)
+            Some(Err(Stop::Refused(why))) if !cursor.is_monitor() => {
+                self.give_up(cursor.host, why, len)
             }
             _ => Status::Refused,
         };
-        if let (Some(why), Health::Well) = (cursor.spared, self.state.health) {
-            self.state.health = Health::Spared;
+        if let (Some(why), Health::Well) = (cursor.waived, self.state.health) {
+            self.state.health = Health::Waived;
             cursor.host.notify(Event::Spared(why));
         }
         if self.state.health != Health::Well || self.state.is_shown || self.state.digests.in_use() {
             self.close_log();
         }
-        self.state.double_fetches = self
-            .state
-            .double_fetches
-            .saturating_add(cursor.doubled.into());
-        Outcome {
-            len,
-            status,
-            doubled: cursor.doubled,
-            changed: cursor.changed,
-            read_back: cursor.read_back,
-        }
+        let doubled = u32::from(cursor.outcome.doubled);
+        self.state.double_fetches = self.state.double_fetches.saturating_add(doubled);
+        (cursor.outcome.len, cursor.outcome.status) = (len, status);
+        cursor.outcome
     }
 
-    #[inline]
     fn serve(&mut self, cursor: &mut Cursor<'_, impl Host>, keep: Keep) -> Step {
         match self.spill(cursor.host) {
-            Err(why) if !cursor.enforce => cursor.spare(why),
+            Err(why) if !cursor.enforce => cursor.waive(why),
             spilled => spilled?,
         }
         if self.state.has_extents {
@@ -92,7 +85,7 @@ impl<M: Memory> Operation<'_, M> {
             if addr >= range.end() {
                 let len = up_to(range.next().start);
                 self.record(cursor, range, len, keep)?;
-            } else if cursor.outdates(range.reader()) {
+            } else if cursor.is_later_than(range.reader()) {
                 let len = up_to(range.end());
                 self.reopen(cursor.host, range, addr..addr.plus(len));
             } else if let Some(held) = range.first_value() {
@@ -122,7 +115,7 @@ impl<M: Memory> Operation<'_, M> {
             let (from, to) = (range.start.max(span.start), range.end().min(span.end));
             let first = range.reader();
             let is_lost = from < to && range.hold() == Hold::Extent;
-            if is_lost && !cursor.is_payload_after(first) && !cursor.outdates(first) {
+            if is_lost && !cursor.is_payload_after(first) && !cursor.is_later_than(first) {
                 cursor.report(first, (from, from.distance_to(to)), Change::Unknown, false);
                 return Err(Refusal::Lost.into());
             }
@@ -132,19 +125,18 @@ impl<M: Memory> Operation<'_, M> {
 
     /// Decides what becomes of a fetch of the kernel's that was given up after `len` bytes.
     #[cold]
-    fn fall_short(&mut self, host: &mut impl Host, why: Refusal, len: usize) -> Status {
-        // An atomic fetch cannot wait for memory, so its failure is no verdict. It ends as if a
-        // page were missing, and its caller will reserve before it tries again.
+    fn give_up(&mut self, host: &mut impl Host, why: Refusal, len: usize) -> Status {
+        // An atomic fetch cannot wait for memory, so the operation is not refused. The fetch ends
+        // as if a page were missing, and its caller will reserve before it tries again.
         if why == Refusal::NoMemory && self.store.memory.is_atomic() {
             self.state.health = Health::Starved;
             return Status::Fault;
         }
         self.refuse(host, why);
-        // What was delivered is a short read. The refusal meets the next fetch.
-        if len == 0 {
-            Status::Refused
-        } else {
-            Status::Fault
+        // What was delivered is a short read. The next fetch is the one that is refused.
+        match len {
+            0 => Status::Refused,
+            _ => Status::Fault,
         }
     }
 

@@ -33,6 +33,34 @@ use super::summary::Summary;
 /// A session is one pointer. It lives at the start of its own first buffer, beside a `tag` of
 /// its owner's.
 ///
+/// # Examples
+///
+/// A second fetch gets the first value, although user memory has changed. The tests' model
+/// supplies the [`Memory`] and the [`Host`].
+///
+/// ```
+/// # use firstfetch_engine::*;
+/// # use firstfetch_model::{memory::TestMemory, script::RULES, user::User};
+/// # static KEY: Key = Key::blank();
+/// let mut session = Session::new(TestMemory::default(), 4096, &KEY, RULES, ()).unwrap();
+/// let mut user = User::new(PAGE_SIZE);
+/// for value in [1, 2] {
+///     user.bytes[64] = value;
+///     let mut byte = [0];
+///     let fetch = Fetch {
+///         addr: UserAddr(64),
+///         dest: Dest::from(&mut byte[..]),
+///         until: Until::End,
+///         intent: Intent::Argument,
+///         origin: Origin::default(),
+///         sample: None,
+///     };
+///     assert_eq!(session.fetch(&mut user, fetch).changed, value == 2);
+///     assert_eq!(byte, [1]);
+/// }
+/// session.end(false);
+/// ```
+///
 /// # Invariants
 ///
 /// It owns the metadata head that it points to, and the data head of the store in there. Both
@@ -48,14 +76,6 @@ struct Head<M, T> {
     tag: T,
     cache: Cache<M>,
     sentinels: [Node<Range>; 2],
-}
-
-fn head_buffer(kind: RegionKind, size: usize) -> Buffer {
-    Buffer {
-        kind,
-        size,
-        borrowed: false,
-    }
 }
 
 impl<M: Memory, T> Session<M, T> {
@@ -77,8 +97,8 @@ impl<M: Memory, T> Session<M, T> {
         if head_size < MIN_HEAD_SIZE || align_of::<Head<M, T>>() > align_of::<u64>() {
             return None;
         }
-        let [metadata, data] =
-            [RegionKind::Metadata, RegionKind::Data].map(|kind| head_buffer(kind, head_size));
+        let [metadata, data] = [RegionKind::Metadata, RegionKind::Data]
+            .map(|kind| Buffer::new(kind, head_size, false));
         let need = rules.greatest_need();
         let start = memory.alloc(metadata, need)?;
         let Some(copies) = memory.alloc(data, need) else {
@@ -97,8 +117,7 @@ impl<M: Memory, T> Session<M, T> {
             let sentinel = NonNull::new_unchecked(ptr::addr_of_mut!((*head).sentinels)).cast();
             let sentinels = [Room::at(sentinel), Room::at(sentinel.add(1))];
             let ranges = Index::new(sentinels, Range::sentinel, rules.tree_threshold);
-            let cache = Cache::new(store, ranges, key, rules);
-            ptr::addr_of_mut!((*head).cache).write(cache);
+            ptr::addr_of_mut!((*head).cache).write(Cache::new(store, ranges, key, rules));
             (*head).cache.set_rules(rules);
             ptr::addr_of_mut!((*head).tag).write(tag);
         }
@@ -118,7 +137,6 @@ impl<M: Memory, T> Session<M, T> {
     ///
     /// `raw` came from [`as_raw`](Self::as_raw) of a session of this type that has not been
     /// dropped. No other handle on it is used while this one lives, or at all once it is dropped.
-    #[inline]
     pub unsafe fn from_raw(raw: NonNull<T>) -> Self {
         Self {
             head: raw.cast(),
@@ -127,19 +145,16 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// What the owner keeps with the session. The engine never touches it.
-    #[inline]
     pub fn tag(&self) -> &T {
         // SAFETY: By the invariant the head is live, and no `&mut` to the tag is ever made.
         unsafe { &(*self.head.as_ptr()).tag }
     }
 
-    #[inline]
     fn cache(&self) -> &Cache<M> {
         // SAFETY: By the invariant the head is live, and `self` is borrowed.
         unsafe { &(*self.head.as_ptr()).cache }
     }
 
-    #[inline]
     fn cache_mut(&mut self) -> &mut Cache<M> {
         // SAFETY: By the invariant the head is live, and `self` is borrowed exclusively.
         unsafe { &mut (*self.head.as_ptr()).cache }
@@ -201,7 +216,7 @@ impl<M: Memory, T> Session<M, T> {
         dest: &Dest<'_>,
         pin_limit: usize,
     ) -> Result<Recorded, Missed> {
-        // SAFETY: The contract is the same.
+        // SAFETY: The caller keeps the same contract.
         unsafe { self.cache_mut().payload(addr, dest, pin_limit) }
     }
 
@@ -218,7 +233,7 @@ impl<M: Memory, T> Session<M, T> {
         dest: &Dest<'_>,
         pin_limit: usize,
     ) -> Result<Recorded, Missed> {
-        // SAFETY: The contract is the same.
+        // SAFETY: The caller keeps the same contract.
         unsafe { self.cache_mut().gather(spans, dest, pin_limit) }
     }
 
@@ -227,7 +242,7 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().grow_for_parts()
     }
 
-    /// Hears that the last `left` bytes of the payload that was just recorded did not arrive.
+    /// Records that the last `left` bytes of the payload that was just recorded did not arrive.
     pub fn shorten(&mut self, left: usize) {
         self.cache_mut().shorten(left);
     }
@@ -256,7 +271,7 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().operation().fetch(host, fetch)
     }
 
-    /// Hears that the operation has written `len` bytes at `addr`, so that a change in those can
+    /// Records that the operation has written `len` bytes at `addr`, so that a change in those can
     /// be told from a race. What is replayed stays as it is. It never waits for memory.
     #[inline]
     pub fn wrote(&mut self, host: &mut impl Host, addr: UserAddr, len: usize) {
@@ -294,10 +309,9 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
-    #[inline]
     pub fn is_well(&self) -> bool {
         let cache = self.cache();
-        matches!(cache.state.health, Health::Well | Health::Spared) || !cache.log.is_spilled
+        matches!(cache.state.health, Health::Well | Health::Waived) || !cache.log.is_spilled
     }
 
     /// Gets the memory that an atomic fetch went without. Returns false if the operation has been
@@ -313,7 +327,6 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// Whether it holds buffers or pins that [`end`](Self::end) would give back.
-    #[inline]
     pub fn is_borrowing(&self) -> bool {
         self.cache().is_borrowing()
     }
@@ -349,14 +362,15 @@ impl<M: Memory, T> Drop for Session<M, T> {
             self.end(false);
         }
         let (head, size) = (self.head.as_ptr(), self.head_size());
+        let buffer = |kind| Buffer::new(kind, size, false);
         let copies = self.cache().store.data.head().cast();
         // SAFETY: Nothing uses the session again. The tag and the memory are all that needs
         // dropping, and `new` got both heads from that memory with these descriptions.
         unsafe {
             ptr::drop_in_place(ptr::addr_of_mut!((*head).tag));
             let mut memory = ptr::addr_of!((*head).cache.store.memory).read();
-            memory.free(head_buffer(RegionKind::Data, size), copies);
-            memory.free(head_buffer(RegionKind::Metadata, size), self.head.cast());
+            memory.free(buffer(RegionKind::Data), copies);
+            memory.free(buffer(RegionKind::Metadata), self.head.cast());
         }
     }
 }

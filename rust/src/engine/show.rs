@@ -2,6 +2,8 @@
 
 //! A tracer's view: what the operation has written, over what it has fetched.
 
+#![forbid(unsafe_code)]
+
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;

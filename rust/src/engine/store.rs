@@ -2,7 +2,7 @@
 
 //! A session's memory, and the budget that one operation has of it.
 
-use core::mem::{align_of, size_of, MaybeUninit};
+use core::mem::{align_of, size_of};
 use core::ptr::NonNull;
 use core::slice;
 
@@ -17,7 +17,7 @@ pub const MIN_BUFFER_SIZE: usize = 1 << 10;
 /// The least size of the two buffers that a session keeps.
 pub const MIN_HEAD_SIZE: usize = 2 << 10;
 
-/// No one thing in the metadata region is larger, and every borrowed buffer has room for it.
+/// The size of the largest item in the metadata region. Every borrowed buffer has room for one.
 const LARGEST_ITEM: usize = MIN_BUFFER_SIZE - size_of::<usize>();
 
 /// Copies and their ranges get one part in this many of the budget. The rest is for digests.
@@ -27,16 +27,16 @@ const COPY_SHARE: usize = 4;
 /// data: enough for 64 KiB of arguments, and a page of payload that is too small to be bulk.
 const MODEST_BYTES: u32 = 68 << 10;
 
-/// What memory is wanted for.
+/// What memory is wanted for, which sets its budget and its [`Need`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Use {
-    /// For something that a digest can stand in for.
+    /// A copy or a range, which a digest can replace.
     Copy,
-    /// For a copy of what a monitor is shown.
+    /// A copy of what a monitor is shown.
     Shown,
-    /// For something that makes digests quicker, or lets them replay more.
+    /// Something that makes digests quicker, or lets them replay more.
     Optional,
-    /// For something that the fetch cannot do without.
+    /// Something that the fetch cannot do without.
     Required,
 }
 
@@ -63,6 +63,8 @@ impl<T> Room<T> {
         }
     }
 }
+
+pub(super) type PageBytes = [u8; PAGE_SIZE];
 
 /// A page that has been borrowed on its own, and the one before it.
 struct PageLink(NonNull<u8>, Option<Owned<PageLink>>);
@@ -112,7 +114,7 @@ impl<M: Memory> Store<M> {
         self.borrowed
     }
 
-    /// Sees to it that the metadata region has room for a `T`.
+    /// Ensures that the metadata region has room for a `T`.
     pub(super) fn reserve<T>(&mut self, what: Use) -> Result<(), Refusal> {
         const {
             assert!(align_of::<T>() <= align_of::<u64>() && size_of::<T>() & 7 == 0);
@@ -124,13 +126,12 @@ impl<M: Memory> Store<M> {
         }
     }
 
-    /// Sees to it that the metadata region has room for any one thing.
+    /// Ensures that the metadata region has room for any one item.
     pub(super) fn reserve_any(&mut self) -> Result<(), Refusal> {
         self.reserve::<[u8; LARGEST_ITEM]>(Use::Required)
     }
 
     /// Room for a `T`, in another buffer if need be.
-    #[inline]
     pub(super) fn make_room<T>(&mut self, what: Use) -> Result<Room<T>, Refusal> {
         self.reserve::<T>(what)?;
         let start = self.metadata.take(size_of::<T>());
@@ -138,7 +139,10 @@ impl<M: Memory> Store<M> {
     }
 
     /// Borrows a page of zeros for user bytes, with room for the `T` that describes it.
-    pub(super) fn borrow_page<T>(&mut self, what: Use) -> Result<(Room<T>, Owned<[u8]>), Refusal> {
+    pub(super) fn borrow_page<T>(
+        &mut self,
+        what: Use,
+    ) -> Result<(Room<T>, Owned<PageBytes>), Refusal> {
         // With this room reserved, nothing fails once the page has been borrowed.
         self.reserve::<(PageLink, T)>(what)?;
         let start = self.borrow(RegionKind::Data, PAGE_SIZE, what)?;
@@ -147,7 +151,7 @@ impl<M: Memory> Store<M> {
         // SAFETY: The page is new and is initialised here. Only `release` uses its link.
         let page = unsafe {
             start.write_bytes(0, PAGE_SIZE);
-            Owned::new(NonNull::slice_from_raw_parts(start, PAGE_SIZE))
+            Owned::new(start.cast())
         };
         Ok((self.make_room(what)?, page))
     }
@@ -187,13 +191,9 @@ impl<M: Memory> Store<M> {
         if borrowed.saturating_add(self.data.head().len().saturating_mul(2)) > budget {
             return Err(Refusal::OverBudget);
         }
-        let start = self
-            .allowed
-            .and_then(|most| {
-                self.memory
-                    .alloc(borrowed_buffer(kind, size), need.min(most))
-            })
-            .ok_or(Refusal::NoMemory)?;
+        let need = need.min(self.allowed.ok_or(Refusal::NoMemory)?);
+        let start = self.memory.alloc(Buffer::new(kind, size, true), need);
+        let start = start.ok_or(Refusal::NoMemory)?;
         self.borrowed = borrowed;
         Ok(start)
     }
@@ -212,12 +212,10 @@ impl<M: Memory> Store<M> {
     ) {
         if secret {
             // SAFETY: The buffer has `size` bytes, and nothing else refers to them.
-            wipe(unsafe {
-                slice::from_raw_parts_mut(start.as_ptr().cast::<MaybeUninit<_>>(), size)
-            });
+            wipe(unsafe { slice::from_raw_parts_mut(start.as_ptr().cast(), size) });
         }
         // SAFETY: `borrow` asked for the buffer with this very description.
-        unsafe { self.memory.free(borrowed_buffer(kind, size), start) };
+        unsafe { self.memory.free(Buffer::new(kind, size, true), start) };
     }
 
     /// Starts the metadata region again at its head, and sets the operation's limits.
@@ -257,13 +255,5 @@ impl<M: Memory> Store<M> {
                 wipe(self.region(kind).unused(touched));
             }
         }
-    }
-}
-
-fn borrowed_buffer(kind: RegionKind, size: usize) -> Buffer {
-    Buffer {
-        kind,
-        size,
-        borrowed: true,
     }
 }

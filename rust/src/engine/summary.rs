@@ -2,6 +2,8 @@
 
 //! What an operation holds, for the profile and for tests.
 
+#![forbid(unsafe_code)]
+
 use core::mem::size_of;
 
 use super::cache::Cache;

@@ -5,6 +5,8 @@
 //! One index answers two questions. A change in held bytes is a read-back if the operation wrote
 //! them after it fetched them. A tracer is shown the last result that was written at an address.
 
+#![forbid(unsafe_code)]
+
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;

@@ -2,16 +2,16 @@
 
 //! Copies of the few digested pages that were used last.
 //!
-//! Most bytes that are read twice are read twice in a row. A frame replays those exactly, and
-//! spares them a digest of the whole page. It is also where a page is read to be verified.
+//! Most bytes that are read twice are read twice in a row. A frame replays those exactly, without
+//! hashing the whole page again. It is also where a page is read to be verified.
 
 use core::mem::size_of;
 use core::ops::Range;
 
-use super::super::addr::{UserAddr, PAGE_SIZE};
+use super::super::addr::UserAddr;
 use super::super::host::{Memory, Refusal};
 use super::super::region::Owned;
-use super::super::store::{Store, Use};
+use super::super::store::{PageBytes, Store, Use};
 use super::coverage::Bitmap;
 
 /// Enough for a message header, its largest array of `iovec`s, its address and its control data.
@@ -20,7 +20,7 @@ const MAX_FRAMES: usize = 8;
 /// Room for one page.
 pub(super) struct Frame {
     page: UserAddr,
-    bytes: Owned<[u8]>,
+    bytes: Owned<PageBytes>,
     /// The offsets at which `bytes` has the first value.
     pub(super) known: Bitmap,
 }
@@ -41,11 +41,11 @@ impl Frames {
     }
 
     pub(super) fn bytes_used(&self) -> usize {
-        (self.0.iter().flatten().count()).saturating_mul(size_of::<(Frame, [u8; PAGE_SIZE])>())
+        (self.0.iter().flatten().count()).saturating_mul(size_of::<(Frame, PageBytes)>())
     }
 
-    /// The frame of `page`. If it has none, that is a new one or the one unused for longest.
-    /// Only the first frame is asked for as `what`: the others are optional.
+    /// Returns the frame of `page`, after giving it a new one or the least recently used if need
+    /// be. Only the first frame is allocated as `what`, and the others are optional.
     pub(super) fn get(
         &mut self,
         store: &mut Store<impl Memory>,

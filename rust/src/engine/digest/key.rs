@@ -27,7 +27,7 @@ impl Digest {
         Self(sum.to_ne_bytes())
     }
 
-    /// Compares all bits at once: that some of them match would tell of the key.
+    /// Compares all bits at once, since the timing of a partial match would leak the key.
     pub(super) fn matches(self, other: Self) -> bool {
         u128::from_ne_bytes(self.0) ^ u128::from_ne_bytes(other.0) == 0
     }
@@ -36,9 +36,7 @@ impl Digest {
 impl Key {
     /// A key of zeros, for a static. It is of no use until it is [drawn](Self::draw).
     pub const fn blank() -> Self {
-        #[allow(clippy::declare_interior_mutable_const)]
-        const ZERO: AtomicU64 = AtomicU64::new(0);
-        Self([ZERO; PAGE_SIZE / WORD])
+        Self([const { AtomicU64::new(0) }; PAGE_SIZE / WORD])
     }
 
     /// Takes the key from `random`, before any session uses it.
@@ -54,15 +52,19 @@ impl Key {
         let mut sum = 0u128;
 
         let skipped = offset % WORD;
-        let ragged = bytes.len().min(skipped.wrapping_neg() % WORD);
-        if let (Some(head @ [_, ..]), Some(key)) = (bytes.get(..ragged), keys.as_slice().first()) {
+        let unaligned = bytes.len().min(skipped.wrapping_neg() % WORD);
+        if let (Some(head @ [_, ..]), Some(key)) = (bytes.get(..unaligned), keys.as_slice().first())
+        {
             sum = term(
                 key,
                 part_of_word(head).wrapping_shl(skipped.wrapping_mul(8) as u32),
             );
             keys.next();
         }
-        let mut words = bytes.get(ragged..).unwrap_or_default().chunks_exact(WORD);
+        let mut words = bytes
+            .get(unaligned..)
+            .unwrap_or_default()
+            .chunks_exact(WORD);
         for (word, key) in words.by_ref().zip(keys.by_ref()) {
             let word = word.try_into().map_or(0, u64::from_le_bytes);
             sum = sum.wrapping_add(term(key, word));

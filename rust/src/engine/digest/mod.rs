@@ -3,8 +3,10 @@
 //! Holding bytes as one digest for each page, once copies would cost too much.
 //!
 //! A digest covers whichever bytes of its page were fetched and are in no range. To fetch any of
-//! them again, all are read into private memory and digested anew. If that matches, they are the
+//! them again, all are read into private memory and hashed again. If that matches, they are the
 //! first value, and are delivered from there.
+
+#![forbid(unsafe_code)]
 
 mod coverage;
 mod frames;
@@ -232,9 +234,9 @@ impl Digests {
         };
         if !cursor.enforce {
             if let Stop::Refused(why) = stop {
-                cursor.spare(why);
+                cursor.waive(why);
             }
-            return cursor.read_afresh(first, len, change);
+            return cursor.read_current(first, len, change);
         }
         if change.differs() {
             cursor.report(first, (cursor.addr, len), change, false);
@@ -264,7 +266,7 @@ impl Digests {
         false
     }
 
-    /// Sees to it that a page can be verified without more memory.
+    /// Ensures that a page can be verified without more memory.
     pub(super) fn reserve_frame(&mut self, store: &mut Store<impl Memory>) -> Result<(), Refusal> {
         if self.in_use() && self.frames.is_empty() {
             self.frames.get(store, UserAddr::MAX, Use::Required)?;

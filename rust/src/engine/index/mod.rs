@@ -8,6 +8,7 @@ mod tree;
 
 use core::cell::Cell;
 use core::iter;
+use core::marker::PhantomData;
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;
@@ -39,14 +40,15 @@ const SMALL_THRESHOLD: usize = 8;
 /// # Invariants
 ///
 /// `len` nodes lie between the sentinels `head` and `tail`, so every address has a node on each
-/// side. `tree` has some of them, in the same order.
+/// side. `tree` has some of them, in the same order. The value of every node is a `T`.
 pub(super) struct Index<T> {
-    head: NodeRef<T>,
-    tail: NodeRef<T>,
+    head: NodeRef,
+    tail: NodeRef,
     len: Cell<usize>,
     threshold: usize,
-    tree: Tree<T>,
-    trail: Trail<T>,
+    tree: Tree,
+    trail: Trail,
+    values: PhantomData<Cell<T>>,
 }
 
 impl<T> Index<T> {
@@ -63,8 +65,9 @@ impl<T> Index<T> {
             tail,
             len: Cell::new(0),
             threshold,
-            tree: Tree::new(),
+            tree: Tree::default(),
             trail: Trail::new(head),
+            values: PhantomData,
         }
     }
 
@@ -81,7 +84,7 @@ impl<T> Index<T> {
     /// Forgets every node. From now on, the list becomes a tree past `threshold` nodes.
     pub(super) fn clear(&mut self, threshold: usize) {
         self.head.next.set(self.tail);
-        (self.trail, self.tree) = (Trail::new(self.head), Tree::new());
+        (self.trail, self.tree) = (Trail::new(self.head), Tree::default());
         (self.len, self.threshold) = (Cell::new(0), threshold);
     }
 
@@ -95,13 +98,14 @@ impl<T> Index<T> {
     }
 
     /// Ties one of this index's nodes to a borrow of the index.
-    fn lend(&self, node: NodeRef<T>) -> &Node<T> {
+    fn lend(&self, node: NodeRef) -> &Node<T> {
         // SAFETY: The node is live, and only cells in it change, while the index is borrowed.
-        unsafe { node.0.as_ref() }
+        unsafe { node.0.cast().as_ref() }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Node<T>> + Clone {
-        iter::successors(Some(Node::next(&self.head)), |node| Some(node.next())).take(self.len())
+        iter::successors(Some(self.lend(self.head.next())), |node| Some(node.next()))
+            .take(self.len())
     }
 
     /// The last node that starts at or below `addr`, which is below [`UserAddr::MAX`].
@@ -120,7 +124,9 @@ impl<T> Index<T> {
         let node = self.find(addr);
         let span = node.start..node.next().start;
         // SAFETY: The node is live, and no other is lent while the index is borrowed exclusively.
-        (span, unsafe { &mut (*node.0.as_ptr()).value })
+        (span, unsafe {
+            &mut (*node.0.cast::<Node<T>>().as_ptr()).value
+        })
     }
 
     /// The nodes that may overlap `span`: the one that `seek` gives, and those that start in it.
@@ -130,14 +136,14 @@ impl<T> Index<T> {
     }
 
     #[inline]
-    fn find(&self, addr: UserAddr) -> NodeRef<T> {
+    fn find(&self, addr: UserAddr) -> NodeRef {
         let node = (self.trail.guess().step_to(addr)).unwrap_or_else(|| self.search(addr));
         self.trail.push(node);
         node
     }
 
     #[inline(never)]
-    fn search(&self, addr: UserAddr) -> NodeRef<T> {
+    fn search(&self, addr: UserAddr) -> NodeRef {
         let near = (self.len() > SHORT).then(|| self.trail.nearest(addr));
         let mut node = near.filter(|near| near.start <= addr).unwrap_or(self.head);
         if self.len() > self.threshold {
@@ -150,7 +156,7 @@ impl<T> Index<T> {
     }
 
     /// Gets as near to `addr` as the tree knows, and walks from there.
-    fn descend(&self, addr: UserAddr) -> NodeRef<T> {
+    fn descend(&self, addr: UserAddr) -> NodeRef {
         let mut member = self.tree.last_up_to(addr);
         let mut node = member.map_or(self.head, Member::node);
         loop {
@@ -184,9 +190,11 @@ impl<T> Index<T> {
     /// Whether the invariants hold.
     #[cfg(not(MODULE))]
     pub(super) fn is_sound(&self) -> bool {
-        let last = self.iter().try_fold(&*self.head, |before, node| {
-            (before.start <= node.start).then_some(node)
+        let nodes = iter::successors(Some(self.head.next()), |node| Some(node.next()));
+        let nodes = nodes.take(self.len());
+        let last = (nodes.clone()).try_fold(self.head, |it, next| {
+            (it.start <= next.start).then_some(next)
         });
-        last.is_some_and(|last| last.next.get().0 == self.tail.0) && self.tree.is_sound(self.iter())
+        last.is_some_and(|last| last.next() == self.tail) && self.tree.is_sound(nodes)
     }
 }

@@ -9,60 +9,46 @@ use core::ptr::NonNull;
 
 use super::super::addr::UserAddr;
 use super::super::store::Room;
+use super::tree::Links;
 
 /// A `value` for the addresses from `start` on.
 ///
 /// Code outside this directory sees a node only through a borrow of its index.
+#[repr(C)]
 pub(in super::super) struct Node<T> {
     pub(in super::super) start: UserAddr,
+    pub(super) next: Cell<NodeRef>,
+    /// These are set when the node enters a tree, which few do.
+    pub(super) links: Cell<MaybeUninit<Links>>,
     pub(in super::super) value: T,
-    pub(super) next: Cell<NodeRef<T>>,
-    /// Set when the node enters a tree, which few do.
-    pub(super) links: Cell<MaybeUninit<Links<T>>>,
 }
 
 impl<T> Node<T> {
     /// The node that follows. After the last comes a sentinel that starts at [`UserAddr::MAX`].
     pub(in super::super) fn next(&self) -> &Self {
-        // SAFETY: The next node is in the same index, which is borrowed for as long as `self` is.
-        unsafe { self.next.get().0.as_ref() }
+        // SAFETY: The next node is in the same index, so it has a `T` too and is borrowed as long.
+        unsafe { self.next.get().0.cast().as_ref() }
     }
 }
 
-/// A node's place in a tree.
-pub(super) struct Links<T> {
-    /// The parent or null, plus one if this node is red. That saves a word in each node.
-    pub(super) parent_and_colour: *mut u8,
-    pub(super) left: Option<NodeRef<T>>,
-    pub(super) right: Option<NodeRef<T>>,
-}
-
-impl<T> Clone for Links<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Links<T> {}
-
-/// A pointer to a node.
+/// A pointer to a node, through which all but the value can be seen.
 ///
 /// # Invariants
 ///
 /// Only its index keeps it, and forgets it when it is cleared. It points to a node that was made
 /// in a [`Room`], and was not derived from a reference.
-pub(super) struct NodeRef<T>(pub(super) NonNull<Node<T>>);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct NodeRef(pub(super) NonNull<Node<()>>);
 
-impl<T> NodeRef<T> {
+impl NodeRef {
     /// Makes a node in `room`. Without a `next`, it is its own.
-    #[inline]
-    pub(super) fn place(
+    pub(super) fn place<T>(
         room: Room<Node<T>>,
         start: UserAddr,
         value: T,
         next: Option<Self>,
     ) -> Self {
-        let this = Self(room.into_raw());
+        let this = Self(room.into_raw().cast());
         let node = Node {
             start,
             value,
@@ -70,7 +56,7 @@ impl<T> NodeRef<T> {
             links: Cell::new(MaybeUninit::uninit()),
         };
         // SAFETY: The room is for a node, and nothing else has it.
-        unsafe { this.0.as_ptr().write(node) };
+        unsafe { this.0.cast().write(node) };
         this
     }
 
@@ -90,20 +76,11 @@ impl<T> NodeRef<T> {
     }
 }
 
-impl<T> Deref for NodeRef<T> {
-    type Target = Node<T>;
+impl Deref for NodeRef {
+    type Target = Node<()>;
 
-    fn deref(&self) -> &Node<T> {
-        // SAFETY: By the invariant the node is live. Its value is borrowed exclusively only while
-        // the whole index is.
+    fn deref(&self) -> &Node<()> {
+        // SAFETY: By the invariant the node is live. Every node starts with these fields.
         unsafe { self.0.as_ref() }
     }
 }
-
-impl<T> Clone for NodeRef<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for NodeRef<T> {}

@@ -14,15 +14,15 @@ use super::node::NodeRef;
 const LENGTH: usize = 8;
 
 /// A ring of nodes of the index, the latest at `turn`.
-pub(super) struct Trail<T> {
+pub(super) struct Trail {
     turn: Cell<usize>,
     /// How many turns before the latest the last good guess was found.
     lag: Cell<usize>,
-    nodes: [Cell<NodeRef<T>>; LENGTH],
+    nodes: [Cell<NodeRef>; LENGTH],
 }
 
-impl<T> Trail<T> {
-    pub(super) fn new(head: NodeRef<T>) -> Self {
+impl Trail {
+    pub(super) fn new(head: NodeRef) -> Self {
         Self {
             turn: Cell::new(0),
             lag: Cell::new(0),
@@ -31,22 +31,22 @@ impl<T> Trail<T> {
     }
 
     /// The place of the node that was pushed `lag` turns before the latest.
-    pub(super) fn back(&self, lag: usize) -> &Cell<NodeRef<T>> {
+    pub(super) fn back(&self, lag: usize) -> &Cell<NodeRef> {
         let [first, ..] = &self.nodes;
         (self.nodes.get(self.turn.get().wrapping_sub(lag) % LENGTH)).unwrap_or(first)
     }
 
-    pub(super) fn push(&self, node: NodeRef<T>) {
+    pub(super) fn push(&self, node: NodeRef) {
         self.turn.set(self.turn.get().wrapping_add(1));
         self.back(0).set(node);
     }
 
-    pub(super) fn guess(&self) -> NodeRef<T> {
+    pub(super) fn guess(&self) -> NodeRef {
         self.back(self.lag.get()).get()
     }
 
     /// The node that starts closest below `addr`, or at it. The next guess looks as far back.
-    pub(super) fn nearest(&self, addr: UserAddr) -> NodeRef<T> {
+    pub(super) fn nearest(&self, addr: UserAddr) -> NodeRef {
         let (mut best, mut least) = (0, usize::MAX);
         for (at, node) in self.nodes.iter().enumerate() {
             // For a node above `addr` this wraps, and so is large.

@@ -10,21 +10,18 @@ use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
 use super::super::addr::UserAddr;
-use super::node::{Links, Node, NodeRef};
+use super::node::NodeRef;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
-    Left,
-    Right,
-}
+/// Which child of a node is meant. `!side` is the other.
+type Side = bool;
+const LEFT: Side = false;
+const RIGHT: Side = true;
 
-impl Side {
-    fn other(self) -> Self {
-        match self {
-            Self::Left => Self::Right,
-            Self::Right => Self::Left,
-        }
-    }
+/// A node's place in a tree.
+pub(super) struct Links {
+    /// The parent or null, plus one if this node is red. That saves a word in each node.
+    parent_and_colour: Cell<*mut u8>,
+    children: [Cell<Option<Member>>; 2],
 }
 
 /// A node that is in the tree.
@@ -32,60 +29,40 @@ impl Side {
 /// # Invariants
 ///
 /// Its `links` are initialised, and lead only to nodes of the tree.
-pub(super) struct Member<T>(NodeRef<T>);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Member(NodeRef);
 
-impl<T> Clone for Member<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Member<T> {}
-
-impl<T> PartialEq for Member<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 .0 == other.0 .0
-    }
-}
-
-impl<T> Member<T> {
+impl Member {
     /// A red node with no links yet.
-    fn new(node: NodeRef<T>) -> Self {
+    fn new(node: NodeRef) -> Self {
         node.links.set(MaybeUninit::new(Links {
-            parent_and_colour: ptr::null_mut::<u8>().wrapping_add(1),
-            left: None,
-            right: None,
+            parent_and_colour: Cell::new(ptr::null_mut::<u8>().wrapping_add(1)),
+            children: Default::default(),
         }));
         Self(node)
     }
 
-    pub(super) fn node(self) -> NodeRef<T> {
+    pub(super) fn node(self) -> NodeRef {
         self.0
     }
 
-    fn links(self) -> Links<T> {
-        // SAFETY: By the invariant, the links of a member are initialised.
-        unsafe { self.0.links.get().assume_init() }
-    }
-
-    fn update(self, change: impl FnOnce(&mut Links<T>)) {
-        let mut links = self.links();
-        change(&mut links);
-        self.0.links.set(MaybeUninit::new(links));
+    fn links(&self) -> &Links {
+        // SAFETY: By the invariant they are initialised. No borrow of them lasts until a `new`.
+        unsafe { (*self.0.links.as_ptr()).assume_init_ref() }
     }
 
     fn is_red(self) -> bool {
-        self.links().parent_and_colour as usize & 1 != 0
+        self.links().parent_and_colour.get() as usize & 1 != 0
     }
 
     fn parent(self) -> Option<Self> {
-        let parent = (self.links().parent_and_colour).wrapping_sub(usize::from(self.is_red()));
+        let parent = (self.links().parent_and_colour.get()).wrapping_sub(self.is_red().into());
         NonNull::new(parent.cast()).map(|parent| Self(NodeRef(parent)))
     }
 
     fn set(self, parent: Option<Self>, red: bool) {
         let parent = parent.map_or(ptr::null_mut(), |parent| parent.0 .0.as_ptr().cast::<u8>());
-        self.update(|links| links.parent_and_colour = parent.wrapping_add(usize::from(red)));
+        (self.links().parent_and_colour).set(parent.wrapping_add(red.into()));
     }
 
     fn paint(self, red: bool) {
@@ -93,26 +70,17 @@ impl<T> Member<T> {
     }
 
     fn child(self, side: Side) -> Option<Self> {
-        match side {
-            Side::Left => self.links().left.map(Self),
-            Side::Right => self.links().right.map(Self),
-        }
+        let [left, right] = &self.links().children;
+        (if side == LEFT { left } else { right }).get()
     }
 
     fn side_of(self, child: Self) -> Side {
-        if self.child(Side::Left) == Some(child) {
-            Side::Left
-        } else {
-            Side::Right
-        }
+        self.child(RIGHT) == Some(child)
     }
 
     fn adopt(self, side: Side, child: Option<Self>) {
-        let node = child.map(|child| child.0);
-        self.update(|links| match side {
-            Side::Left => links.left = node,
-            Side::Right => links.right = node,
-        });
+        let [left, right] = &self.links().children;
+        (if side == LEFT { left } else { right }).set(child);
         if let Some(child) = child {
             child.set(Some(self), child.is_red());
         }
@@ -120,26 +88,22 @@ impl<T> Member<T> {
 }
 
 /// The tree. Its order is that of the list.
-pub(super) struct Tree<T> {
-    root: Cell<Option<Member<T>>>,
+#[derive(Default)]
+pub(super) struct Tree {
+    root: Cell<Option<Member>>,
 }
 
-impl<T> Tree<T> {
-    pub(super) fn new() -> Self {
-        let root = Cell::new(None);
-        Self { root }
-    }
-
+impl Tree {
     /// The last node that starts at or below `addr`.
-    pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<Member<T>> {
+    pub(super) fn last_up_to(&self, addr: UserAddr) -> Option<Member> {
         let mut found = None;
         let mut next = self.root.get();
         while let Some(node) = next {
             if node.0.start <= addr {
                 found = Some(node);
-                next = node.child(Side::Right);
+                next = node.child(RIGHT);
             } else {
-                next = node.child(Side::Left);
+                next = node.child(LEFT);
             }
         }
         found
@@ -147,13 +111,13 @@ impl<T> Tree<T> {
 
     /// Adds `node`, which is not in the tree, right after `previous` or before all others.
     #[inline(never)]
-    pub(super) fn insert(&self, previous: Option<Member<T>>, node: NodeRef<T>) -> Member<T> {
+    pub(super) fn insert(&self, previous: Option<Member>, node: NodeRef) -> Member {
         let new = Member::new(node);
-        let later = previous.map_or(self.root.get(), |previous| previous.child(Side::Right));
-        let next = iter::successors(later, |node| node.child(Side::Left)).last();
+        let later = previous.map_or(self.root.get(), |previous| previous.child(RIGHT));
+        let next = iter::successors(later, |node| node.child(LEFT)).last();
         match (next, previous) {
-            (Some(next), _) => next.adopt(Side::Left, Some(new)),
-            (None, Some(previous)) => previous.adopt(Side::Right, Some(new)),
+            (Some(next), _) => next.adopt(LEFT, Some(new)),
+            (None, Some(previous)) => previous.adopt(RIGHT, Some(new)),
             (None, None) => self.root.set(Some(new)),
         }
         self.rebalance(new);
@@ -161,17 +125,14 @@ impl<T> Tree<T> {
     }
 
     /// Restores the colours after `node` has become red.
-    fn rebalance(&self, mut node: Member<T>) {
+    fn rebalance(&self, mut node: Member) {
         while let Some(mut parent) = node.parent() {
             let (true, Some(grandparent)) = (parent.is_red(), parent.parent()) else {
                 return;
             };
             let side = grandparent.side_of(parent);
             grandparent.paint(true);
-            if let Some(uncle) = grandparent
-                .child(side.other())
-                .filter(|uncle| uncle.is_red())
-            {
+            if let Some(uncle) = grandparent.child(!side).filter(|uncle| uncle.is_red()) {
                 parent.paint(false);
                 uncle.paint(false);
                 node = grandparent;
@@ -189,7 +150,7 @@ impl<T> Tree<T> {
     }
 
     /// Rotates `node` into the place of its `parent`.
-    fn lift(&self, node: Member<T>, parent: Member<T>) {
+    fn lift(&self, node: Member, parent: Member) {
         let side = parent.side_of(node);
         match parent.parent() {
             Some(above) => above.adopt(above.side_of(parent), Some(node)),
@@ -198,30 +159,29 @@ impl<T> Tree<T> {
                 node.set(None, node.is_red());
             }
         }
-        parent.adopt(side, node.child(side.other()));
-        node.adopt(side.other(), Some(parent));
+        parent.adopt(side, node.child(!side));
+        node.adopt(!side, Some(parent));
     }
 
     /// Whether this is a red-black tree of nodes from `list`, in its order.
     #[cfg(not(MODULE))]
-    pub(super) fn is_sound<'a>(&'a self, mut list: impl Iterator<Item = &'a Node<T>>) -> bool {
+    pub(super) fn is_sound(&self, mut list: impl Iterator<Item = NodeRef>) -> bool {
         let root = self.root.get();
-        !root.is_some_and(Member::is_red) && self.black_height(root, None, &mut list).is_some()
+        !root.is_some_and(Member::is_red) && Self::black_height(root, None, &mut list).is_some()
     }
 
     #[cfg(not(MODULE))]
-    fn black_height<'a>(
-        &'a self,
-        node: Option<Member<T>>,
-        parent: Option<Member<T>>,
-        list: &mut impl Iterator<Item = &'a Node<T>>,
+    fn black_height(
+        node: Option<Member>,
+        parent: Option<Member>,
+        list: &mut impl Iterator<Item = NodeRef>,
     ) -> Option<u32> {
         let Some(node) = node else {
             return Some(0);
         };
-        let left = self.black_height(node.child(Side::Left), Some(node), list)?;
-        let in_order = list.any(|listed| ptr::eq(listed, &*node.0));
-        let right = self.black_height(node.child(Side::Right), Some(node), list)?;
+        let left = Self::black_height(node.child(LEFT), Some(node), list)?;
+        let in_order = list.any(|listed| listed == node.0);
+        let right = Self::black_height(node.child(RIGHT), Some(node), list)?;
         let red_twice = node.is_red() && parent.is_some_and(Member::is_red);
         (in_order && left == right && !red_twice && node.parent() == parent)
             .then_some(left.saturating_add(u32::from(!node.is_red())))
