@@ -4,6 +4,7 @@
 
 use core::mem::take;
 
+use super::addr::UserAddr;
 use super::cache::State;
 use super::cursor::Reader;
 use super::host::{Host, Memory, Origin, Refusal};
@@ -66,10 +67,10 @@ pub(super) unsafe fn spill(
                 (start, bytes) = (start.plus(len), bytes.wrapping_add(len));
             }
         }
-        // A record that has added no range still has its reference to hand over.
+        // A record that has added no range hands its reference to an empty one, at any address.
         if *owns_pin {
-            let after = ranges.seek(start);
-            let new = NewRange::held(start.max(after.end()), reader, Hold::Extent, record.bytes);
+            let after = ranges.seek(UserAddr::MIN);
+            let new = NewRange::held(after.end(), reader, Hold::Extent, record.bytes);
             // SAFETY: The record gives up its reference, which is on the page around its bytes.
             unsafe { ranges.add_empty(host, (after, make_room()?), new, take(owns_pin)) };
         }
