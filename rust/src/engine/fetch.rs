@@ -72,7 +72,7 @@ pub enum Status {
     Done,
     /// It read the byte that it was to stop at.
     Found,
-    /// It could not read or deliver the next byte. It is worth faulting that in and asking for the rest.
+    /// It could not read or deliver the next byte. The caller can fault that in and try again.
     Fault,
     /// It must fail.
     Refused,

@@ -3,7 +3,7 @@
 //! The quick step: appending a fetch that overlaps nothing to the log.
 //!
 //! It never allocates, and it changes no result, so it needs no rules. Whatever it declines is for
-//! [`Cache::fetch`].
+//! [`Session::fetch`](super::Session::fetch).
 
 use core::mem::size_of;
 use core::ops::Range as Span;

@@ -71,16 +71,6 @@ impl<T> Index<T> {
         }
     }
 
-    /// Makes an empty index whose sentinels are in `store`, and have the default value.
-    pub(super) fn new_in(store: &mut Store<impl Memory>, what: Use) -> Result<Self, Refusal>
-    where
-        T: Default,
-    {
-        store.reserve::<[Node<T>; 2]>(what)?;
-        let sentinels = [store.make_room(what)?, store.make_room(what)?];
-        Ok(Self::new(sentinels, |_| T::default(), SMALL_THRESHOLD))
-    }
-
     /// Forgets every node. From now on, the list becomes a tree past `threshold` nodes.
     pub(super) fn clear(&mut self, threshold: usize) {
         self.head.next.set(self.tail);
@@ -117,16 +107,6 @@ impl<T> Index<T> {
     /// The node that the last [`seek`](Self::seek) gave.
     pub(super) fn last_found(&self) -> &Node<T> {
         self.lend(self.trail.back(0).get())
-    }
-
-    /// As [`seek`](Self::seek). Returns the addresses up to the next node, and the value.
-    pub(super) fn seek_mut(&mut self, addr: UserAddr) -> (Span<UserAddr>, &mut T) {
-        let node = self.find(addr);
-        let span = node.start..node.next().start;
-        // SAFETY: The node is live, and no other is lent while the index is borrowed exclusively.
-        (span, unsafe {
-            &mut (*node.0.cast::<Node<T>>().as_ptr()).value
-        })
     }
 
     /// The nodes that may overlap `span`: the one that `seek` gives, and those that start in it.
@@ -196,5 +176,25 @@ impl<T> Index<T> {
             (it.start <= next.start).then_some(next)
         });
         last.is_some_and(|last| last.next() == self.tail) && self.tree.is_sound(nodes)
+    }
+}
+
+/// A range has no default, so safe code cannot move one away from the start that it counts from.
+impl<T: Default> Index<T> {
+    /// Makes an empty index whose sentinels are in `store`, and have the default value.
+    pub(super) fn new_in(store: &mut Store<impl Memory>, what: Use) -> Result<Self, Refusal> {
+        store.reserve::<[Node<T>; 2]>(what)?;
+        let sentinels = [store.make_room(what)?, store.make_room(what)?];
+        Ok(Self::new(sentinels, |_| T::default(), SMALL_THRESHOLD))
+    }
+
+    /// As [`seek`](Self::seek). Returns the addresses up to the next node, and the value.
+    pub(super) fn seek_mut(&mut self, addr: UserAddr) -> (Span<UserAddr>, &mut T) {
+        let node = self.find(addr);
+        let span = node.start..node.next().start;
+        // SAFETY: The node is live, and no other is lent while the index is borrowed exclusively.
+        (span, unsafe {
+            &mut (*node.0.cast::<Node<T>>().as_ptr()).value
+        })
     }
 }
