@@ -2,12 +2,12 @@
 
 //! A fetch in progress: how far it has got, and the ways to take it further.
 
-use core::mem::MaybeUninit;
-use core::slice;
+#![forbid(unsafe_code)]
 
 use super::addr::UserAddr;
-use super::dest::Dest;
-use super::fetch::{Fetch, Until};
+use super::batch::Message;
+use super::dest::{Dest, ReadBuffer};
+use super::fetch::{Fetch, Outcome, Status, Until};
 use super::host::{Change, DoubleFetch, Event, Host, Origin, Purpose, Refusal};
 use super::scratch::{Scratch, SCRATCH_SIZE};
 
@@ -35,21 +35,6 @@ pub(super) struct Ready<'a> {
     then: Step,
 }
 
-/// The number of a message in a [batch](super::batch). Any other operation is one message.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Message(pub(super) u16);
-
-impl Message {
-    pub(super) const FIRST: Self = Self(0);
-    /// Stands for all messages. It fills the bits that a range has for the number.
-    pub(super) const EVERY: Self = Self((1 << 14) - 1);
-
-    /// Messages past the last number share what they fetch.
-    pub(super) fn next(self) -> Self {
-        Self(self.0.saturating_add(1)).min(Self::EVERY)
-    }
-}
-
 /// The fetch that first read some bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Reader {
@@ -59,7 +44,7 @@ pub(super) struct Reader {
     pub(super) message: Message,
 }
 
-/// What is left of a fetch.
+/// The part of a fetch that is still to be served, and what has been found so far.
 pub(super) struct Cursor<'a, H> {
     pub(super) host: &'a mut H,
     pub(super) addr: UserAddr,
@@ -67,16 +52,14 @@ pub(super) struct Cursor<'a, H> {
     pub(super) until: Until,
     pub(super) reader: Reader,
     pub(super) enforce: bool,
-    pub(super) doubled: bool,
-    pub(super) changed: bool,
-    pub(super) read_back: bool,
+    /// What it has noticed so far. The length and the status are filled in at the end.
+    pub(super) outcome: Outcome,
     /// Why it would have been refused, if it does not `enforce`.
-    pub(super) spared: Option<Refusal>,
-    sample: Option<&'a [u8]>,
+    pub(super) waived: Option<Refusal>,
+    pub(super) sample: Option<&'a [u8]>,
 }
 
 impl<'a, H: Host> Cursor<'a, H> {
-    #[inline]
     pub(super) fn new(host: &'a mut H, fetch: Fetch<'a>, enforce: bool, message: Message) -> Self {
         Self {
             host,
@@ -89,10 +72,8 @@ impl<'a, H: Host> Cursor<'a, H> {
                 message,
             },
             enforce,
-            doubled: false,
-            changed: false,
-            read_back: false,
-            spared: None,
+            outcome: Outcome::plain(0, Status::Done),
+            waived: None,
             sample: fetch.sample,
         }
     }
@@ -105,20 +86,8 @@ impl<'a, H: Host> Cursor<'a, H> {
         }
     }
 
-    /// Reads the next bytes, as they are now, into private `room`.
-    #[inline]
-    pub(super) fn read<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> &'r mut [u8] {
-        let mut dest = Dest::uninit(room);
-        let len = match self.sample {
-            Some(sample) => {
-                let len = sample.len().min(dest.room());
-                dest.write(sample);
-                len
-            }
-            None => self.host.read(self.addr, dest),
-        };
-        // SAFETY: Either source has initialised the first `len` bytes of `room`.
-        unsafe { slice::from_raw_parts_mut(room.as_mut_ptr().cast(), len) }
+    pub(super) fn is_monitor(&self) -> bool {
+        self.reader.purpose == Purpose::Monitor
     }
 
     /// Cuts `bytes` after the one to stop at. If they are fewer than `wanted`, the next faulted.
@@ -137,11 +106,11 @@ impl<'a, H: Host> Cursor<'a, H> {
         Ready { bytes, then }
     }
 
-    /// [Reads](Self::read) into `room`, and [cuts](Self::cut) what came.
+    /// Reads the next bytes as they are now into `buffer`, and [cuts](Self::cut) what came.
     #[inline]
-    pub(super) fn stage<'r>(&mut self, room: &'r mut [MaybeUninit<u8>]) -> Ready<'r> {
-        let wanted = room.len();
-        let bytes = self.read(room);
+    pub(super) fn stage<'r>(&mut self, buffer: ReadBuffer<'r>) -> Ready<'r> {
+        let wanted = buffer.room();
+        let bytes = buffer.fill(self.host, self.addr, self.sample);
         self.cut(bytes, wanted)
     }
 
@@ -150,55 +119,58 @@ impl<'a, H: Host> Cursor<'a, H> {
         let len = ready.bytes.len();
         let done = self.host.deliver(ready.bytes, self.dest.first(len));
         self.dest.skip(done);
-        self.advance(done);
-        if done < len {
-            return Err(Stop::Fault);
-        }
-        ready.then
+        self.advance(done, len).and(ready.then)
     }
 
-    fn advance(&mut self, len: usize) {
-        self.addr = self.addr.plus(len);
-        self.sample = self.sample.map(|rest| rest.get(len..).unwrap_or_default());
+    /// Moves on by the `done` bytes that were delivered. If more were `wanted`, the next faulted.
+    pub(super) fn advance(&mut self, done: usize, wanted: usize) -> Step {
+        self.addr = self.addr.plus(done);
+        self.sample = self.sample.map(|rest| rest.get(done..).unwrap_or_default());
+        (done >= wanted).then_some(()).ok_or(Stop::Fault)
+    }
+
+    /// Whether user memory can be read straight into the destination.
+    pub(super) fn is_direct(&self) -> bool {
+        self.until == Until::End && self.sample.is_none() && self.dest.start().is_some()
     }
 
     /// Delivers the next `len` bytes as they are now.
     pub(super) fn pass_through(&mut self, len: usize) -> Step {
-        if self.until == Until::End && self.sample.is_none() && self.dest.start().is_some() {
+        if self.is_direct() {
             let done = self.host.read(self.addr, self.dest.first(len));
             self.dest.skip(done);
-            self.advance(done);
-            return if done < len { Err(Stop::Fault) } else { Ok(()) };
+            return self.advance(done, len);
         }
         let end = self.addr.plus(len);
         Scratch::with(|scratch| {
             while self.addr < end {
-                let ready = self.stage(scratch.room(self.read_ahead(self.addr.distance_to(end))));
+                let room = scratch.room(self.read_ahead(self.addr.distance_to(end)));
+                let ready = self.stage(ReadBuffer::uninit(room));
                 self.deliver(ready)?;
             }
             Ok(())
         })
     }
 
-    /// Takes note of a refusal that is not carried out. That goes for a want of memory too, since
-    /// nothing can be foretold of bytes that were not held.
-    pub(super) fn spare(&mut self, why: Refusal) {
-        if self.reader.purpose != Purpose::Monitor {
-            self.spared.get_or_insert(why);
+    /// Records a refusal that is not carried out, because the session only detects. A lack of
+    /// memory counts too, since nobody can tell what enforcing would do with bytes not held.
+    pub(super) fn waive(&mut self, why: Refusal) {
+        if !self.is_monitor() {
+            self.waived.get_or_insert(why);
         }
     }
 
-    /// Only an earlier message is held to what `first` read.
-    pub(super) fn outdates(&self, first: Reader) -> bool {
-        first.message < self.reader.message && self.reader.purpose != Purpose::Monitor
+    /// Whether this fetch is in a later message than `first`, and so is not held to what that read.
+    pub(super) fn is_later_than(&self, first: Reader) -> bool {
+        first.message < self.reader.message && !self.is_monitor()
     }
 
-    /// Nothing was decided on the bytes that `first` read, and nothing will be by this fetch.
+    /// Whether both fetches are payload, so that no decision of the kernel's rests on either.
     pub(super) fn is_payload_after(&self, first: Reader) -> bool {
         self.reader.purpose == Purpose::Payload && first.purpose == Purpose::Payload
     }
 
-    /// Tells of `len` bytes at `addr` that this fetch has in common with `first`.
+    /// Reports the `len` bytes at `addr` that this fetch has in common with `first`.
     #[inline]
     pub(super) fn report(
         &mut self,
@@ -212,12 +184,12 @@ impl<'a, H: Host> Cursor<'a, H> {
         if len == 0 || self.is_payload_after(first) && (kept && self.enforce || !change.differs()) {
             return;
         }
-        self.changed |= change == Change::Changed;
-        self.read_back |= change == Change::ReadBack && self.reader.purpose != Purpose::Monitor;
-        if first.purpose == Purpose::Monitor || self.reader.purpose == Purpose::Monitor {
+        self.outcome.changed |= change == Change::Changed;
+        self.outcome.read_back |= change == Change::ReadBack && !self.is_monitor();
+        if first.purpose == Purpose::Monitor || self.is_monitor() {
             return;
         }
-        self.doubled = true;
+        self.outcome.doubled = true;
         self.host.notify(Event::DoubleFetch(DoubleFetch {
             addr,
             len,

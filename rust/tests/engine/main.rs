@@ -5,7 +5,9 @@
 
 mod batches;
 mod digests;
+mod gathers;
 mod hardware;
 mod properties;
+mod quick;
 mod session;
 mod tracers;
