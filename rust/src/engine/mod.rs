@@ -4,6 +4,17 @@
 //!
 //! [`Session`] is the whole interface. The engine knows no kernel: it gets buffers from a
 //! [`Memory`] and user bytes from a [`Host`], and nothing in it can panic.
+//!
+//! # Where the unsafe code is
+//!
+//! - `index/` keeps its pointers private, and lends nodes for as long as it is borrowed.
+//! - `region` and `store` hand out memory, and `dest` writes to the caller's.
+//! - `range` and `pins` point to first values, in the store or in pinned pages.
+//! - `log`, `quick`, `search`, `gather` and `spill` do the same for the records of the log.
+//! - `session` and `cache` own all of those, and alone decide when memory is given back.
+//! - `host` declares the unsafe traits that the engine's user implements.
+//!
+//! Every other file forbids unsafe code, and changes a session only through an `Operation`.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -27,14 +38,12 @@ mod gather;
 mod host;
 mod index;
 mod log;
-mod outputs;
 mod pins;
 mod quick;
 mod range;
 mod record;
 mod region;
 mod replay;
-mod results;
 mod scratch;
 mod search;
 mod serve;
@@ -43,7 +52,7 @@ mod show;
 mod spill;
 mod store;
 mod summary;
-mod wrote;
+mod writes;
 
 pub use addr::{UserAddr, PAGE_SIZE};
 pub use cache::Rules;
@@ -63,4 +72,4 @@ pub use store::MIN_HEAD_SIZE;
 #[cfg(any(provoke, not(MODULE)))]
 pub use host::Reread;
 #[cfg(not(MODULE))]
-pub use {results::SAMPLE_SIZE, store::MIN_BUFFER_SIZE, summary::Summary};
+pub use {store::MIN_BUFFER_SIZE, summary::Summary, writes::SAMPLE_SIZE};

@@ -7,9 +7,9 @@ use core::mem::{align_of, size_of};
 use core::ptr::{self, NonNull};
 
 use super::addr::UserAddr;
-use super::cache::{Cache, Rules};
+use super::cache::{Cache, Health, Rules};
 use super::dest::Dest;
-use super::digest::{Digests, Key};
+use super::digest::Key;
 use super::fetch::{Fetch, Outcome};
 use super::host::{Buffer, Host, Memory, Purpose, RegionKind, Source};
 use super::index::{Index, Node};
@@ -17,7 +17,7 @@ use super::pins::Pins;
 use super::quick::{Missed, Recorded};
 use super::range::Range;
 use super::search::Searched;
-use super::show::Shown;
+use super::show::{log_holds, Shown};
 use super::store::{Room, Store, MIN_HEAD_SIZE};
 use super::summary::Summary;
 
@@ -32,6 +32,34 @@ use super::summary::Summary;
 ///
 /// A session is one pointer. It lives at the start of its own first buffer, beside a `tag` of
 /// its owner's.
+///
+/// # Examples
+///
+/// A second fetch gets the first value, although user memory has changed. The tests' model
+/// supplies the [`Memory`] and the [`Host`].
+///
+/// ```
+/// # use firstfetch_engine::*;
+/// # use firstfetch_model::{memory::TestMemory, script::RULES, user::User};
+/// # static KEY: Key = Key::blank();
+/// let mut session = Session::new(TestMemory::default(), 4096, &KEY, RULES, ()).unwrap();
+/// let mut user = User::new(PAGE_SIZE);
+/// for value in [1, 2] {
+///     user.bytes[64] = value;
+///     let mut byte = [0];
+///     let fetch = Fetch {
+///         addr: UserAddr(64),
+///         dest: Dest::from(&mut byte[..]),
+///         until: Until::End,
+///         intent: Intent::Argument,
+///         origin: Origin::default(),
+///         sample: None,
+///     };
+///     assert_eq!(session.fetch(&mut user, fetch).changed, value == 2);
+///     assert_eq!(byte, [1]);
+/// }
+/// session.end(false);
+/// ```
 ///
 /// # Invariants
 ///
@@ -50,14 +78,6 @@ struct Head<M, T> {
     sentinels: [Node<Range>; 2],
 }
 
-fn head_buffer(kind: RegionKind, size: usize) -> Buffer {
-    Buffer {
-        kind,
-        size,
-        borrowed: false,
-    }
-}
-
 impl<M: Memory, T> Session<M, T> {
     /// How much of its first buffer a session takes itself.
     pub const SIZE: usize = size_of::<Head<M, T>>();
@@ -73,12 +93,12 @@ impl<M: Memory, T> Session<M, T> {
         rules: Rules,
         tag: T,
     ) -> Option<Self> {
-        let spare = head_size.checked_sub(Self::SIZE)?;
+        let rest_size = head_size.checked_sub(Self::SIZE)?;
         if head_size < MIN_HEAD_SIZE || align_of::<Head<M, T>>() > align_of::<u64>() {
             return None;
         }
-        let [metadata, data] =
-            [RegionKind::Metadata, RegionKind::Data].map(|kind| head_buffer(kind, head_size));
+        let [metadata, data] = [RegionKind::Metadata, RegionKind::Data]
+            .map(|kind| Buffer::new(kind, head_size, false));
         let need = rules.greatest_need();
         let start = memory.alloc(metadata, need)?;
         let Some(copies) = memory.alloc(data, need) else {
@@ -87,19 +107,17 @@ impl<M: Memory, T> Session<M, T> {
             return None;
         };
         let head = start.cast::<Head<M, T>>();
-        // SAFETY: The metadata head is aligned for a `Head`, and has `spare` bytes after one. The
-        // tag, the cache, the sentinels and the store each get a part of their own.
+        // SAFETY: The metadata head is aligned for a `Head`, and has `rest_size` bytes after one.
+        // The tag, the cache, the sentinels and the store each get a part of their own.
         unsafe {
+            let rest = NonNull::slice_from_raw_parts(head.add(1).cast(), rest_size);
             let head = head.as_ptr();
-            let rest =
-                NonNull::slice_from_raw_parts(NonNull::new_unchecked(head.add(1).cast()), spare);
             let copies = NonNull::slice_from_raw_parts(copies, head_size);
             let store = Store::new(memory, rest, copies);
-            let sentinel = ptr::addr_of_mut!((*head).sentinels).cast::<Node<Range>>();
+            let sentinel = NonNull::new_unchecked(ptr::addr_of_mut!((*head).sentinels)).cast();
             let sentinels = [Room::at(sentinel), Room::at(sentinel.add(1))];
             let ranges = Index::new(sentinels, Range::sentinel, rules.tree_threshold);
-            let cache = Cache::new(store, ranges, Digests::new(key), rules);
-            ptr::addr_of_mut!((*head).cache).write(cache);
+            ptr::addr_of_mut!((*head).cache).write(Cache::new(store, ranges, key, rules));
             (*head).cache.set_rules(rules);
             ptr::addr_of_mut!((*head).tag).write(tag);
         }
@@ -119,7 +137,6 @@ impl<M: Memory, T> Session<M, T> {
     ///
     /// `raw` came from [`as_raw`](Self::as_raw) of a session of this type that has not been
     /// dropped. No other handle on it is used while this one lives, or at all once it is dropped.
-    #[inline]
     pub unsafe fn from_raw(raw: NonNull<T>) -> Self {
         Self {
             head: raw.cast(),
@@ -128,19 +145,16 @@ impl<M: Memory, T> Session<M, T> {
     }
 
     /// What the owner keeps with the session. The engine never touches it.
-    #[inline]
     pub fn tag(&self) -> &T {
         // SAFETY: By the invariant the head is live, and no `&mut` to the tag is ever made.
         unsafe { &(*self.head.as_ptr()).tag }
     }
 
-    #[inline]
     fn cache(&self) -> &Cache<M> {
         // SAFETY: By the invariant the head is live, and `self` is borrowed.
         unsafe { &(*self.head.as_ptr()).cache }
     }
 
-    #[inline]
     fn cache_mut(&mut self) -> &mut Cache<M> {
         // SAFETY: By the invariant the head is live, and `self` is borrowed exclusively.
         unsafe { &mut (*self.head.as_ptr()).cache }
@@ -202,7 +216,7 @@ impl<M: Memory, T> Session<M, T> {
         dest: &Dest<'_>,
         pin_limit: usize,
     ) -> Result<Recorded, Missed> {
-        // SAFETY: The contract is the same.
+        // SAFETY: The caller keeps the same contract.
         unsafe { self.cache_mut().payload(addr, dest, pin_limit) }
     }
 
@@ -219,7 +233,7 @@ impl<M: Memory, T> Session<M, T> {
         dest: &Dest<'_>,
         pin_limit: usize,
     ) -> Result<Recorded, Missed> {
-        // SAFETY: The contract is the same.
+        // SAFETY: The caller keeps the same contract.
         unsafe { self.cache_mut().gather(spans, dest, pin_limit) }
     }
 
@@ -228,7 +242,7 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().grow_for_parts()
     }
 
-    /// Hears that the last `left` bytes of the payload that was just recorded did not arrive.
+    /// Records that the last `left` bytes of the payload that was just recorded did not arrive.
     pub fn shorten(&mut self, left: usize) {
         self.cache_mut().shorten(left);
     }
@@ -254,14 +268,18 @@ impl<M: Memory, T> Session<M, T> {
     /// Serves any read.
     #[inline]
     pub fn fetch<'a>(&mut self, host: &'a mut impl Host, fetch: Fetch<'a>) -> Outcome {
-        self.cache_mut().fetch(host, fetch)
+        self.cache_mut().operation().fetch(host, fetch)
     }
 
-    /// Hears that the operation has written `len` bytes at `addr`, so that a change in those can
+    /// Records that the operation has written `len` bytes at `addr`, so that a change in those can
     /// be told from a race. What is replayed stays as it is. It never waits for memory.
     #[inline]
     pub fn wrote(&mut self, host: &mut impl Host, addr: UserAddr, len: usize) {
-        self.cache_mut().wrote(host, addr, len);
+        let (cache, span) = (self.cache_mut(), addr.span(len));
+        let is_logged = cache.log.records().iter().any(|it| it.overlaps(&span));
+        if span.start < span.end && (is_logged || cache.log.is_spilled) {
+            cache.operation().wrote(host, span, is_logged);
+        }
     }
 
     /// Keeps a write of the operation's for [`show`](Self::show). `source` fills a buffer with
@@ -271,40 +289,44 @@ impl<M: Memory, T> Session<M, T> {
         (addr, len): (UserAddr, usize),
         source: Option<impl FnMut(usize, &mut [u8])>,
     ) {
-        self.cache_mut().keep_result(addr.span(len), source);
+        self.cache_mut()
+            .operation()
+            .keep_result(addr.span(len), source);
     }
 
     /// Serves a tracer's read. Where the operation has written, it gets the last
     /// [result](Self::keep_result). Elsewhere it is a [`fetch`](Self::fetch).
     pub fn show(&mut self, host: &mut impl Host, fetch: Fetch<'_>) -> Shown {
-        self.cache_mut().show(host, fetch)
+        self.cache_mut().operation().show(host, fetch)
     }
 
     /// Whether a fetch of these bytes would be held to the first value of any.
     pub fn holds(&mut self, addr: UserAddr, len: usize) -> bool {
-        self.cache_mut().holds(addr.span(len))
+        match self.cache().log.is_spilled {
+            true => self.cache_mut().operation().holds(addr.span(len)),
+            false => log_holds(&self.cache().log, &addr.span(len)),
+        }
     }
 
     /// Whether [`reserve`](Self::reserve) has nothing to do, and would agree.
-    #[inline]
     pub fn is_well(&self) -> bool {
-        self.cache().is_well()
+        let cache = self.cache();
+        matches!(cache.state.health, Health::Well | Health::Waived) || !cache.log.is_spilled
     }
 
     /// Gets the memory that an atomic fetch went without. Returns false if the operation has been
     /// refused, so that trying the fetch again is pointless.
     pub fn reserve(&mut self, host: &mut impl Host) -> bool {
-        self.cache_mut().reserve(host)
+        self.is_well() || self.cache_mut().operation().reserve(host)
     }
 
     /// Stops replaying from the pinned page around `byte`, which may now change.
     pub fn unstage(&mut self, byte: *const u8) {
         let cache = self.cache_mut();
-        Pins::distrust::<M>(&mut cache.log, &cache.ranges, byte);
+        Pins::unstage::<M>(&mut cache.log, &cache.ranges, byte);
     }
 
     /// Whether it holds buffers or pins that [`end`](Self::end) would give back.
-    #[inline]
     pub fn is_borrowing(&self) -> bool {
         self.cache().is_borrowing()
     }
@@ -321,14 +343,15 @@ impl<M: Memory, T> Session<M, T> {
     /// It returns false, and does nothing, if no monitor needs what the session holds. The caller
     /// can then [end](Self::end) the operation instead.
     pub fn next_message(&mut self) -> bool {
-        self.cache_mut().next_message()
+        let cache = self.cache_mut();
+        (cache.rules.monitored || cache.log.is_spilled) && cache.operation().next_message()
     }
 
     /// What the operation holds, less any of its log that there is no memory to sort.
     pub fn summary(&mut self, host: &mut impl Host) -> Summary<'_, M> {
-        let cache = self.cache_mut();
-        cache.store.allowed = None;
-        let _ = cache.spill(host);
+        let mut operation = self.cache_mut().operation();
+        operation.store.allowed = None;
+        let _ = operation.spill(host);
         Summary(self.cache())
     }
 }
@@ -339,14 +362,15 @@ impl<M: Memory, T> Drop for Session<M, T> {
             self.end(false);
         }
         let (head, size) = (self.head.as_ptr(), self.head_size());
+        let buffer = |kind| Buffer::new(kind, size, false);
         let copies = self.cache().store.data.head().cast();
         // SAFETY: Nothing uses the session again. The tag and the memory are all that needs
         // dropping, and `new` got both heads from that memory with these descriptions.
         unsafe {
             ptr::drop_in_place(ptr::addr_of_mut!((*head).tag));
             let mut memory = ptr::addr_of!((*head).cache.store.memory).read();
-            memory.free(head_buffer(RegionKind::Data, size), copies);
-            memory.free(head_buffer(RegionKind::Metadata, size), self.head.cast());
+            memory.free(buffer(RegionKind::Data), copies);
+            memory.free(buffer(RegionKind::Metadata), self.head.cast());
         }
     }
 }
