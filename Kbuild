@@ -30,6 +30,7 @@ KCOV_INSTRUMENT := n
 KMSAN_SANITIZE := n
 
 include $(src)/module/sys/bindings.mk
+include $(src)/module/sys/hook/quick/jumps.mk
 include $(src)/module/arch/asm.mk
 include $(src)/module/arch/syscall_tables.mk
 -include $(src)/module/arch/$(SRCARCH)/flags.mk

@@ -2,14 +2,17 @@
 
 //! What the module does when the kernel calls it, other than append to a log.
 
-use crate::engine::UserAddr;
+use crate::engine::{UserAddr, Want};
 use crate::scope::{self, monitor};
 use crate::sys::hook::provider::{Hooks, Notice};
-use crate::sys::hook::quick::Policy;
+use crate::sys::hook::quick::log::Policy;
 use crate::sys::hook::read::{Answer, Read, Unread};
 use crate::sys::hook::sessions::Sessions;
 use crate::sys::hook::task::Flags;
 use crate::sys::hook::written::Written;
+
+/// A copy of fewer bytes than this costs less than taking and dropping a reference on their page.
+const LEAST_PIN: u64 = 768;
 
 pub(crate) struct Entry;
 
@@ -30,12 +33,18 @@ impl Policy for Entry {
     }
 
     #[inline]
+    fn is_worth_pinning(len: u64) -> bool {
+        len >= LEAST_PIN
+    }
+
+    #[inline]
     fn pin_limit() -> usize {
         scope::pin_limit()
     }
 
-    fn grow_log(sessions: &mut Sessions<'_>) -> bool {
-        scope::grow_log(sessions)
+    #[inline]
+    fn make_room(sessions: &mut Sessions<'_>, want: Want) -> bool {
+        scope::make_room(sessions, want)
     }
 }
 
@@ -52,14 +61,19 @@ impl Hooks for Entry {
     }
 
     #[inline]
+    fn end(sessions: &mut Sessions<'_>) {
+        scope::end(sessions);
+    }
+
     fn notice(notice: Notice, sessions: &mut Sessions<'_>) -> bool {
         match notice {
             Notice::Reserve => return scope::reserve(sessions),
             Notice::Unstage(page) => scope::unstage(sessions, page),
-            Notice::End => scope::end(sessions),
             Notice::Exit => sessions.give_up(),
             #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
             Notice::Prepare => scope::prepare_for_tracers(sessions),
+            #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+            Notice::Tracer => scope::meet_tracer(sessions),
             Notice::Secret => sessions.task().set(Flags::SECRET | Flags::CLEANUP),
             Notice::Message => scope::next_message(sessions),
         }

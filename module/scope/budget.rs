@@ -6,7 +6,8 @@
 //! caller's own account, never on what others hold, unless the machine is
 //! running out of memory.
 
-use crate::engine::Need;
+use super::published;
+use crate::engine::{Need, PAGE_SIZE};
 use crate::sys::mem::account::Credit;
 use crate::sys::mem::memcg;
 use crate::sys::mem::memory::{self, Effort, Terms};
@@ -48,6 +49,10 @@ pub(super) fn grant(
         Need::Casual if is_machine_low() || room() < SHORT_ROOM => return None,
         Need::Casual => (Effort::NoWait, OVERDRAFT),
         Need::Spare if !credit.spend(size, spare_allowance) => return None,
+        // A smaller buffer will do, so this one is not worth compacting memory for.
+        Need::Spare if size > published::buffer_size().max(PAGE_SIZE) => {
+            (Effort::NoWait, OVERDRAFT)
+        }
         Need::Modest if borrowed >= FEW_BYTES && room() < SHORT_ROOM => return None,
         Need::Spare | Need::Modest => (Effort::Reclaim, OVERDRAFT),
         Need::Essential if borrowed < RESERVES_BELOW => (Effort::Reserves, ESSENTIAL_OVERDRAFT),

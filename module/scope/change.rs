@@ -19,7 +19,7 @@ use crate::sys::sync::rcu;
 #[cold]
 #[inline(never)]
 pub(super) fn tell(task: Task<'_>) {
-    Counter::Changed.add(1);
+    Counter::Changed.add_one();
     if ratelimit::CHANGES.allows() {
         log(task, &detector::site());
     }
@@ -29,7 +29,7 @@ pub(super) fn tell(task: Task<'_>) {
 /// the scheduler, so the line waits for [`tell_postponed`].
 #[cold]
 pub(super) fn postpone(task: Task<'_>, session: &Session) {
-    Counter::Changed.add(1);
+    Counter::Changed.add_one();
     session.tag().owes_line.set(true);
     task.set(Flags::CLEANUP);
 }

@@ -123,6 +123,15 @@ pub(crate) fn prepare_for_tracers(sessions: &mut Sessions<'_>) {
     }
 }
 
+/// The same for a scope that is under way as its first tracer comes. Nothing can be allocated.
+#[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+pub(crate) fn meet_tracer(sessions: &mut Sessions<'_>) {
+    sessions.task().set(Flags::TRACED);
+    if let Some(mut session) = used(sessions) {
+        session.close_log();
+    }
+}
+
 /// Stops replaying from a pinned page.
 #[inline(never)]
 pub(crate) fn unstage(sessions: &mut Sessions<'_>, page: *const u8) {

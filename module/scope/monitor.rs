@@ -5,13 +5,12 @@
 use super::change;
 use super::life::{self, Denied};
 use super::policy::Policy;
-use super::serve::{conclude, hear, watch_for_end};
+use super::serve::{conclude, listener, watch_for_end};
 use crate::detector::Second;
 use crate::engine::{Intent, Origin, Shown, Status, UserAddr};
 use crate::sys::hook::read::{Answer, Read, Unread};
 use crate::sys::hook::sessions::Sessions;
 use crate::sys::hook::task::Flags;
-use crate::sys::hook::user::UserMemory;
 use crate::sys::hook::written::Written;
 use crate::sys::report::counters::Counter;
 
@@ -38,7 +37,7 @@ pub(crate) fn read(sessions: &mut Sessions<'_>, read: Read<'_>) -> Answer {
     } else if intent == Intent::Tracer {
         scope.task.set(Flags::TRACED);
     }
-    let host = &mut UserMemory::new(scope.task, |event| hear(scope, Second::NONE, event));
+    let host = &mut listener(scope, Second::NONE);
     let (answer, Shown { outcome, raw }) = read.serve(&mut session, host, Origin::default());
     Counter::MonitorFailures.add((raw || outcome.status == Status::Refused).into());
     if outcome.changed {

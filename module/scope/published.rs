@@ -14,7 +14,7 @@ use super::policy::Policy;
 use super::screen;
 use super::settings::{Mode, Settings, SYSCALL_WORDS};
 use crate::detector::{self, Report};
-use crate::engine::{RegionKind, Rules, MIN_HEAD_SIZE, PAGE_SIZE};
+use crate::engine::{RegionKind, Rules, LARGE_BUFFER_SIZE, MIN_HEAD_SIZE};
 use crate::settings::syscalls::Syscall;
 use crate::sys::hook::provider;
 use crate::sys::hook::task::Flags;
@@ -43,7 +43,7 @@ pub(super) fn rules(policy: Policy, monitored: bool) -> Rules {
         enforce: policy.enforces(),
         quick: policy.is_quiet() && !monitored,
         tree_threshold: TREE_THRESHOLD.load(Relaxed),
-        buffer_size: BUFFER_SIZE.load(Acquire),
+        buffer_size: buffer_size(),
         max_bytes: MAX_BYTES.load(Relaxed),
         pin_limit: pin_limit(),
         bulk_size: bulk_size(),
@@ -66,6 +66,10 @@ pub(crate) fn bulk_size() -> u64 {
 #[inline]
 pub(crate) fn pin_limit() -> usize {
     PIN_LIMIT.load(Relaxed)
+}
+
+pub(super) fn buffer_size() -> usize {
+    BUFFER_SIZE.load(Acquire)
 }
 
 pub(super) fn exempts_calls() -> bool {
@@ -106,7 +110,11 @@ pub(crate) fn prepare(settings: &Settings) -> Result {
         slabs::create(RegionKind::Metadata, size)?;
         slabs::create(RegionKind::Data, size)?;
     }
-    slabs::create(RegionKind::Data, PAGE_SIZE)?;
+    let mut size = MIN_HEAD_SIZE;
+    while size <= LARGE_BUFFER_SIZE {
+        slabs::create(RegionKind::Data, size)?;
+        size = size.saturating_mul(2);
+    }
     if settings.watches() {
         detector::prepare()?;
     }

@@ -45,7 +45,7 @@ pub(super) fn tell(Scope { task, policy }: Scope<'_>, cause: Cause, fetch: Secon
         true => (Counter::Refused, "refused"),
         false => (Counter::WouldRefuse, "enforce would refuse"),
     };
-    counter.add(1);
+    counter.add_one();
     if ratelimit::REFUSALS.allows() {
         let (name, pid, why) = (current::name(), current::pid(), why.to_str().unwrap_or(""));
         let caller = caller.named(&SYSCALL_NAMES);

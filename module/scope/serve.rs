@@ -7,7 +7,7 @@ use super::policy::{Policy, Scope};
 use super::refusal::{self, Cause};
 use super::{change, screen};
 use crate::detector::{self, Incident, Second};
-use crate::engine::{Change, DoubleFetch, Event, Intent, Origin, Outcome, Refusal, UserAddr};
+use crate::engine::{Change, DoubleFetch, Event, Intent, Origin, Outcome, Refusal, UserAddr, Want};
 use crate::sys::hook::read::{Answer, Read, Unread};
 use crate::sys::hook::sessions::{Session, Sessions};
 use crate::sys::hook::task::{Flags, Task};
@@ -30,7 +30,7 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, read: Read<'_>) -> Answer {
     if scope.policy.has(Policy::WATCH) {
         second.origin = detector::origin();
     }
-    let mut memory = UserMemory::new(scope.task, |event| hear(scope, second, event));
+    let mut memory = listener(scope, second);
     #[cfg(provoke)]
     {
         memory.provoke = super::provoked::reread;
@@ -45,7 +45,7 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, read: Read<'_>) -> Answer {
 
 #[inline]
 pub(super) fn conclude(task: Task<'_>, session: &Session, outcome: Outcome) {
-    Counter::Fetches.add(1);
+    Counter::Fetches.add_one();
     Counter::DoubleFetches.add(outcome.doubled.into());
     Counter::ReadBacks.add(outcome.read_back.into());
     if !session.is_well() {
@@ -62,9 +62,7 @@ pub(crate) fn reserve(sessions: &mut Sessions<'_>) -> bool {
         Err(denied) => return turn_away(sessions, denied, Second::NONE) != Unread::Refused,
     };
     let task = scope.task;
-    let ready = session.reserve(&mut UserMemory::new(task, |event| {
-        hear(scope, Second::NONE, event)
-    }));
+    let ready = session.reserve(&mut listener(scope, Second::NONE));
     watch_for_end(task, &session);
     // The kernel refuses a supervisor's call once we have gone, and for that it must ask.
     if ready && session.is_well() && !task.flags().has(Flags::VOUCHED) {
@@ -73,13 +71,13 @@ pub(crate) fn reserve(sessions: &mut Sessions<'_>) -> bool {
     ready
 }
 
-/// Borrows a buffer for the log, if it needs one. Returns whether it did.
+/// Makes room in the log for the quick step, and returns whether it could.
 #[inline(never)]
-pub(crate) fn grow_log(sessions: &mut Sessions<'_>) -> bool {
+pub(crate) fn make_room(sessions: &mut Sessions<'_>, want: Want) -> bool {
     life::enter(sessions, Intent::Argument).is_ok_and(|(scope, mut session)| {
-        let has_grown = session.grow_for_parts();
+        let has_room = session.make_room(&mut listener(scope, Second::NONE), want);
         watch_for_end(scope.task, &session);
-        has_grown
+        has_room
     })
 }
 
@@ -89,7 +87,7 @@ pub(crate) fn wrote(sessions: &mut Sessions<'_>, addr: UserAddr, len: usize) {
         return;
     }
     if let Ok((scope, mut session)) = life::enter(sessions, Intent::Argument) {
-        let host = &mut UserMemory::new(scope.task, |event| hear(scope, Second::NONE, event));
+        let host = &mut listener(scope, Second::NONE);
         session.wrote(host, addr, len);
         watch_for_end(scope.task, &session);
     }
@@ -129,17 +127,22 @@ fn turn_away(sessions: &mut Sessions<'_>, denied: Denied, fetch: Second) -> Unre
     }
 }
 
+/// Reads user memory for the fetch that `second` describes, and acts on its events.
+pub(super) fn listener(scope: Scope<'_>, second: Second) -> UserMemory<'_, impl FnMut(Event) + '_> {
+    UserMemory::new(scope.task, move |event| hear(scope, second, event))
+}
+
 /// Acts on an event of the fetch that `second` describes.
 #[inline]
-pub(super) fn hear(scope: Scope<'_>, second: Second, event: Event) {
+fn hear(scope: Scope<'_>, second: Second, event: Event) {
     let policy = scope.policy;
     match event {
-        Event::Extent => Counter::Extents.add(1),
+        Event::Extent => Counter::Extents.add_one(),
         Event::Digest => {
-            Counter::Extents.add(1);
-            Counter::Digests.add(1);
+            Counter::Extents.add_one();
+            Counter::Digests.add_one();
         }
-        Event::TreeConversion => Counter::TreeConversions.add(1),
+        Event::TreeConversion => Counter::TreeConversions.add_one(),
         Event::Refused(why) | Event::Spared(why) => {
             refusal::tell(scope, Cause::Engine(why), second)
         }

@@ -457,6 +457,9 @@ notrace u32 firstfetch_probe_enter(void)
 #ifdef WITH_INSPECT
 	/* Probes share a traced scope, so that the call uses what they saw. */
 	if (current->firstfetch.scope.gate == FIRSTFETCH_OPEN && firstfetch_traced()) {
+		/* A scope that opened before there was a tracer must leave the quick step now. */
+		if (unlikely(!(current->firstfetch.scope.flags & FIRSTFETCH_TRACED)) && in_task())
+			call_event(FIRSTFETCH_PREPARE, true);
 		current->firstfetch.probes++;
 		return SHARED;
 	}

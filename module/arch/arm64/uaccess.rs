@@ -75,33 +75,13 @@ pub(crate) fn untagged(addr: usize) -> usize {
     addr & (usize::MAX >> 8)
 }
 
-/// Reads `len` bytes at `from`, and returns how many reached `to`.
+/// Reads `len` bytes at `from`, and returns how many reached both `keep` and `to`.
 ///
 /// # Safety
 ///
-/// The kernel has checked or masked `from`, and page faults are disabled. `to` has the room.
+/// The kernel has checked or masked `from`, and page faults are disabled. Both places have room.
 #[inline(always)]
-pub(crate) unsafe fn read(to: *mut u8, from: usize, len: usize) -> usize {
-    let end: usize;
-    // SAFETY: By the contract. Each load has a way out for a fault.
-    unsafe {
-        asm!(
-            words!("{to}"),
-            to = inout(reg) to => _, from = inout(reg) from => end, len = inout(reg) len => _,
-            a = out(reg) _, b = out(reg) _,
-            options(nostack),
-        );
-    }
-    end.wrapping_sub(from)
-}
-
-/// The same, but stores each byte at `keep` as well.
-///
-/// # Safety
-///
-/// As for [`read`], and `keep` has the room too.
-#[inline(always)]
-pub(crate) unsafe fn read_and_keep(to: *mut u8, keep: *mut u8, from: usize, len: usize) -> usize {
+pub(crate) unsafe fn read(to: *mut u8, keep: *mut u8, from: usize, len: usize) -> usize {
     let end: usize;
     // SAFETY: By the contract. Each load has a way out for a fault.
     unsafe {
@@ -114,6 +94,63 @@ pub(crate) unsafe fn read_and_keep(to: *mut u8, keep: *mut u8, from: usize, len:
         );
     }
     end.wrapping_sub(from)
+}
+
+/// Reads `len` bytes at `from`, and stores them at `to` for as long as they equal those at `held`.
+/// Returns whether that was all of them.
+///
+/// # Safety
+///
+/// As for [`read`], but `held` has that many bytes.
+#[inline(always)]
+pub(crate) unsafe fn confirm(to: *mut u8, held: *const u8, from: usize, len: usize) -> bool {
+    /// Reads, compares and stores one value of `$len` bytes.
+    macro_rules! compare {
+        ($size:literal, $width:literal, $len:literal) => {
+            concat!(
+                "2: ldtr",
+                $size,
+                " {a:",
+                $width,
+                "}, [{from}]\n",
+                on_fault!("2b", "9f"),
+                "ldr",
+                $size,
+                " {b:",
+                $width,
+                "}, [{held}], #",
+                $len,
+                "\n cmp {a}, {b}\n b.ne 9f\n",
+                "str",
+                $size,
+                " {a:",
+                $width,
+                "}, [{to}], #",
+                $len,
+                "\n",
+                "add {from}, {from}, #",
+                $len,
+                "\n sub {len}, {len}, #",
+                $len,
+                "\n",
+            )
+        };
+    }
+    let left: usize;
+    // SAFETY: By the contract. Each load of user memory has a way out for a fault.
+    unsafe {
+        asm!(
+            "4: cmp {len}, #8\n b.lo 5f", compare!("", "x", "8"), "b 4b",
+            "5: tbz {len}, #2, 6f", compare!("", "w", "4"),
+            "6: cbz {len}, 9f", compare!("b", "w", "1"), "b 6b",
+            "9:",
+            to = inout(reg) to => _, held = inout(reg) held => _,
+            from = inout(reg) from => _, len = inout(reg) len => left,
+            a = out(reg) _, b = out(reg) _,
+            options(nostack),
+        );
+    }
+    left == 0
 }
 
 /// Copies `len` bytes of the kernel's, and returns how many arrived, which is all of them.

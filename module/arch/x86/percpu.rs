@@ -8,18 +8,19 @@
 ///
 /// It is unsafe: `$array` must be a per-CPU array of `u64` that has the index.
 macro_rules! add {
-    ($array:path[0], 1) => {
+    ($array:path[$index:expr], 1) => {
         core::arch::asm!(
-            "incq %gs:{array}",
+            "incq %gs:{array} + 8 * {index}",
             array = sym $array,
+            index = const $index,
             options(att_syntax, nostack, nomem),
         )
     };
     ($array:path[$index:expr], $amount:expr) => {
         core::arch::asm!(
-            "addq {amount}, %gs:{array}(, {index}, 8)",
+            "addq {amount}, %gs:{array} + 8 * {index}",
             array = sym $array,
-            index = in(reg) $index,
+            index = const $index,
             amount = in(reg) $amount,
             options(att_syntax, nostack, nomem),
         )

@@ -10,12 +10,13 @@ use core::arch::asm;
 /// From this size on, a string instruction takes less time than a loop of words.
 pub(crate) const BLOCK_MIN: usize = 256;
 
-/// Moves one value, of the size that `$reg` names. If `$keep` is given, it is stored there too.
+/// Moves one value, of the size that `$reg` names. On the way, `$also` is done with it and its
+/// place at `other`.
 macro_rules! step {
-    ($reg:literal, $offset:literal, $fault:literal $(, $keep:literal)?) => {
+    ($reg:literal, $offset:literal, $fault:literal $(, $also:literal, $then:literal)?) => {
         concat!(
             "2: mov ", $offset, "({from},{at}), {value:", $reg, "}\n",
-            $("mov {value:", $reg, "}, ", $offset, "(", $keep, ",{at})\n",)?
+            $($also, " {value:", $reg, "}, ", $offset, "({other},{at})\n", $then, "\n",)?
             "3: mov {value:", $reg, "}, ", $offset, "({to},{at})\n",
             on_fault!("2b", $fault),
             on_fault!("3b", $fault),
@@ -25,27 +26,27 @@ macro_rules! step {
 
 /// Moves `len` bytes, each of them once, and leaves in `at` how many have arrived.
 macro_rules! words {
-    ($($keep:literal)?) => {
+    ($($also:literal, $then:literal)?) => {
         concat!(
             "xor {at:e}, {at:e}\n cmp $32, {len}\n jb 5f\n 4:\n",
-            step!("r", "0", "9f" $(, $keep)?),
-            step!("r", "8", "28f" $(, $keep)?),
-            step!("r", "16", "27f" $(, $keep)?),
-            step!("r", "24", "26f" $(, $keep)?),
+            step!("r", "0", "9f" $(, $also, $then)?),
+            step!("r", "8", "28f" $(, $also, $then)?),
+            step!("r", "16", "27f" $(, $also, $then)?),
+            step!("r", "24", "26f" $(, $also, $then)?),
             "add $32, {at}\n cmp {len}, {at}\n je 9f\n",
             "lea 32({at}), {value}\n cmp {len}, {value}\n jbe 4b\n",
             "5: test $16, {len:l}\n jz 6f\n",
-            step!("r", "0", "9f" $(, $keep)?),
-            step!("r", "8", "28f" $(, $keep)?),
+            step!("r", "0", "9f" $(, $also, $then)?),
+            step!("r", "8", "28f" $(, $also, $then)?),
             "add $16, {at}\n cmp {len}, {at}\n je 9f\n",
             "6: test $8, {len:l}\n jz 7f\n",
-            step!("r", "0", "9f" $(, $keep)?),
+            step!("r", "0", "9f" $(, $also, $then)?),
             "add $8, {at}\n cmp {len}, {at}\n je 9f\n",
             "7: test $4, {len:l}\n jz 8f\n",
-            step!("e", "0", "9f" $(, $keep)?),
+            step!("e", "0", "9f" $(, $also, $then)?),
             "add $4, {at}\n",
             "8: cmp {len}, {at}\n je 9f\n",
-            step!("l", "0", "9f" $(, $keep)?),
+            step!("l", "0", "9f" $(, $also, $then)?),
             "inc {at}\n jmp 8b\n",
             // A fault in a later word of a group: the words before it have arrived.
             "26: add $8, {at}\n 27: add $8, {at}\n 28: add $8, {at}\n",
@@ -83,22 +84,23 @@ pub(crate) fn untagged(addr: usize) -> usize {
     addr
 }
 
-/// Reads `len` bytes at `from`, and returns how many reached `to`.
+/// Reads `len` bytes at `from`, and returns how many reached both `keep` and `to`.
 ///
 /// # Safety
 ///
-/// The kernel has checked or masked `from`, and page faults are disabled. `to` has the room.
+/// The kernel has checked or masked `from`, and page faults are disabled. Both places have room.
 #[inline(always)]
-pub(crate) unsafe fn read(to: *mut u8, from: usize, len: usize) -> usize {
+pub(crate) unsafe fn read(to: *mut u8, keep: *mut u8, from: usize, len: usize) -> usize {
     let done;
-    // SAFETY: By the contract. Each access has a way out for a fault.
+    // SAFETY: By the contract. Each access but those of `keep` has a way out for a fault.
     unsafe {
         if len >= BLOCK_MIN {
-            return block!(to, from, len, stac!(), clac!());
+            let kept = block!(keep, from, len, stac!(), clac!());
+            return block!(to, keep, kept, "", "");
         }
         asm!(
-            stac!(), words!(), clac!(),
-            to = in(reg) to, from = in(reg) from, len = in(reg) len,
+            stac!(), words!("mov", ""), clac!(),
+            to = in(reg) to, other = in(reg) keep, from = in(reg) from, len = in(reg) len,
             at = out(reg) done, value = out(reg) _,
             options(att_syntax, nostack),
         );
@@ -106,28 +108,25 @@ pub(crate) unsafe fn read(to: *mut u8, from: usize, len: usize) -> usize {
     done
 }
 
-/// The same, but stores each byte at `keep` as well.
+/// Reads `len` bytes at `from`, and stores them at `to` for as long as they equal those at `held`.
+/// Returns whether that was all of them.
 ///
 /// # Safety
 ///
-/// As for [`read`], and `keep` has the room too.
+/// As for [`read`], but `held` has that many bytes.
 #[inline(always)]
-pub(crate) unsafe fn read_and_keep(to: *mut u8, keep: *mut u8, from: usize, len: usize) -> usize {
-    let done;
-    // SAFETY: By the contract. Each access but those of `keep` has a way out for a fault.
+pub(crate) unsafe fn confirm(to: *mut u8, held: *const u8, from: usize, len: usize) -> bool {
+    let done: usize;
+    // SAFETY: By the contract. Each access but those of `held` has a way out for a fault.
     unsafe {
-        if len >= BLOCK_MIN {
-            let kept = read(keep, from, len);
-            return block!(to, keep, kept, "", "");
-        }
         asm!(
-            stac!(), words!("{keep}"), clac!(),
-            to = in(reg) to, keep = in(reg) keep, from = in(reg) from, len = in(reg) len,
+            stac!(), words!("cmp", "jne 9f"), clac!(),
+            to = in(reg) to, other = in(reg) held, from = in(reg) from, len = in(reg) len,
             at = out(reg) done, value = out(reg) _,
             options(att_syntax, nostack),
         );
     }
-    done
+    done == len
 }
 
 /// Copies `len` bytes of the kernel's, and returns how many arrived.

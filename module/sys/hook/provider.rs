@@ -12,7 +12,8 @@ use kernel::bindings::{self, firstfetch_hooks, firstfetch_result, task_struct};
 use kernel::error::to_result;
 use kernel::prelude::*;
 
-use super::quick::{self, Policy};
+use super::quick::log::{self, Policy};
+use super::quick::{copy, payload, string, word};
 use super::read::{Answer, Read};
 use super::sessions::{self, Sessions};
 use super::task::Flags;
@@ -28,13 +29,14 @@ pub(crate) enum Notice {
     Reserve,
     /// The page at this address may now be overwritten.
     Unstage(*const u8),
-    /// A scope that asked to hear of it is over.
-    End,
     /// The task is exiting.
     Exit,
     /// Allocate what a tracer's read will need.
     #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
     Prepare,
+    /// A probe is about to run, in a scope that was not prepared.
+    #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+    Tracer,
     /// The scope fetches a key.
     Secret,
     /// The next message of a batch begins.
@@ -45,6 +47,8 @@ pub(crate) enum Notice {
 pub(crate) trait Hooks: Policy {
     /// Any read that a quick step has declined, or that has none.
     fn read(read: Read<'_>, sessions: &mut Sessions<'_>) -> Answer;
+    /// A scope that asked to hear of it is over.
+    fn end(sessions: &mut Sessions<'_>);
     /// Returns whether it has succeeded.
     fn notice(notice: Notice, sessions: &mut Sessions<'_>) -> bool;
     /// The scope has written to user memory. This must not sleep.
@@ -68,16 +72,34 @@ unsafe extern "C" fn on_read<H: Hooks>(
 }
 
 unsafe extern "C" fn on_event<H: Hooks>(task: *mut task_struct, what: u32, arg: usize) -> c_int {
+    // SAFETY: These are the arguments of the event hook, and `Hooks` can keep none of them.
+    unsafe {
+        if what != bindings::firstfetch_event_FIRSTFETCH_END {
+            return on_notice::<H>(task, what, arg);
+        }
+        H::end(&mut Sessions::of(task));
+    }
+    0
+}
+
+/// The rarer events.
+#[inline(never)]
+unsafe fn on_notice<H: Hooks>(task: *mut task_struct, what: u32, arg: usize) -> c_int {
     // SAFETY: This is the argument of the event hook, and `Hooks` cannot keep it.
     let mut sessions = unsafe { Sessions::of(task) };
     let notice = match what {
-        bindings::firstfetch_event_FIRSTFETCH_END => Notice::End,
         bindings::firstfetch_event_FIRSTFETCH_RESERVE => Notice::Reserve,
         bindings::firstfetch_event_FIRSTFETCH_UNSTAGE => Notice::Unstage(arg as *const u8),
         bindings::firstfetch_event_FIRSTFETCH_EXIT => Notice::Exit,
         #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
+        bindings::firstfetch_event_FIRSTFETCH_PREPARE if arg != 0 => Notice::Tracer,
+        #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
         bindings::firstfetch_event_FIRSTFETCH_PREPARE => Notice::Prepare,
-        bindings::firstfetch_event_FIRSTFETCH_SECRET => Notice::Secret,
+        bindings::firstfetch_event_FIRSTFETCH_SECRET => {
+            // The quick step begins only a scope that has no flags.
+            let _ = log::with_log::<H, _>(&mut sessions, |_| Ok(()));
+            Notice::Secret
+        }
         bindings::firstfetch_event_FIRSTFETCH_MESSAGE => Notice::Message,
         // The quick step's record is sound only with this, so it is not left to `Hooks`.
         bindings::firstfetch_event_FIRSTFETCH_SHORT => {
@@ -147,10 +169,10 @@ impl Provider {
     /// Has the kernel call `H`.
     pub(crate) fn attach<H: Hooks>(&mut self) -> Result {
         let hooks = firstfetch_hooks {
-            copy: Some(quick::copy::<H>),
-            string: Some(quick::string::<H>),
-            word: Some(quick::word::<H>),
-            gather: Some(quick::gather::<H>),
+            copy: Some(copy::copy::<H>),
+            string: Some(string::string::<H>),
+            word: Some(word::word::<H>),
+            gather: Some(payload::gather::<H>),
             read: Some(on_read::<H>),
             event: Some(on_event::<H>),
             #[cfg(CONFIG_FIRSTFETCH_INSPECT)]

@@ -10,6 +10,7 @@ use core::sync::atomic::{compiler_fence, Ordering::SeqCst};
 
 use kernel::bindings::{self, firstfetch_scope__bindgen_ty_1 as RawScope, task_struct};
 
+use crate::engine::Purpose;
 use crate::settings::syscalls::{Caller, Syscall};
 use crate::sys::c;
 
@@ -155,6 +156,12 @@ impl Task<'_> {
     pub(super) fn payload_size(self) -> Option<u64> {
         let payload = self.payload();
         (payload != 0).then_some(payload & !(bindings::FIRSTFETCH_STABLE as u64))
+    }
+
+    /// What that copy is for.
+    pub(super) fn purpose(self) -> Purpose {
+        self.payload_size()
+            .map_or(Purpose::Argument, |_| Purpose::Payload)
     }
 
     /// Whether the destination of that copy can be pinned. A page that is mapped just for the

@@ -2,6 +2,7 @@
 
 //! The engine's two views of the current task's memory.
 
+use core::ffi::c_void;
 use core::mem::MaybeUninit;
 
 use super::task::Task;
@@ -88,8 +89,8 @@ impl<'hook> Pointer<'hook> {
     ///
     /// `src` is that of the quick step that is running. Reads keep to the length that came with it
     /// or, for a string, go a word at a time.
-    pub(super) unsafe fn new(src: usize, task: Task<'hook>) -> Self {
-        Self(src, task)
+    pub(super) unsafe fn new(src: *const c_void, task: Task<'hook>) -> Self {
+        Self(src as usize, task)
     }
 }
 
@@ -106,23 +107,28 @@ unsafe impl Source for Pointer<'_> {
         // SAFETY: By the invariant, and both places have room for `len` bytes.
         (self.1).without_faults(
             #[inline(always)]
-            || unsafe { uaccess::read_and_keep(to, keep, self.0, len) },
+            || unsafe { uaccess::read(to, keep, self.0, len) },
         )
     }
 
     #[inline(always)]
-    fn read(&mut self, keep: &mut [MaybeUninit<u8>]) -> bool {
-        let (to, len) = (keep.as_mut_ptr().cast(), keep.len());
-        // SAFETY: By the invariant, and there is room for `len` bytes.
+    fn confirm(&mut self, held: &[u8], dest: Dest<'_>) -> bool {
+        let Some(to) = dest.start().filter(|_| dest.room() >= held.len()) else {
+            return false;
+        };
+        // SAFETY: By the invariant, and the destination has room for what is held.
         (self.1).without_faults(
             #[inline(always)]
-            || unsafe { uaccess::read(to, self.0, len) },
-        ) == len
+            || unsafe { uaccess::confirm(to.as_ptr(), held.as_ptr(), self.0, held.len()) },
+        )
     }
 
     #[inline(always)]
-    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>]) -> Result<usize, Missed> {
-        let (to, len) = (keep.as_mut_ptr().cast(), keep.len() & !7);
+    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>], most: usize) -> Result<usize, Missed> {
+        let (to, len) = (
+            keep.as_mut_ptr().cast(),
+            keep.len().min(most.wrapping_add(7)) & !7,
+        );
         if len == 0 {
             return Err(Missed::Declined);
         }
@@ -153,7 +159,7 @@ unsafe impl Source for Pointer<'_> {
 /// A value that `get_user()` has read already. It is only ever compared.
 pub(super) struct Word(pub(super) UserAddr, pub(super) u64);
 
-// SAFETY: `read` succeeds only if it has written every byte, and no other method does at all.
+// SAFETY: No method says that it has read anything into memory.
 unsafe impl Source for Word {
     fn addr(&self) -> UserAddr {
         self.0
@@ -164,22 +170,16 @@ unsafe impl Source for Word {
     }
 
     #[inline(always)]
-    fn read(&mut self, keep: &mut [MaybeUninit<u8>]) -> bool {
-        fn fill<const N: usize>(keep: &mut [MaybeUninit<u8>], bytes: [u8; N]) -> bool {
-            <&mut [_; N]>::try_from(keep).is_ok_and(|keep| {
-                *keep = bytes.map(MaybeUninit::new);
-                true
-            })
-        }
-        match keep.len() {
-            4 => fill(keep, (self.1 as u32).to_le_bytes()),
-            8 => fill(keep, self.1.to_le_bytes()),
-            2 => fill(keep, (self.1 as u16).to_le_bytes()),
-            _ => fill(keep, [self.1 as u8]),
+    fn confirm(&mut self, held: &[u8], _: Dest<'_>) -> bool {
+        match held.len() {
+            4 => held == (self.1 as u32).to_le_bytes(),
+            8 => held == self.1.to_le_bytes(),
+            2 => held == (self.1 as u16).to_le_bytes(),
+            _ => held == [self.1 as u8],
         }
     }
 
-    fn read_string(&mut self, _: &mut [MaybeUninit<u8>]) -> Result<usize, Missed> {
+    fn read_string(&mut self, _: &mut [MaybeUninit<u8>], _: usize) -> Result<usize, Missed> {
         Err(Missed::Declined)
     }
 

@@ -85,14 +85,17 @@ void ff_slab_free(struct kmem_cache *slab, void *buffer)
 	kmem_cache_free(slab, buffer);
 }
 
-void ff_get_page(const void *byte)
+void *ff_get_folio(const void *byte)
 {
-	get_page(virt_to_page(byte));
+	struct folio *folio = virt_to_folio(byte);
+
+	folio_get(folio);
+	return folio;
 }
 
-void ff_put_page(const void *byte)
+void ff_put_folio(void *folio)
 {
-	put_page(virt_to_page(byte));
+	folio_put(folio);
 }
 
 bool ff_wipes_on_free(void)

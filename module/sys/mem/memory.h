@@ -21,8 +21,9 @@ bool ff_slab_charge(void *buffer, unsigned int how);
 bool ff_slab_overdraw(void *buffer);
 void ff_slab_free(struct kmem_cache *slab, void *buffer);
 
-void ff_get_page(const void *byte);
-void ff_put_page(const void *byte);
+/* Takes a reference on the folio around @byte, and returns that. */
+void *ff_get_folio(const void *byte);
+void ff_put_folio(void *folio);
 
 /* Whether page faults are disabled, so that the fetch's caller expects it to end short. */
 bool ff_is_atomic(void);

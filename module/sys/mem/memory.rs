@@ -8,7 +8,7 @@ use super::account::Credit;
 use super::memcg;
 use super::slabs;
 use crate::arch::nospec;
-use crate::engine::{Buffer, Dest, Memory, Need};
+use crate::engine::{Buffer, Dest, Memory, Need, Page};
 use crate::sys::c;
 use crate::sys::report::counters::Counter;
 
@@ -102,23 +102,23 @@ unsafe impl Memory for KernelMemory {
         }
     }
 
-    #[inline]
-    fn pin(&mut self, dest: &Dest<'_>) -> bool {
-        let Some(start) = dest.stable_start() else {
-            return false;
-        };
-        // SAFETY: A stable destination is in a refcounted page, which its call site holds.
-        unsafe { c::ff_get_page(start.as_ptr().cast()) };
-        Counter::Pins.add(1);
+    #[inline(always)]
+    fn pin(&mut self, dest: &Dest<'_>) -> Option<Page> {
+        let start = dest.stable_start()?;
+        Counter::Pins.add_one();
         Counter::BytesHeld.add(Self::PAGE_SIZE);
-        true
+        // SAFETY: A stable destination is in a refcounted page, which its call site holds. So it
+        // has a folio.
+        Some(Page(unsafe {
+            NonNull::new_unchecked(c::ff_get_folio(start.as_ptr().cast()).cast())
+        }))
     }
 
     #[inline]
-    unsafe fn unpin(&mut self, byte: *const u8) {
-        // SAFETY: `pin` took this reference.
-        unsafe { c::ff_put_page(byte.cast()) };
+    unsafe fn unpin(&mut self, page: Page) {
         Counter::BytesHeld.subtract(Self::PAGE_SIZE);
+        // SAFETY: `pin` took this reference.
+        unsafe { c::ff_put_folio(page.0.as_ptr().cast()) };
     }
 
     fn is_atomic(&self) -> bool {

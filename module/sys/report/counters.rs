@@ -5,37 +5,43 @@
 use crate::arch::percpu;
 use crate::sys::c;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Counter {
-    Fetches,
-    DoubleFetches,
-    Changed,
-    ReadBacks,
-    Refused,
-    WouldRefuse,
-    MonitorFailures,
-    Extents,
-    Digests,
-    Pins,
-    TreeConversions,
-    /// Stays last, for the assertion below.
-    BytesHeld,
+/// Defines the counters. Each has code of its own, so that its place is part of the instruction.
+macro_rules! counters {
+    ($($name:ident),*) => {
+        #[derive(Clone, Copy)]
+        pub(crate) enum Counter {
+            $($name),*
+        }
+
+        const _: () = assert!([$(Counter::$name),*].len() <= c::FF_MAX_COUNTERS as usize);
+
+        impl Counter {
+            #[inline(always)]
+            pub(crate) fn add(self, amount: usize) {
+                match self {
+                    // SAFETY: The array is per-CPU, and by the assertion it has this word.
+                    $(Self::$name => unsafe { percpu::add!(c::ff_counters[Self::$name as usize], amount) },)*
+                }
+            }
+
+            #[inline(always)]
+            pub(crate) fn add_one(self) {
+                match self {
+                    // SAFETY: As above.
+                    $(Self::$name => unsafe { percpu::add!(c::ff_counters[Self::$name as usize], 1) },)*
+                }
+            }
+        }
+    };
 }
 
-const _: () = assert!((Counter::BytesHeld as u32) < c::FF_MAX_COUNTERS);
+counters! {
+    Fetches, DoubleFetches, Changed, ReadBacks, Refused, WouldRefuse, MonitorFailures, Extents,
+    Digests, Pins, TreeConversions, BytesHeld
+}
 
 impl Counter {
     #[inline(always)]
-    pub(crate) fn add(self, amount: usize) {
-        // SAFETY: The array is per-CPU, and by the assertion it has a word for each counter.
-        unsafe {
-            match (self as usize, amount) {
-                (0, 1) => percpu::add!(c::ff_counters[0], 1),
-                (index, _) => percpu::add!(c::ff_counters[index], amount),
-            }
-        }
-    }
-
     pub(crate) fn subtract(self, amount: usize) {
         self.add(amount.wrapping_neg());
     }

@@ -15,10 +15,16 @@ use super::host::Memory;
 /// mispredicted path, the span is empty and at the start of the buffer.
 #[inline]
 pub(super) fn within<M: Memory>(size: usize, offset: usize, len: usize) -> Option<Span<usize>> {
-    let end = offset.checked_add(len).filter(|&end| end <= size)?;
+    offset.checked_add(len).filter(|&end| end <= size)?;
+    Some(mask::<M>(size, offset, len))
+}
+
+/// The same, for a caller that has made the check itself.
+#[inline(always)]
+pub(super) fn mask<M: Memory>(size: usize, offset: usize, len: usize) -> Span<usize> {
     let mask =
         M::mask_below(offset, size) & M::mask_below(len.wrapping_sub(1), size.wrapping_sub(offset));
-    Some(offset & mask..end & mask)
+    offset & mask..offset.wrapping_add(len) & mask
 }
 
 /// The `len` bytes at `offset` in `held`.

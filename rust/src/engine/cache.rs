@@ -2,18 +2,20 @@
 
 //! The state of a session, and how it passes from one operation to the next.
 
+use core::mem::size_of;
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;
 use super::batch::Message;
 use super::digest::{Digests, Key};
+use super::gather::Part;
 use super::host::{Host, Memory, Need, Refusal};
 use super::index::Index;
-use super::log::Log;
+use super::log::{Log, Mode};
 use super::pins::Pins;
 use super::range::Range;
 use super::spill::spill;
-use super::store::Store;
+use super::store::{Store, Use};
 use super::writes::Writes;
 
 /// How a session treats its operations.
@@ -51,6 +53,18 @@ impl Rules {
         }
     }
 }
+
+/// What the quick step wants room for in the log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Want {
+    /// A record, and a copy of this many bytes or of some of them.
+    Bytes(usize),
+    /// The parts of a [gather](super::Session::gather).
+    Parts,
+}
+
+/// Fewer bytes than this at the end of a buffer are not worth splitting a copy for.
+const LEAST_PIECE: usize = 64;
 
 /// How the operation is doing for memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,7 +111,7 @@ impl State {
 ///
 /// # Invariants
 ///
-/// Only `log`, `ranges` and `state` keep anything that `store` has handed out. Until the log is
+/// Only `pins`, `log`, `ranges` and `state` keep anything that `store` has handed out. Until the log is
 /// spilled, `ranges` and `state` are left over from an earlier operation, and their pointers are
 /// not followed.
 #[repr(C)]
@@ -133,13 +147,13 @@ impl<M: Memory> Operation<'_, M> {
     }
 
     pub(super) fn close_log(&mut self) {
-        self.log.close();
+        self.log.turn(Mode::Closed);
     }
 
     /// Ensures that the ranges have all that the operation has fetched, and the log nothing.
     #[inline]
     pub(super) fn spill(&mut self, host: &mut impl Host) -> Result<(), Refusal> {
-        if self.log.records().is_empty() {
+        if self.log.len() == 0 {
             return Ok(());
         }
         // SAFETY: These are parts of one cache, whose log only the quick step has filled.
@@ -155,7 +169,7 @@ impl<M: Memory> Cache<M> {
         rules: Rules,
     ) -> Self {
         Self {
-            pins: Pins::default(),
+            pins: Pins::NONE,
             store,
             log: Log::EMPTY,
             rules,
@@ -171,7 +185,7 @@ impl<M: Memory> Cache<M> {
 
     fn obey_rules(&mut self) {
         if !self.rules.quick || self.rules.monitored {
-            self.log.close();
+            self.log.turn(Mode::Closed);
         }
     }
 
@@ -180,11 +194,11 @@ impl<M: Memory> Cache<M> {
     }
 
     #[inline]
-    pub(super) fn begin_at(&mut self, addr: UserAddr) -> bool {
+    pub(super) fn begin(&mut self) -> bool {
         if self.is_borrowing() {
             return false;
         }
-        self.log.begin_at(addr);
+        self.log.begin();
         // SAFETY: Nothing is borrowed. The log is empty, and all else is now left over.
         unsafe { self.store.data.rewind() };
         true
@@ -196,13 +210,42 @@ impl<M: Memory> Cache<M> {
         // SAFETY: The pins came from this store's memory. The log begins again below, after which
         // nothing refers to them or to the regions.
         unsafe {
-            (self.pins).release(&mut self.store.memory, &self.log, &self.ranges);
+            self.pins.release(&mut self.store.memory);
             if secret || self.store.borrowed() != 0 {
                 self.store.release(secret);
             }
         }
-        self.begin_at(UserAddr::MIN);
+        self.begin();
         self.obey_rules();
+    }
+
+    /// Whether the log must be spilled for `want`, and whether the data region must grow.
+    #[inline]
+    pub(super) fn lacks(&self, want: Want) -> (bool, bool) {
+        let (is_full, least) = match want {
+            _ if self.log.is(Mode::Closed) => return (false, false),
+            Want::Bytes(len) => (
+                self.log.is_full() || self.log.is(Mode::Gathering),
+                len.min(LEAST_PIECE),
+            ),
+            Want::Parts => (!self.takes_parts(), size_of::<Part>()),
+        };
+        (is_full, self.store.data.room() < least)
+    }
+
+    pub(super) fn make_room(&mut self, host: &mut impl Host, want: Want) -> Result<(), Refusal> {
+        let (is_full, is_short) = self.lacks(want);
+        let mut operation = self.operation();
+        operation.store.allowed = Some(operation.rules.greatest_need());
+        if is_full {
+            operation.spill(host)?;
+            operation.log.turn(Mode::Long);
+        }
+        match want {
+            _ if !is_short => Ok(()),
+            Want::Bytes(len) => operation.store.grow_data(len, Use::Copy),
+            Want::Parts => operation.store.grow_data(0, Use::Copy),
+        }
     }
 
     /// Lends the whole cache, after resetting what is left over if there has been only the log.

@@ -8,169 +8,145 @@ use core::slice;
 
 use super::addr::UserAddr;
 use super::cache::Cache;
-use super::dest::Dest;
-use super::host::{Memory, RegionKind};
-use super::log::{Part, Record};
-use super::quick::{Missed, Recorded};
+use super::host::{Memory, Missed};
+use super::log::{Kind, Mode, Record};
+use super::quick::Recorded;
 use super::range::Hold;
-use super::store::Use;
 
 /// The log takes no more parts once it has this many, since each may yet need a range.
 const MOST_PARTS: usize = 1024;
 
-/// A span that has more ranges than this in it is not worth looking through.
-const MOST_RANGES: usize = 8;
+/// One of the spans that such a record stands for. These are kept in the data region.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub(super) struct Part {
+    pub(super) start: UserAddr,
+    pub(super) end: UserAddr,
+}
 
 impl Record {
-    /// The parts of a gathered record, and none for any other.
-    pub(super) fn parts(&self) -> &[Part] {
-        match self.kind.part_count {
-            0 => &[],
-            // SAFETY: By the invariant of a record, whose parts change only through it.
-            count => unsafe { slice::from_raw_parts(self.parts, count as usize) },
+    /// How many parts it has.
+    fn part_count(&self) -> usize {
+        match self.kind {
+            Kind::Parts => self.start.0,
+            _ => 0,
         }
     }
 
-    /// Gives up the last `left` bytes of the parts.
-    #[cold]
-    pub(super) fn shorten_parts(&mut self, mut left: usize) {
-        while let Some(&Part { start, end }) = self.parts().last() {
-            let len = start.distance_to(end);
-            let last = self.kind.part_count.wrapping_sub(1);
-            if left < len {
-                let end = start.plus(len.wrapping_sub(left));
-                // SAFETY: By the invariant this is one of the record's parts, and it is borrowed.
-                return unsafe { self.parts.add(last as usize).write(Part { start, end }) };
-            }
-            (self.kind.part_count, left) = (last, left.wrapping_sub(len));
+    /// # Safety
+    ///
+    /// The record is in its log, and stays as it is for as long as it is borrowed.
+    pub(super) unsafe fn parts(&self) -> &[Part] {
+        match self.part_count() {
+            0 => &[],
+            // SAFETY: By the invariant of a record.
+            count => unsafe { slice::from_raw_parts(self.bytes.cast(), count) },
         }
     }
 }
 
 impl<M: Memory> Cache<M> {
-    /// # Safety
-    ///
-    /// As for [`Session::payload`](super::Session::payload).
+    /// Whether the log can take more parts as it is.
     #[inline]
-    pub(super) unsafe fn gather(
-        &mut self,
-        spans: impl Iterator<Item = (UserAddr, usize)>,
-        dest: &Dest<'_>,
-        pin_limit: usize,
-    ) -> Result<Recorded, Missed> {
-        let pin = self.pins.can_hold::<M>(dest, pin_limit);
-        let (hull, count, len) = match pin {
-            Some(_) => self.list_parts::<true>(spans, dest.room()),
-            None => self.list_parts::<false>(spans, dest.room()),
-        };
-        (self.store.data).note_touched(size_of::<Part>().wrapping_mul(count));
-        if len == 0 || self.log.is_closed() || self.has_most_parts() {
-            return Err(Missed::Declined);
-        }
-        let parts = self.store.data.cursor().cast::<Part>();
-        // SAFETY: That many have just been written at the cursor, and a part needs no alignment.
-        let listed = unsafe { slice::from_raw_parts(parts, count) };
-        if !self.log.claim(&hull) {
-            let mut is_clear = |span| self.is_clear(span, pin.is_none());
-            if !is_clear(hull.clone()) && !listed.iter().all(|it| is_clear(it.start..it.end)) {
-                return Err(Missed::Declined);
-            }
-            self.log.cover(&hull);
-        }
-
-        let follows_on = |last: &&mut Record| {
-            let is_list = last.kind.hold == Hold::Extent && !last.kind.owns_pin;
-            is_list && last.kind.is_gathered && last.parts().as_ptr_range().end == parts
-        };
-        let (record, is_new) = match self.log.last_mut().filter(follows_on) {
-            Some(last) if pin.is_none() => {
-                (last.start, last.end) = (last.start.min(hull.start), last.end.max(hull.end));
-                (last, false)
-            }
-            // SAFETY: The caller fills the destination or shortens, and the parts come next.
-            _ => unsafe { self.append_payload(hull, dest, pin, count > 1)? },
-        };
-        let is_new_extent = is_new && record.kind.hold == Hold::Extent;
-        if record.kind.is_gathered {
-            if is_new {
-                record.parts = parts;
-            }
-            // INVARIANT: These follow any parts that it has, and the region moves past them.
-            record.kind.part_count = record.kind.part_count.wrapping_add(count as u32);
-            self.store.data.take(size_of::<Part>().wrapping_mul(count));
-        }
-        Ok(Recorded { len, is_new_extent })
+    pub(super) fn takes_parts(&self) -> bool {
+        // A head buffer is too small for the most, so there is seldom a need to count.
+        let count = || (self.log.records()).fold(0, |sum, it| it.part_count().wrapping_add(sum));
+        !self.log.is_full() && (self.store.borrowed() == 0 || count() < MOST_PARTS)
     }
 
-    /// Writes parts at the data region's cursor, for up to `most` bytes of `spans`. It stops when
-    /// the room ends, or before a part that might overlap another if they must be `DISJOINT`.
-    /// Returns a span around them all, their number, and the sum of their lengths.
     #[inline]
-    fn list_parts<const DISJOINT: bool>(
+    pub(super) fn gather(
         &mut self,
-        spans: impl Iterator<Item = (UserAddr, usize)>,
+        mut spans: impl Iterator<Item = (UserAddr, usize)>,
         most: usize,
-    ) -> (Span<UserAddr>, usize, usize) {
-        let room = self.store.data.unused(usize::MAX);
-        let (mut hull, mut count, mut left) = (UserAddr::MAX..UserAddr::MIN, 0usize, most);
-        for (room, (start, len)) in room.chunks_exact_mut(size_of::<Part>()).zip(spans) {
+    ) -> Result<Recorded, Missed> {
+        if self.log.is(Mode::Closed) {
+            return Err(Missed::Declined);
+        } else if self.store.data.room() < size_of::<Part>() || !self.takes_parts() {
+            return Err(Missed::Crowded);
+        }
+        self.log.turn(Mode::Gathering);
+        let first = self.store.data.cursor().cast::<Part>();
+        let limit = first.wrapping_add(self.store.data.room() / size_of::<Part>());
+        let (mut next, mut left) = (first, most);
+        while let Some((start, len)) = spans.next() {
             let len = len.min(left);
             let Some(end) = start.checked_plus(len) else {
                 break;
             };
-            if DISJOINT && start < hull.end && hull.start < end {
+            if !self.log.has_gap_for(&(start..end)) && !self.find_gap_for(start..end) {
                 break;
             }
-            // SAFETY: The chunk has the size of a part, which needs no alignment.
-            unsafe { room.as_mut_ptr().cast::<Part>().write(Part { start, end }) };
-            hull = hull.start.min(start)..hull.end.max(end);
-            (count, left) = (count.wrapping_add(1), left.wrapping_sub(len));
-            if left == 0 {
+            // SAFETY: The region has room for a part here, and a part needs no alignment.
+            unsafe { next.write(Part { start, end }) };
+            (next, left) = (next.wrapping_add(1), left.wrapping_sub(len));
+            if left == 0 || next == limit {
                 break;
             }
         }
-        (hull, count, most.wrapping_sub(left))
+        let size = (next as usize).wrapping_sub(first as usize);
+        // SAFETY: These are the parts that have just been written at the cursor.
+        unsafe { self.store.data.skip(size) };
+        if left == most {
+            return Err(Missed::Declined);
+        }
+
+        // INVARIANT: The parts are in the data region, after any that the last record has.
+        let (count, len) = (size / size_of::<Part>(), most.wrapping_sub(left));
+        let follows = |it: &Record| {
+            it.kind == Kind::Parts && it.bytes.cast::<Part>().wrapping_add(it.part_count()) == first
+        };
+        let last = self.log.last().filter(follows);
+        match last {
+            Some(last) => self.log.set_last(last.start.plus(count)..UserAddr::MIN),
+            None => (self.log)
+                .push(Record {
+                    start: UserAddr(count),
+                    end: UserAddr::MIN,
+                    bytes: first.cast(),
+                    kind: Kind::Parts,
+                })
+                .ok_or(Missed::Declined)?,
+        }
+        let is_new_extent = last.is_none();
+        Ok(Recorded { len, is_new_extent })
     }
 
-    /// Whether it is plain that nothing of `span` has been fetched, or only `as_extents`.
-    fn is_clear(&mut self, span: Span<UserAddr>, as_extents: bool) -> bool {
-        let matters = |hold| !as_extents || hold != Hold::Extent;
-        if (self.log.records().iter()).any(|it| it.overlaps(&span) && matters(it.kind.hold)) {
-            return false;
-        } else if !self.log.is_spilled || span.is_empty() {
+    /// Whether the first value of no byte of `span` is held. If so, the log has a gap for it.
+    #[inline(never)]
+    fn find_gap_for(&mut self, span: Span<UserAddr>) -> bool {
+        let mut gap = UserAddr::MIN..UserAddr::MAX;
+        if span.is_empty() {
             return true;
+        } else if self.log.is_spilled {
+            let range = self.ranges.seek(span.start);
+            let is_extent = range.hold() == Hold::Extent;
+            gap = if is_extent { range.start } else { range.end() }..range.next().start;
         }
-        let mut range = self.ranges.seek(span.start);
-        for _ in 0..MOST_RANGES {
-            if span.start < range.end() && matters(range.hold()) {
-                return false;
-            }
-            range = range.next();
-            if span.end <= range.start {
-                return true;
-            }
-        }
-        false
+        let gap = self.log.narrow(span.start, gap, Kind::has_bytes).ok();
+        let gap = gap.filter(|gap| gap.start <= span.start && span.end <= gap.end);
+        gap.map(|gap| self.log.add_gap(gap)).is_some()
     }
 
-    /// A head buffer is too small for that many, so there is seldom a need to count.
-    #[inline]
-    fn has_most_parts(&self) -> bool {
-        let counts = self.log.records().iter().map(|it| it.parts().len());
-        self.store.borrowed() != 0 && counts.fold(0, usize::saturating_add) >= MOST_PARTS
-    }
-
-    pub(super) fn grow_for_parts(&mut self) -> bool {
-        if self.store.data.room() >= size_of::<Part>()
-            || self.has_most_parts()
-            || self.log.is_closed()
-        {
-            return false;
+    /// Gives up the last `left` bytes of the parts that the last record has.
+    pub(super) fn shorten_parts(&mut self, mut left: usize) {
+        // SAFETY: The record is in the log. Its last part is copied before anything changes.
+        let last_part = |record: Record| Some((record, *unsafe { record.parts() }.last()?));
+        while let Some((record, Part { start, end })) = self.log.last().and_then(last_part) {
+            let (len, others) = (start.distance_to(end), record.part_count().wrapping_sub(1));
+            if left < len {
+                let end = start.plus(len.wrapping_sub(left));
+                // SAFETY: This is the record's last part, to which nothing else refers.
+                return unsafe {
+                    record
+                        .bytes
+                        .cast::<Part>()
+                        .add(others)
+                        .write(Part { start, end })
+                };
+            }
+            self.log.set_last(UserAddr(others)..UserAddr::MIN);
+            left = left.wrapping_sub(len);
         }
-        self.store.allowed = Some(self.rules.greatest_need());
-        self.operation()
-            .store
-            .grow(RegionKind::Data, Use::Copy)
-            .is_ok()
     }
 }

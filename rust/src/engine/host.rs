@@ -7,7 +7,6 @@ use core::ptr::NonNull;
 
 use super::addr::UserAddr;
 use super::dest::Dest;
-use super::quick::Missed;
 
 /// What a buffer holds. User bytes never lie beside the pointers that describe them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,6 +166,10 @@ pub enum Event {
     Spared(Refusal),
 }
 
+/// A [`Memory`]'s own name for a page that it has pinned.
+#[derive(Clone, Copy, Debug)]
+pub struct Page(pub NonNull<u8>);
+
 /// Where a session gets buffers and pins.
 ///
 /// # Safety
@@ -187,15 +190,15 @@ pub unsafe trait Memory {
     /// `start` came from `alloc` with this `buffer`, and is no longer used.
     unsafe fn free(&mut self, buffer: Buffer, start: NonNull<u8>);
 
-    /// Takes a reference on the page of [`Dest::stable_start`], and says whether it did.
-    fn pin(&mut self, dest: &Dest<'_>) -> bool;
+    /// Takes a reference on the page of [`Dest::stable_start`], if it can.
+    fn pin(&mut self, dest: &Dest<'_>) -> Option<Page>;
 
-    /// Drops a reference on the page around `byte`.
+    /// Drops that reference.
     ///
     /// # Safety
     ///
-    /// Each call pairs with one `pin` of that page.
-    unsafe fn unpin(&mut self, byte: *const u8);
+    /// `page` came from `pin`, and is not used again.
+    unsafe fn unpin(&mut self, page: Page);
 
     /// Whether the fetch in progress cannot wait for memory, and its caller is ready for it to
     /// end short, to [reserve](super::Session::reserve) and to try again.
@@ -207,6 +210,17 @@ pub unsafe trait Memory {
     /// All ones if `index` is below `size`, and otherwise zero, without a branch that could be
     /// mispredicted.
     fn mask_below(index: usize, size: usize) -> usize;
+}
+
+/// Why the quick step has not served a fetch, or not all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missed {
+    /// It may yet, after a [search](super::Session::search) or with more room.
+    Crowded,
+    /// This many bytes were delivered and recorded, and then a read or a store faulted.
+    Fault(usize),
+    /// It is for [`Session::fetch`](super::Session::fetch).
+    Declined,
 }
 
 /// The user memory that one quick step reads. A step may give up short of a fault.
@@ -223,12 +237,13 @@ pub unsafe trait Source {
     /// Returns how many bytes reached both.
     fn copy(&mut self, keep: &mut [MaybeUninit<u8>], dest: Dest<'_>) -> usize;
 
-    /// Returns whether it has filled `keep`.
-    fn read(&mut self, keep: &mut [MaybeUninit<u8>]) -> bool;
+    /// Reads each byte of `held` once more, and stores those that are unchanged in `dest`, which
+    /// has as much room or is nowhere. Returns whether that was all of them.
+    fn confirm(&mut self, held: &[u8], dest: Dest<'_>) -> bool;
 
-    /// Reads up to a zero byte, and up to seven bytes more. Returns how many bytes the string has
-    /// with that zero, `Fault(0)`, or `Declined` if `keep` is too small.
-    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>]) -> Result<usize, Missed>;
+    /// Reads up to a zero byte or `most` bytes, and up to seven more. Returns how many bytes the
+    /// string has with that zero, `Fault(0)`, or `Declined` if it finds no zero.
+    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>], most: usize) -> Result<usize, Missed>;
 
     /// Stores `bytes` at the start of `dest`, which has room. Returns whether all of them arrived.
     fn deliver(&mut self, bytes: &[u8], dest: Dest<'_>) -> bool;

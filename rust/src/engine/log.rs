@@ -5,45 +5,57 @@
 //! Nearly every operation fetches a handful of ranges and no more, so it never needs to sort them.
 //! This file only keeps the books. It follows none of the pointers that it stores.
 
+use core::mem::offset_of;
 use core::ops::Range as Span;
 use core::ptr;
 
 use super::addr::UserAddr;
 use super::host::Purpose;
-use super::range::Hold;
 
-/// Enough for a write that fills a pipe of 16 pages, and for the arguments before it.
-const RECORDS: usize = 18;
+const RECORDS: usize = 32;
 
-/// One of the spans that a gathered record stands for. These are kept in the data region.
-#[derive(Clone, Copy)]
-#[repr(C, packed)]
-pub(super) struct Part {
-    pub(super) start: UserAddr,
-    pub(super) end: UserAddr,
-}
+/// A new fetch is compared with every record, until there are this many.
+const SHORT: usize = 8;
+
+/// The most arrays that can be read in step without a search.
+const GAPS: usize = 3;
 
 /// How a record holds its bytes, and why they were read.
-#[derive(Clone, Copy)]
-#[repr(C, align(8))]
-pub(super) struct Kind {
-    pub(super) hold: Hold,
-    pub(super) purpose: Purpose,
-    /// The record has the reference on the page around its `bytes`.
-    pub(super) owns_pin: bool,
-    /// The record stands for its parts, and its own span only surrounds them.
-    pub(super) is_gathered: bool,
-    pub(super) part_count: u32,
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Kind {
+    /// A copy of an argument.
+    Argument,
+    /// A copy of payload.
+    Payload,
+    /// Payload in a pinned page.
+    Pin,
+    /// Only the addresses of payload.
+    Extent,
+    /// Only the addresses of many parts of payload.
+    Parts,
 }
 
 impl Kind {
-    pub(super) const fn new(hold: Hold, purpose: Purpose) -> Self {
-        Self {
-            hold,
-            purpose,
-            owns_pin: false,
-            is_gathered: false,
-            part_count: 0,
+    pub(super) fn copy(purpose: Purpose) -> Self {
+        match purpose {
+            Purpose::Payload => Self::Payload,
+            _ => Self::Argument,
+        }
+    }
+
+    pub(super) fn is_copy(self) -> bool {
+        matches!(self, Self::Argument | Self::Payload)
+    }
+
+    pub(super) fn has_bytes(self) -> bool {
+        self.is_copy() || self == Self::Pin
+    }
+
+    pub(super) fn purpose(self) -> Purpose {
+        match self {
+            Self::Argument => Purpose::Argument,
+            _ => Purpose::Payload,
         }
     }
 }
@@ -52,16 +64,14 @@ impl Kind {
 ///
 /// # Invariants
 ///
-/// If it is gathered, `parts` points to `part_count` of them. Unless it holds only an extent,
-/// `bytes` points to the first value of its span, or to those of its parts one after another.
+/// If its kind [has bytes](Kind::has_bytes), `bytes` points to the first value of its span. For
+/// [`Kind::Parts`], it points to `start.0` parts, and `end` is zero so that nothing overlaps it.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub(super) struct Record {
     pub(super) start: UserAddr,
     pub(super) end: UserAddr,
-    pub(super) kind: Kind,
     pub(super) bytes: *mut u8,
-    pub(super) parts: *mut Part,
+    pub(super) kind: Kind,
 }
 
 impl Record {
@@ -70,170 +80,280 @@ impl Record {
     }
 
     pub(super) fn overlaps(&self, span: &Span<UserAddr>) -> bool {
-        self.start < span.end && span.start < self.end
-    }
-
-    /// Whether growing this record would record a fetch at `start`.
-    #[inline(always)]
-    fn continues_into(&self, start: UserAddr, kind: Kind, bytes: *mut u8) -> bool {
-        self.end == start
-            && (self.kind.hold, self.kind.purpose) == (kind.hold, kind.purpose)
-            && match kind.hold {
-                Hold::Copy => self.bytes.wrapping_add(self.len()) == bytes,
-                // Each may be in a page of its own.
-                Hold::Pin => false,
-                Hold::Extent => !(self.kind.is_gathered || kind.is_gathered),
-            }
+        span.start < self.end && self.start < span.end
     }
 }
 
+/// How a log tells that a fetch overlaps nothing. It shares a byte with the number of records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Mode {
+    /// The log has all that the operation has fetched, so it compares the fetch with each record.
+    Short = 0,
+    /// The fetch must lie in one of the gaps, of which the operation has fetched nothing.
+    Long = 0x40,
+    /// The log takes only more parts. In its gaps, the operation has fetched nothing but extents.
+    Gathering = 0x80,
+    /// It takes nothing more.
+    Closed = 0xc0,
+}
+
+const MODE: u8 = Mode::Closed as u8;
+
 /// The records, and what is known of where the operation has not fetched.
 ///
-/// Records may overlap, but two that do are both extents, or both copies of equal bytes.
-///
-/// # Invariants
-///
-/// All that the operation has fetched, whether in the log or not, lies in `hull`. If `has_gap`,
-/// none of it lies in `gap`.
+/// It has an array for each field of a record, so that finding one needs no multiplying. A record
+/// overlaps no other, except for parts, and no range unless it repeats that range.
 #[repr(C)]
 pub(super) struct Log {
-    count: u8,
-    has_gap: bool,
-    is_closed: bool,
+    /// Its [`Mode`], plus the number of records.
+    state: u8,
     /// The operation has more than this log: the rest of its session is no longer left over.
     pub(super) is_spilled: bool,
-    hull: Span<UserAddr>,
-    gap: Span<UserAddr>,
-    records: [Record; RECORDS],
+    /// The record that a fetch last ran into.
+    hit: u8,
+    kinds: [Kind; RECORDS],
+    starts: [UserAddr; RECORDS],
+    ends: [UserAddr; RECORDS],
+    bytes: [*mut u8; RECORDS],
+    /// They are disjoint. A short log has none, whatever is left here.
+    gaps: [Span<UserAddr>; GAPS],
+}
+
+// So one store begins an operation.
+const _: () = assert!(offset_of!(Log, kinds) < 4);
+
+const NO_GAP: Span<UserAddr> = UserAddr::MAX..UserAddr::MIN;
+
+fn contains(outer: &Span<UserAddr>, inner: &Span<UserAddr>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
 }
 
 impl Log {
     pub(super) const EMPTY: Self = Self {
-        count: 0,
-        has_gap: false,
-        is_closed: false,
+        state: Mode::Short as u8,
         is_spilled: false,
-        hull: UserAddr::MIN..UserAddr::MIN,
-        gap: UserAddr::MIN..UserAddr::MIN,
-        records: [Record {
-            start: UserAddr::MIN,
-            end: UserAddr::MIN,
-            kind: Kind::new(Hold::Extent, Purpose::Payload),
-            bytes: ptr::null_mut(),
-            parts: ptr::null_mut(),
-        }; RECORDS],
+        hit: 0,
+        kinds: [Kind::Extent; RECORDS],
+        starts: [UserAddr::MIN; RECORDS],
+        ends: [UserAddr::MIN; RECORDS],
+        bytes: [ptr::null_mut(); RECORDS],
+        gaps: [NO_GAP; GAPS],
     };
 
-    /// Starts afresh, for an operation that is likely to fetch `addr` first.
-    #[inline]
-    pub(super) fn begin_at(&mut self, addr: UserAddr) {
-        (self.count, self.has_gap) = (0, false);
-        (self.is_closed, self.is_spilled) = (false, false);
-        self.hull = addr..addr;
+    pub(super) fn begin(&mut self) {
+        (self.state, self.is_spilled, self.hit) = (Mode::Short as u8, false, 0);
     }
 
-    /// Lets nothing more be claimed in this operation.
-    pub(super) fn close(&mut self) {
-        self.is_closed = true;
-        self.hull = UserAddr::MIN..UserAddr::MAX;
-        self.has_gap = false;
+    pub(super) fn is(&self, mode: Mode) -> bool {
+        self.state & MODE == mode as u8
     }
 
-    pub(super) fn is_closed(&self) -> bool {
-        self.is_closed
+    /// Goes from any mode to another, but never back to a short log or from a closed one.
+    pub(super) fn turn(&mut self, mode: Mode) {
+        if self.is(Mode::Short) || self.is(Mode::Gathering) && mode != Mode::Gathering {
+            self.gaps = [NO_GAP; GAPS];
+        }
+        if !self.is(Mode::Closed) {
+            self.state = self.state & !MODE | mode as u8;
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        usize::from(self.state & !MODE)
     }
 
     pub(super) fn is_full(&self) -> bool {
-        usize::from(self.count) >= RECORDS
+        self.len() >= RECORDS
     }
 
-    pub(super) fn records(&self) -> &[Record] {
-        self.records.get(..self.count.into()).unwrap_or_default()
+    /// Record number `at`, which may be left over unless it is below the length.
+    #[inline(always)]
+    fn record(&self, at: usize) -> Option<Record> {
+        Some(Record {
+            start: *self.starts.get(at)?,
+            end: *self.ends.get(at)?,
+            bytes: *self.bytes.get(at)?,
+            kind: *self.kinds.get(at)?,
+        })
     }
 
-    pub(super) fn records_mut(&mut self) -> &mut [Record] {
-        (self.records.get_mut(..self.count.into())).unwrap_or_default()
+    #[inline(always)]
+    pub(super) fn records(&self) -> impl Iterator<Item = Record> + '_ {
+        (0..self.len().min(RECORDS)).map_while(|at| self.record(at))
     }
 
-    #[inline]
-    pub(super) fn last_mut(&mut self) -> Option<&mut Record> {
-        (self.records).get_mut(usize::from(self.count).wrapping_sub(1))
+    #[inline(always)]
+    pub(super) fn last(&self) -> Option<Record> {
+        self.record(self.len().wrapping_sub(1))
+    }
+
+    /// Gives the last record another span.
+    #[inline(always)]
+    pub(super) fn set_last(&mut self, span: Span<UserAddr>) {
+        let at = self.len().wrapping_sub(1);
+        if let Some((start, end)) = self.starts.get_mut(at).zip(self.ends.get_mut(at)) {
+            (*start, *end) = (span.start, span.end);
+        }
+    }
+
+    /// Keeps only the extent of each pin whose bytes are `stale`.
+    pub(super) fn drop_pins(&mut self, is_stale: impl Fn(*const u8) -> bool) {
+        let len = self.len();
+        for (kind, &bytes) in self.kinds.iter_mut().zip(&self.bytes).take(len) {
+            if *kind == Kind::Pin && is_stale(bytes) {
+                *kind = Kind::Extent;
+            }
+        }
     }
 
     /// Drops the records, once they are held elsewhere.
     pub(super) fn clear(&mut self) {
-        self.count = 0;
+        self.turn(Mode::Long);
+        self.state &= MODE;
     }
 
-    /// Takes note that `span` is being fetched, if it is plain that it never was before.
+    /// Adds a record if there is room for one, whatever it overlaps.
     #[inline(always)]
-    pub(super) fn claim(&mut self, span: &Span<UserAddr>) -> bool {
-        if span.start >= self.hull.end {
-            self.hull.end = span.end;
-        } else if span.end <= self.hull.start {
-            self.hull.start = span.start;
-        } else if self.has_gap && self.gap.start <= span.start && span.end <= self.gap.end {
-            // An array is read towards the larger side.
-            if self.gap.start.distance_to(span.start) <= span.end.distance_to(self.gap.end) {
-                self.gap.start = span.end;
-            } else {
-                self.gap.end = span.start;
+    pub(super) fn push(&mut self, record: Record) -> Option<()> {
+        self.write(self.len(), record)
+    }
+
+    #[inline(always)]
+    fn write(&mut self, len: usize, record: Record) -> Option<()> {
+        *self.starts.get_mut(len)? = record.start;
+        *self.ends.get_mut(len)? = record.end;
+        *self.bytes.get_mut(len)? = record.bytes;
+        *self.kinds.get_mut(len)? = record.kind;
+        self.state = self.state.wrapping_add(1);
+        Some(())
+    }
+
+    /// Adds `new` to the last of `len` records, if it follows on from that.
+    #[inline(always)]
+    fn extend(&mut self, len: usize, new: Record) -> Option<()> {
+        let at = len.wrapping_sub(1);
+        let last = self
+            .record(at)
+            .filter(|last| last.end == new.start && last.kind == new.kind)?;
+        let is_joined = match new.kind {
+            Kind::Extent => true,
+            // Two pins may be in different pages.
+            kind => kind.is_copy() && last.bytes.wrapping_add(last.len()) == new.bytes,
+        };
+        is_joined.then(|| self.ends.get_mut(at).map(|end| *end = new.end))?
+    }
+
+    /// Records a fetch, if it is plain that it overlaps nothing and there is room for it. Returns
+    /// whether it took a new record.
+    #[inline(always)]
+    pub(super) fn append(&mut self, new: Record) -> Option<bool> {
+        let (span, mut len) = (new.start..new.end, usize::from(self.state));
+        if len < SHORT {
+            let mut at = len;
+            while let Some(earlier) = at.checked_sub(1) {
+                at = earlier;
+                if self.record(at)?.overlaps(&span) {
+                    self.hit = at as u8;
+                    return None;
+                }
+            }
+            // A stream of payload would fill the log.
+            if new.kind == Kind::Extent && self.extend(len, new).is_some() {
+                return Some(false);
             }
         } else {
-            return false;
-        }
-        true
-    }
-
-    /// Takes note that `span` is being fetched, whatever came before.
-    #[inline(always)]
-    pub(super) fn cover(&mut self, span: &Span<UserAddr>) {
-        if self.hull.start == self.hull.end {
-            self.hull = span.clone();
-        }
-        self.hull = self.hull.start.min(span.start)..self.hull.end.max(span.end);
-        self.has_gap &= span.end <= self.gap.start || self.gap.end <= span.start;
-    }
-
-    /// Narrows `gap`, of which only the log can have any byte, to the free addresses around `span`.
-    /// Returns false if a record overlaps `span`. Otherwise that can now be claimed.
-    #[inline(always)]
-    pub(super) fn find_gap(&mut self, span: &Span<UserAddr>, mut gap: Span<UserAddr>) -> bool {
-        for record in self.records().iter().rev() {
-            if record.end <= span.start {
-                gap.start = gap.start.max(record.end);
-            } else if span.end <= record.start {
-                gap.end = gap.end.min(record.start);
-            } else {
-                return false;
+            len = len.wrapping_sub(Mode::Long as usize);
+            if len >= RECORDS || !self.claim(&span) {
+                return None;
+            } else if self.extend(len, new).is_some() {
+                return Some(false);
             }
         }
-        // A claim outside the hull does not look at the gap, so the gap must not reach there.
-        self.cover(span);
-        self.gap = gap.start.max(self.hull.start)..gap.end.min(self.hull.end);
-        self.has_gap = true;
+        self.write(len, new).map(|()| true)
+    }
+
+    /// Takes `span` out of the gap that has it, if there is one.
+    #[inline(always)]
+    fn claim(&mut self, span: &Span<UserAddr>) -> bool {
+        let gap = self.gaps.iter_mut().find(|gap| contains(gap, span));
+        let Some(gap) = gap.filter(|_| span.start <= span.end) else {
+            return false;
+        };
+        // An array is read towards the larger side.
+        if gap.start.distance_to(span.start) <= span.end.distance_to(gap.end) {
+            gap.start = span.end;
+        } else {
+            gap.end = span.start;
+        }
         true
     }
 
-    /// Records `span`, which has been claimed or covered, unless the log is full. Returns the
-    /// record that ends with it, and whether that is new.
+    /// Whether one of the gaps has `span`, in a log that is not short.
     #[inline(always)]
-    pub(super) fn append(
-        &mut self,
-        span: Span<UserAddr>,
-        kind: Kind,
-        bytes: *mut u8,
-    ) -> Option<(&mut Record, bool)> {
-        let (records, unused) = self.records.split_at_mut_checked(self.count.into())?;
-        let new = unused.first_mut()?;
-        if let Some(last) =
-            (records.last_mut()).filter(|it| it.continues_into(span.start, kind, bytes))
-        {
-            last.end = span.end;
-            return Some((last, false));
+    pub(super) fn has_gap_for(&self, span: &Span<UserAddr>) -> bool {
+        self.gaps.iter().any(|gap| contains(gap, span))
+    }
+
+    /// Forgets the gaps that `span` overlaps, because it has been fetched in some other way.
+    pub(super) fn cover(&mut self, span: &Span<UserAddr>) {
+        if self.is(Mode::Short) {
+            self.turn(Mode::Long);
         }
-        (new.start, new.end, new.kind, new.bytes) = (span.start, span.end, kind, bytes);
-        self.count = self.count.wrapping_add(1);
-        Some((new, true))
+        for gap in &mut self.gaps {
+            if span.start < gap.end && gap.start < span.end {
+                *gap = NO_GAP;
+            }
+        }
+    }
+
+    /// Remembers a gap, in place of the one that was found first.
+    pub(super) fn add_gap(&mut self, mut new: Span<UserAddr>) {
+        self.cover(&new);
+        for gap in &mut self.gaps {
+            new = core::mem::replace(gap, new);
+            if new.is_empty() {
+                break;
+            }
+        }
+    }
+
+    /// The record that has `addr`, if it is the one that was last run into, or the last of all.
+    #[inline(always)]
+    pub(super) fn hit(&self, addr: UserAddr) -> Option<Record> {
+        let has = |record: &Record| record.start <= addr && addr < record.end;
+        let hit = self
+            .record(self.hit.into())
+            .filter(|_| usize::from(self.hit) < self.len());
+        hit.filter(has).or_else(|| self.last().filter(has))
+    }
+
+    /// Narrows `gap` around `addr` by the records that `matter`. If one of them has `addr`, it
+    /// returns that one instead, which is the [hit](Self::hit) from then on.
+    #[inline]
+    pub(super) fn narrow(
+        &mut self,
+        addr: UserAddr,
+        mut gap: Span<UserAddr>,
+        matter: impl Fn(Kind) -> bool,
+    ) -> Result<Span<UserAddr>, Record> {
+        for at in 0..self.len().min(RECORDS) {
+            match self.record(at).filter(|record| matter(record.kind)) {
+                Some(record) if record.end <= addr => gap.start = gap.start.max(record.end),
+                Some(record) if addr < record.start => gap.end = gap.end.min(record.start),
+                Some(record) => {
+                    self.hit = at as u8;
+                    return Err(record);
+                }
+                None => {}
+            }
+        }
+        Ok(gap)
+    }
+
+    /// Adds a record that repeats a range, and makes it the [hit](Self::hit).
+    pub(super) fn push_hit(&mut self, record: Record) -> Option<()> {
+        self.hit = self.len() as u8;
+        self.push(record)
     }
 }

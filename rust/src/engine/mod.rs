@@ -55,19 +55,19 @@ mod summary;
 mod writes;
 
 pub use addr::{UserAddr, PAGE_SIZE};
-pub use cache::Rules;
+pub use cache::{Rules, Want};
 pub use dest::Dest;
 pub use digest::Key;
 pub use fetch::{Fetch, Intent, Outcome, Status, Until};
 pub use host::{
-    Buffer, Change, DoubleFetch, Event, Host, Memory, Need, Origin, Purpose, Refusal, RegionKind,
-    Source,
+    Buffer, Change, DoubleFetch, Event, Host, Memory, Missed, Need, Origin, Page, Purpose, Refusal,
+    RegionKind, Source,
 };
-pub use quick::{Missed, Recorded};
-pub use search::Searched;
+pub use quick::Recorded;
+pub use search::{Repeated, Searched};
 pub use session::Session;
 pub use show::Shown;
-pub use store::MIN_HEAD_SIZE;
+pub use store::{LARGE_BUFFER_SIZE, MIN_HEAD_SIZE};
 
 #[cfg(any(provoke, not(MODULE)))]
 pub use host::Reread;

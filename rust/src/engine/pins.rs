@@ -2,31 +2,68 @@
 
 //! The pages that an operation has pinned, and replays payload from.
 
-use super::dest::Dest;
-use super::host::Memory;
-use super::index::Index;
-use super::log::Log;
-use super::range::{Hold, Range};
+use core::ptr::NonNull;
 
-fn page_of<M: Memory>(byte: *const u8) -> usize {
+use super::dest::Dest;
+use super::host::{Memory, Page, Refusal};
+use super::region::Owned;
+use super::store::{Store, Use};
+
+/// A pipe has this many pages, unless it has been enlarged.
+const BATCH: usize = 16;
+
+/// The start of the page around `byte`.
+pub(super) fn page_of<M: Memory>(byte: *const u8) -> usize {
     byte as usize & M::PAGE_SIZE.wrapping_neg()
 }
 
-/// The count of pinned pages. The references themselves belong to ranges and records.
+/// A full batch of references, and the one before it.
+struct Batch([Page; BATCH], Option<Owned<Batch>>);
+
+/// The references on pinned pages.
 ///
 /// # Invariants
 ///
-/// `bytes` counts a page for each range or record that owns a pin. One of those holds the page
-/// `newest`.
-#[derive(Default)]
+/// It has the first `count` of `latest`, and all of `earlier`. `bytes` counts a page for each, and
+/// `newest` is zero or the start of one.
+#[repr(C)]
 pub(super) struct Pins {
+    latest: [Page; BATCH],
+    earlier: Option<Owned<Batch>>,
+    newest: usize,
+    count: usize,
     bytes: usize,
-    newest: Option<usize>,
 }
 
 impl Pins {
+    pub(super) const NONE: Self = Self {
+        latest: [Page(NonNull::dangling()); BATCH],
+        earlier: None,
+        newest: 0,
+        count: 0,
+        bytes: 0,
+    };
+
     pub(super) fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// Whether another reference needs [room](Self::make_room).
+    pub(super) fn is_full(&self) -> bool {
+        self.count >= BATCH
+    }
+
+    pub(super) fn make_room(
+        &mut self,
+        store: &mut Store<impl Memory>,
+        what: Use,
+    ) -> Result<(), Refusal> {
+        if self.is_full() {
+            let room = store.make_room(what)?;
+            self.earlier = Some(room.write(Batch(self.latest, self.earlier.take())));
+            self.count = 0;
+        }
+        Ok(())
     }
 
     /// Where `dest` starts, if it is stable and pinning it would stay within `limit`.
@@ -34,63 +71,50 @@ impl Pins {
     pub(super) fn can_hold<M: Memory>(&self, dest: &Dest<'_>, limit: usize) -> Option<*mut u8> {
         let start = dest.stable_start()?.as_ptr();
         let page = page_of::<M>(start);
-        let allowed = self.bytes.wrapping_add(M::PAGE_SIZE) <= limit || self.newest == Some(page);
-        (allowed && page == page_of::<M>(start.wrapping_add(dest.room().saturating_sub(1))))
-            .then_some(start)
+        let allowed = self.bytes.wrapping_add(M::PAGE_SIZE) <= limit || self.newest == page;
+        let rest = page.wrapping_add(M::PAGE_SIZE).wrapping_sub(start as usize);
+        (allowed && dest.room() <= rest).then_some(start)
     }
 
-    /// Keeps the page of `dest`, if it can. Returns whether that took a reference, which the caller
-    /// gives to a range or a record.
+    /// Keeps the page of `dest`, and returns whether it could.
     #[inline(always)]
-    pub(super) fn hold<M: Memory>(&mut self, memory: &mut M, dest: &Dest<'_>) -> Option<bool> {
-        let page = Some(page_of::<M>(dest.stable_start()?.as_ptr()));
-        if self.newest == page {
-            return Some(false);
-        }
-        memory.pin(dest).then(|| {
-            self.newest = page;
+    pub(super) fn hold<M: Memory>(&mut self, memory: &mut M, dest: &Dest<'_>) -> bool {
+        let Some(page) = dest
+            .stable_start()
+            .map(|start| page_of::<M>(start.as_ptr()))
+        else {
+            return false;
+        };
+        if self.newest != page {
+            let place = self.latest.get_mut(self.count);
+            let Some((place, pinned)) = place.and_then(|place| Some((place, memory.pin(dest)?)))
+            else {
+                return false;
+            };
+            (*place, self.newest) = (pinned, page);
+            self.count = self.count.wrapping_add(1);
             self.bytes = self.bytes.wrapping_add(M::PAGE_SIZE);
-            true
-        })
-    }
-
-    /// Keeps only the extent of all that is in the page around `byte`.
-    pub(super) fn unstage<M: Memory>(log: &mut Log, ranges: &Index<Range>, byte: *const u8) {
-        let is_there = |hold, bytes| hold == Hold::Pin && page_of::<M>(bytes) == page_of::<M>(byte);
-        for record in log.records_mut() {
-            if is_there(record.kind.hold, record.bytes) {
-                record.kind.hold = Hold::Extent;
-            }
         }
-        if log.is_spilled {
-            ranges.iter().for_each(|it| it.drop_bytes_if(is_there));
-        }
+        true
     }
 
     /// Drops every reference.
     ///
     /// # Safety
     ///
-    /// The pins came from `memory`. Neither the records nor the ranges are used again.
+    /// The pins came from `memory`, and nothing is replayed from them again.
     #[inline]
-    pub(super) unsafe fn release(
-        &mut self,
-        memory: &mut impl Memory,
-        log: &Log,
-        ranges: &Index<Range>,
-    ) {
-        if self.bytes == 0 {
-            return;
-        }
-        *self = Self::default();
-        for record in log.records().iter().filter(|record| record.kind.owns_pin) {
-            // SAFETY: `hold` pinned this page for this record.
-            unsafe { memory.unpin(record.bytes) };
-        }
-        if log.is_spilled {
-            for bytes in ranges.iter().filter_map(|range| range.owned_pin()) {
-                // SAFETY: `hold` pinned this page for this range, or for the record that it was.
-                unsafe { memory.unpin(bytes) };
+    pub(super) unsafe fn release(&mut self, memory: &mut impl Memory) {
+        while self.bytes != 0 {
+            for &page in self.latest.iter().take(self.count) {
+                // SAFETY: By the invariant we have this reference, and it is forgotten below.
+                unsafe { memory.unpin(page) };
+            }
+            match self.earlier.take() {
+                Some(mut batch) => {
+                    (self.latest, self.earlier, self.count) = (batch.0, batch.1.take(), BATCH)
+                }
+                None => (self.newest, self.count, self.bytes) = (0, 0, 0),
             }
         }
     }

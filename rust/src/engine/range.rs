@@ -13,7 +13,7 @@ use super::addr::UserAddr;
 use super::batch::Message;
 use super::cursor::{Cursor, Reader, Step};
 use super::dest::{Dest, ReadBuffer};
-use super::host::{Event, Host, Memory, Origin, Purpose, Refusal, RegionKind};
+use super::host::{Event, Host, Memory, Origin, Purpose, Refusal};
 use super::index::{Index, Node};
 use super::pins::Pins;
 use super::store::{Room, Store, Use};
@@ -42,12 +42,10 @@ pub(super) struct Range {
     origin: Origin,
     purpose: Purpose,
     hold: Cell<Hold>,
-    /// The low bits are its reader's [`Message`] and the top two are flags, to keep nodes small.
+    /// The low bits are its reader's [`Message`] and the top one is a flag, to keep nodes small.
     marks: Cell<u16>,
 }
 
-/// This range holds the reference on the page around `bytes`.
-const OWNS_PIN: u16 = 1 << 14;
 /// The operation has written over some of the range, and there was no memory to say where.
 const WRITTEN: u16 = 1 << 15;
 
@@ -141,14 +139,9 @@ impl Node<Range> {
         self.value.set(WRITTEN);
     }
 
-    /// Where its bytes start, if it holds the reference on their page.
-    pub(super) fn owned_pin(&self) -> Option<*mut u8> {
-        self.value.has(OWNS_PIN).then_some(self.value.bytes)
-    }
-
-    /// Keeps only the extent, if `is_stale` says so of how and where the bytes are held.
-    pub(super) fn drop_bytes_if(&self, is_stale: impl FnOnce(Hold, *const u8) -> bool) {
-        if is_stale(self.hold(), self.value.bytes) {
+    /// Keeps only the extent, if it is a pin whose bytes are `stale`.
+    pub(super) fn drop_pin(&self, is_stale: impl FnOnce(*const u8) -> bool) {
+        if self.hold() == Hold::Pin && is_stale(self.value.bytes) {
             self.value.hold.set(Hold::Extent);
         }
     }
@@ -195,22 +188,18 @@ impl Index<Range> {
     ///
     /// # Safety
     ///
-    /// Unless `new` is an extent, its bytes are not at null. If it `owns_pin`, the caller hands
-    /// over a reference on their page.
+    /// Unless `new` is an extent, its bytes are not at null.
     #[inline]
     pub(super) unsafe fn add_empty<'a>(
         &'a self,
         host: &mut impl Host,
         (after, room): (&'a Node<Range>, Room<Node<Range>>),
         new: NewRange,
-        owns_pin: bool,
     ) -> &'a Node<Range> {
         if self.is_at_threshold() {
             host.notify(Event::TreeConversion);
         }
-        let range = Range::empty(new);
-        range.set(if owns_pin { OWNS_PIN } else { 0 });
-        self.insert(after, room, new.start, range)
+        self.insert(after, room, new.start, Range::empty(new))
     }
 
     /// Returns a range that can be extended by `new`, which is `after` if possible.
@@ -226,7 +215,7 @@ impl Index<Range> {
             return Ok(after);
         }
         // SAFETY: The callers below pass an extent, the region's cursor or a stable destination.
-        let range = unsafe { self.add_empty(host, (after, store.make_room(what)?), new, false) };
+        let range = unsafe { self.add_empty(host, (after, store.make_room(what)?), new) };
         if new.hold == Hold::Extent {
             host.notify(Event::Extent);
         }
@@ -242,7 +231,7 @@ impl Index<Range> {
         len: usize,
     ) -> Step {
         if store.data.room() == 0 {
-            store.grow(RegionKind::Data, what)?;
+            store.grow_data(cursor.read_ahead(len), what)?;
         }
         let new = NewRange::held(cursor.addr, cursor.reader, Hold::Copy, store.data.cursor());
         let range = self.open((store, what), cursor.host, after, new)?;
@@ -281,11 +270,10 @@ impl Index<Range> {
             return step;
         };
         let new = NewRange::held(start, reader, Hold::Pin, bytes);
+        pins.make_room(store, what)?;
         let range = self.open((store, what), cursor.host, after, new)?;
-        match pins.hold(&mut store.memory, &dest) {
-            Some(true) => range.value.set(OWNS_PIN),
-            Some(false) => {}
-            None => range.value.hold.set(Hold::Extent),
+        if !pins.hold(&mut store.memory, &dest) {
+            range.value.hold.set(Hold::Extent);
         }
         let done = cursor.host.read(start, dest);
         cursor.dest.skip(done);
@@ -307,8 +295,8 @@ impl Index<Range> {
             let bytes = range.value.bytes.wrapping_add(offset);
             let new = NewRange::held(gap.end, range.reader(), range.hold(), bytes);
             let room = store.make_room(Use::Required)?;
-            // SAFETY: The new range has the last bytes of the old one, which keeps any pin.
-            let rest = unsafe { self.add_empty(host, (range, room), new, false) };
+            // SAFETY: The new range has the last bytes of the old one.
+            let rest = unsafe { self.add_empty(host, (range, room), new) };
             rest.value.end.set(range.end());
             rest.value.set(range.value.marks.get() & WRITTEN);
         }

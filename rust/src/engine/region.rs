@@ -7,10 +7,12 @@ use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
 use core::slice;
 
-use super::scratch::SCRATCH_SIZE;
+/// The start of each borrowed buffer: the one before it, with its size.
+pub(super) type Link = Option<NonNull<[u8]>>;
 
-/// The start of each borrowed buffer: the one before it.
-type Link = Option<NonNull<u8>>;
+/// A word is stored whole, and a string is read a word at a time, so this much past the cursor can
+/// have been written without notice.
+const SLACK: usize = 8;
 
 /// A pointer that owns a `T` in a region or a borrowed page, as a box does.
 ///
@@ -91,7 +93,7 @@ impl Region {
             limit: start.wrapping_add(head.len()),
             head,
             borrowed: None,
-            touched: SCRATCH_SIZE,
+            touched: SLACK,
         }
     }
 
@@ -125,6 +127,15 @@ impl Region {
         })
     }
 
+    /// Hands out the `len` bytes at the cursor.
+    ///
+    /// # Safety
+    ///
+    /// It has that much [room](Self::room).
+    pub(super) unsafe fn skip(&mut self, len: usize) {
+        self.cursor = self.cursor.wrapping_add(len);
+    }
+
     /// Whether [`extend`](Self::extend) can add to `bytes`.
     pub(super) fn can_extend(&self, bytes: &[u8]) -> bool {
         bytes.is_empty() || bytes.as_ptr_range().end == self.cursor
@@ -147,12 +158,12 @@ impl Region {
     ///
     /// # Safety
     ///
-    /// `start` is aligned for a pointer, and its `size` bytes, which are more than a pointer's,
+    /// `start` is aligned for a pointer, and its `size` bytes, which are more than a link's,
     /// are the region's until [`pop`](Self::pop) returns them.
     pub(super) unsafe fn push(&mut self, start: NonNull<u8>, size: usize) {
         // SAFETY: The buffer is aligned, and larger than a link.
         unsafe { start.as_ptr().cast::<Link>().write(self.borrowed) };
-        self.borrowed = Some(start);
+        self.borrowed = Some(NonNull::slice_from_raw_parts(start, size));
         self.cursor = start.as_ptr().wrapping_add(size_of::<Link>());
         self.limit = start.as_ptr().wrapping_add(size);
     }
@@ -162,7 +173,7 @@ impl Region {
     /// # Safety
     ///
     /// Nothing that was handed out is still used.
-    pub(super) unsafe fn pop(&mut self) -> Option<NonNull<u8>> {
+    pub(super) unsafe fn pop(&mut self) -> Link {
         let start = self.borrowed?;
         // SAFETY: `push` wrote this link. The head is the region's, and all of it is unused.
         unsafe {
@@ -191,8 +202,7 @@ impl Region {
 
     /// How much of the head may have been written, for a caller that is going to wipe it.
     pub(super) fn take_touched(&mut self) -> usize {
-        // A string is read a little past its end, so the count never starts at zero.
-        let touched = core::mem::replace(&mut self.touched, SCRATCH_SIZE);
+        let touched = core::mem::replace(&mut self.touched, SLACK);
         match self.borrowed {
             Some(_) => self.head.len(),
             None => (self.head.len().wrapping_sub(self.room())).saturating_add(touched),

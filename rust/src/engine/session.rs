@@ -7,16 +7,17 @@ use core::mem::{align_of, size_of};
 use core::ptr::{self, NonNull};
 
 use super::addr::UserAddr;
-use super::cache::{Cache, Health, Rules};
+use super::cache::{Cache, Health, Rules, Want};
 use super::dest::Dest;
 use super::digest::Key;
 use super::fetch::{Fetch, Outcome};
-use super::host::{Buffer, Host, Memory, Purpose, RegionKind, Source};
+use super::host::{Buffer, Host, Memory, Missed, Purpose, RegionKind, Source};
 use super::index::{Index, Node};
-use super::pins::Pins;
-use super::quick::{Missed, Recorded};
+use super::log::Mode;
+use super::pins::page_of;
+use super::quick::Recorded;
 use super::range::Range;
-use super::search::Searched;
+use super::search::{Repeated, Searched};
 use super::show::{log_holds, Shown};
 use super::store::{Room, Store, MIN_HEAD_SIZE};
 use super::summary::Summary;
@@ -171,12 +172,16 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().set_rules(rules);
     }
 
-    /// Begins an operation whose first fetch is at `addr`, and lets the quick step serve it
-    /// whatever the rules say. It returns false, and does nothing, if the last operation must be
-    /// [ended](Self::end) first.
+    /// Begins an operation, and lets the quick step serve it whatever the rules say. It returns
+    /// false, and does nothing, if the last operation must be [ended](Self::end) first.
     #[inline]
-    pub fn begin_at(&mut self, addr: UserAddr) -> bool {
-        self.cache_mut().begin_at(addr)
+    pub fn begin(&mut self) -> bool {
+        self.cache_mut().begin()
+    }
+
+    /// Keeps the quick step from serving any more of this operation.
+    pub fn close_log(&mut self) {
+        self.cache_mut().log.turn(Mode::Closed);
     }
 
     /// Fills `dest` from `source`, and appends that to the log.
@@ -220,26 +225,37 @@ impl<M: Memory, T> Session<M, T> {
         unsafe { self.cache_mut().payload(addr, dest, pin_limit) }
     }
 
-    /// As [`payload`](Self::payload), for bytes that come from `spans` in turn. It may record
-    /// fewer than `dest` has room for. It makes its own search.
-    ///
-    /// # Safety
-    ///
-    /// As for [`payload`](Self::payload).
+    /// Appends up to `len` bytes of bulk payload that are about to come from `spans` in turn, as
+    /// extents. It makes its own search. The caller [shortens](Self::shorten) the record by any
+    /// bytes that do not arrive.
     #[inline]
-    pub unsafe fn gather(
+    pub fn gather(
         &mut self,
         spans: impl Iterator<Item = (UserAddr, usize)>,
-        dest: &Dest<'_>,
-        pin_limit: usize,
+        len: usize,
     ) -> Result<Recorded, Missed> {
-        // SAFETY: The caller keeps the same contract.
-        unsafe { self.cache_mut().gather(spans, dest, pin_limit) }
+        self.cache_mut().gather(spans, len)
     }
 
-    /// Borrows a buffer, if [`gather`](Self::gather) lacks one. Returns whether it did.
-    pub fn grow_for_parts(&mut self) -> bool {
-        self.cache_mut().grow_for_parts()
+    /// Whether the log has just been given parts, so that it takes nothing else without spilling.
+    pub fn is_gathering(&self) -> bool {
+        self.cache().log.is(Mode::Gathering)
+    }
+
+    /// Whether [`make_room`](Self::make_room) has anything to do.
+    #[inline]
+    pub fn lacks_room(&self, want: Want) -> bool {
+        self.cache().lacks(want) != (false, false)
+    }
+
+    /// Spills the log or borrows a buffer, as far as `want` needs. Returns whether it could.
+    pub fn make_room(&mut self, host: &mut impl Host, want: Want) -> bool {
+        self.cache_mut().make_room(host, want).is_ok()
+    }
+
+    /// The most bytes that the quick step can copy without another buffer.
+    pub fn room(&self) -> usize {
+        self.cache().store.data.room()
     }
 
     /// Records that the last `left` bytes of the payload that was just recorded did not arrive.
@@ -247,22 +263,21 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().shorten(left);
     }
 
-    /// Searches for the `len` bytes at `addr`. Returns true if they overlap nothing, so that a
-    /// fetch of them is worth appending again.
-    pub fn find_gap(&mut self, addr: UserAddr, len: usize) -> bool {
-        self.cache_mut().find_gap(addr, len)
-    }
-
-    /// Searches for a fetch that was [crowded](Missed::Crowded). If it overlaps copies that user
-    /// memory still agrees with, this serves it.
+    /// Serves the start of a [crowded](Missed::Crowded) fetch, if it finds a copy of that at once
+    /// and user memory still agrees with it.
     #[inline(always)]
-    pub fn search(
-        &mut self,
+    pub fn repeat(
+        &self,
         source: &mut impl Source,
         dest: Dest<'_>,
         purpose: Purpose,
-    ) -> Searched {
-        self.cache_mut().search(source, dest, purpose)
+    ) -> Result<Repeated, Missed> {
+        self.cache().repeat(source, dest, purpose)
+    }
+
+    /// Looks for `addr` in all that has been fetched, and leaves the log ready for a fetch of it.
+    pub fn search(&mut self, addr: UserAddr) -> Searched {
+        self.cache_mut().search(addr)
     }
 
     /// Serves any read.
@@ -276,7 +291,7 @@ impl<M: Memory, T> Session<M, T> {
     #[inline]
     pub fn wrote(&mut self, host: &mut impl Host, addr: UserAddr, len: usize) {
         let (cache, span) = (self.cache_mut(), addr.span(len));
-        let is_logged = cache.log.records().iter().any(|it| it.overlaps(&span));
+        let is_logged = cache.log.records().any(|it| it.overlaps(&span));
         if span.start < span.end && (is_logged || cache.log.is_spilled) {
             cache.operation().wrote(host, span, is_logged);
         }
@@ -323,7 +338,14 @@ impl<M: Memory, T> Session<M, T> {
     /// Stops replaying from the pinned page around `byte`, which may now change.
     pub fn unstage(&mut self, byte: *const u8) {
         let cache = self.cache_mut();
-        Pins::unstage::<M>(&mut cache.log, &cache.ranges, byte);
+        let is_stale = |bytes| page_of::<M>(bytes) == page_of::<M>(byte);
+        cache.log.drop_pins(is_stale);
+        if cache.log.is_spilled {
+            cache
+                .ranges
+                .iter()
+                .for_each(|range| range.drop_pin(is_stale));
+        }
     }
 
     /// Whether it holds buffers or pins that [`end`](Self::end) would give back.

@@ -66,7 +66,9 @@ impl<M: Memory> Operation<'_, M> {
 /// Whether a record of `log` has the first value of any byte of `span`.
 pub(super) fn log_holds(log: &Log, span: &Span<UserAddr>) -> bool {
     !span.is_empty()
-        && (log.records().iter()).any(|it| it.kind.hold != Hold::Extent && it.overlaps(span))
+        && log
+            .records()
+            .any(|it| it.kind.has_bytes() && it.overlaps(span))
 }
 
 /// Serves all of `fetch` from `kept`, or else from memory, and remembers nothing.

@@ -2,14 +2,12 @@
 
 //! Moving the log's records into the index, which all but the quick step works on.
 
-use core::mem::take;
-
-use super::addr::UserAddr;
 use super::cache::State;
 use super::cursor::Reader;
+use super::gather::Part;
 use super::host::{Host, Memory, Origin, Refusal};
 use super::index::Index;
-use super::log::{Log, Part, Record};
+use super::log::{Kind, Log, Mode, Record};
 use super::range::{Hold, NewRange, Range};
 use super::store::{Store, Use};
 
@@ -36,30 +34,40 @@ pub(super) unsafe fn spill(
             store.make_room(Use::Required)
         })
     };
-    let spilled = log.records_mut().iter_mut().try_for_each(|logged| {
-        let record @ Record { start, end, .. } = *logged;
-        let (owns_pin, mut bytes) = (&mut logged.kind.owns_pin, record.bytes);
+    let spilled = log.records().try_for_each(|record| {
+        let Record {
+            start,
+            end,
+            mut bytes,
+            kind,
+        } = record;
         let reader = Reader {
             // The quick step takes no origin.
             origin: Origin::default(),
-            purpose: record.kind.purpose,
+            purpose: kind.purpose(),
             message: state.message,
         };
         let whole = [Part { start, end }];
-        let is_gathered = record.kind.is_gathered;
-        for &Part { mut start, end } in if is_gathered { record.parts() } else { &whole } {
+        let (hold, parts) = match kind {
+            Kind::Argument | Kind::Payload => (Hold::Copy, whole.as_slice()),
+            Kind::Pin => (Hold::Pin, whole.as_slice()),
+            Kind::Extent => (Hold::Extent, whole.as_slice()),
+            // SAFETY: The record is in the log, which is borrowed.
+            Kind::Parts => (Hold::Extent, unsafe { record.parts() }),
+        };
+        state.has_extents |= hold != Hold::Copy;
+        for &Part { mut start, end } in parts {
             while start < end {
                 let mut range = ranges.seek(start);
                 let mut len = start.distance_to(end.min(range.end()));
                 if start >= range.end() {
                     len = start.distance_to(end.min(range.next().start));
-                    let new = NewRange::held(start, reader, record.kind.hold, bytes);
+                    let new = NewRange::held(start, reader, hold, bytes);
                     // SAFETY: By its invariant, the record is an extent or has the first value at
-                    // `bytes`. It gives up any reference that the new range takes.
+                    // `bytes`.
                     unsafe {
-                        if *owns_pin || !range.continues_into(&new) {
-                            let place = (range, make_room()?);
-                            range = ranges.add_empty(host, place, new, take(owns_pin));
+                        if !range.continues_into(&new) {
+                            range = ranges.add_empty(host, (range, make_room()?), new);
                         }
                         range.extend(len);
                     }
@@ -67,18 +75,10 @@ pub(super) unsafe fn spill(
                 (start, bytes) = (start.plus(len), bytes.wrapping_add(len));
             }
         }
-        // A record that has added no range hands its reference to an empty one, at any address.
-        if *owns_pin {
-            let after = ranges.seek(UserAddr::MIN);
-            let new = NewRange::held(after.end(), reader, Hold::Extent, record.bytes);
-            // SAFETY: The record gives up its reference, which is on the page around its bytes.
-            unsafe { ranges.add_empty(host, (after, make_room()?), new, take(owns_pin)) };
-        }
-        state.has_extents |= record.kind.hold != Hold::Copy;
         Ok(())
     });
     if is_over_budget {
-        log.close();
+        log.turn(Mode::Closed);
     }
     spilled.map(|()| log.clear())
 }

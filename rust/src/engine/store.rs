@@ -8,17 +8,20 @@ use core::slice;
 
 use super::addr::PAGE_SIZE;
 use super::host::{Buffer, Memory, Need, Refusal, RegionKind};
-use super::region::{Owned, Region};
-use super::scratch::wipe;
+use super::region::{Link, Owned, Region};
+use super::scratch::{wipe, SCRATCH_SIZE};
 
 /// The least size of the buffers that an operation borrows.
 pub const MIN_BUFFER_SIZE: usize = 1 << 10;
+
+/// An operation that copies a lot gets larger buffers for that, in powers of two up to this size.
+pub const LARGE_BUFFER_SIZE: usize = 32 << 10;
 
 /// The least size of the two buffers that a session keeps.
 pub const MIN_HEAD_SIZE: usize = 2 << 10;
 
 /// The size of the largest item in the metadata region. Every borrowed buffer has room for one.
-const LARGEST_ITEM: usize = MIN_BUFFER_SIZE - size_of::<usize>();
+const LARGEST_ITEM: usize = MIN_BUFFER_SIZE - size_of::<Link>();
 
 /// Copies and their ranges get one part in this many of the budget. The rest is for digests.
 const COPY_SHARE: usize = 4;
@@ -32,6 +35,8 @@ const MODEST_BYTES: u32 = 68 << 10;
 pub(super) enum Use {
     /// A copy or a range, which a digest can replace.
     Copy,
+    /// Many copies, for which a smaller buffer would do.
+    Large,
     /// A copy of what a monitor is shown.
     Shown,
     /// Something that makes digests quicker, or lets them replay more.
@@ -74,7 +79,7 @@ struct PageLink(NonNull<u8>, Option<Owned<PageLink>>);
 /// # Invariants
 ///
 /// The cursor of `metadata` is aligned for a `u64`. Both regions' borrowed buffers came from
-/// `memory`, with `buffer_size` bytes, and so did `pages`. `borrowed` is the sum of their sizes.
+/// `memory`, and so did `pages`. `borrowed` is the sum of their sizes.
 #[repr(C)]
 pub(super) struct Store<M> {
     borrowed: usize,
@@ -121,7 +126,7 @@ impl<M: Memory> Store<M> {
             assert!(size_of::<T>() <= LARGEST_ITEM);
         }
         match self.metadata.room() < size_of::<T>() {
-            true => self.grow(RegionKind::Metadata, what),
+            true => self.grow(RegionKind::Metadata, self.buffer_size, what),
             false => Ok(()),
         }
     }
@@ -156,10 +161,25 @@ impl<M: Memory> Store<M> {
         Ok((self.make_room(what)?, page))
     }
 
+    /// Adds a buffer to the data region, for `len` more bytes or for some of them. Buffers double
+    /// in size while memory is plentiful, since each has a fixed cost.
+    pub(super) fn grow_data(&mut self, len: usize, what: Use) -> Result<(), Refusal> {
+        let wanted = len
+            .saturating_add(size_of::<Link>())
+            .max(self.borrowed_data as usize);
+        let large = wanted
+            .min(LARGE_BUFFER_SIZE)
+            .checked_next_power_of_two()
+            .unwrap_or(0);
+        if large > self.buffer_size && self.grow(RegionKind::Data, large, Use::Large).is_ok() {
+            return Ok(());
+        }
+        self.grow(RegionKind::Data, self.buffer_size, what)
+    }
+
     /// Adds a buffer to a region.
     #[inline(never)]
-    pub(super) fn grow(&mut self, kind: RegionKind, what: Use) -> Result<(), Refusal> {
-        let size = self.buffer_size;
+    fn grow(&mut self, kind: RegionKind, size: usize, what: Use) -> Result<(), Refusal> {
         let start = self.borrow(kind, size, what)?;
         // SAFETY: The buffer is new, aligned and large enough, and only `release` frees it.
         unsafe { self.region(kind).push(start, size) };
@@ -183,6 +203,10 @@ impl<M: Memory> Store<M> {
             Use::Copy if self.borrowed_data > MODEST_BYTES => {
                 (self.max_bytes / COPY_SHARE, Need::Spare)
             }
+            Use::Large if self.borrowed_data.saturating_add(size as u32) > MODEST_BYTES => {
+                (self.max_bytes / COPY_SHARE, Need::Spare)
+            }
+            Use::Large => (self.max_bytes / COPY_SHARE, Need::Casual),
             Use::Copy => (self.max_bytes / COPY_SHARE, Need::Modest),
             Use::Shown => (self.max_bytes / COPY_SHARE, Need::Essential),
             Use::Optional => (self.max_bytes, Need::Modest),
@@ -225,6 +249,8 @@ impl<M: Memory> Store<M> {
     /// Nothing is borrowed, and nothing that the metadata region handed out is still used.
     pub(super) unsafe fn begin(&mut self, buffer_size: usize, max_bytes: usize) {
         (self.buffer_size, self.max_bytes) = (buffer_size.max(MIN_BUFFER_SIZE), max_bytes);
+        // A fetch reads a string this far before it looks for the end.
+        self.data.note_touched(SCRATCH_SIZE);
         // SAFETY: The contract is the same.
         unsafe { self.metadata.rewind() };
     }
@@ -244,10 +270,10 @@ impl<M: Memory> Store<M> {
         }
         for kind in [RegionKind::Data, RegionKind::Metadata] {
             let touched = secret.then(|| self.region(kind).take_touched());
-            // SAFETY: Nothing uses the region, and `grow` borrowed its buffers in this size.
+            // SAFETY: Nothing uses the region, and `grow` borrowed its buffers.
             unsafe {
-                while let Some(start) = self.region(kind).pop() {
-                    self.give_back(kind, self.buffer_size, start, secret);
+                while let Some(buffer) = self.region(kind).pop() {
+                    self.give_back(kind, buffer.len(), buffer.cast(), secret);
                 }
                 self.region(kind).rewind();
             }

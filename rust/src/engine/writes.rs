@@ -12,7 +12,7 @@ use core::ops::Range as Span;
 use super::addr::UserAddr;
 use super::bounds;
 use super::cache::Operation;
-use super::host::{Host, Memory, Need, Refusal, RegionKind};
+use super::host::{Host, Memory, Need, Refusal};
 use super::index::Index;
 use super::range::Hold;
 use super::region::Owned;
@@ -165,8 +165,7 @@ impl Writes {
         };
         let wanted = len.min(most.saturating_sub(self.kept as usize));
         let fill = fill.filter(|_| {
-            wanted != 0
-                && (store.data.room() != 0 || store.grow(RegionKind::Data, Use::Copy).is_ok())
+            wanted != 0 && (store.data.room() != 0 || store.grow_data(0, Use::Copy).is_ok())
         });
         let follows_on = self.entry(addr).is_some_and(|(span, entry)| {
             let can_keep = entry.kept.len() == entry.results && store.data.can_extend(&entry.kept);

@@ -4,13 +4,13 @@
 # it must jump. The module could otherwise be unloaded under a task that sleeps
 # in one. A call of one quick step from another would do the same.
 
-targets += module/sys/hook/jumps.checked
+targets += module/sys/hook/quick/jumps.checked
 
 quiet_cmd_check_jumps = JUMPS   $<
       cmd_check_jumps = $(OBJDUMP) -dr --no-show-raw-insn $< | \
-	awk -f $(src)/module/sys/hook/jumps.awk && touch $@
+	awk -f $(src)/module/sys/hook/quick/jumps.awk && touch $@
 
-$(obj)/module/sys/hook/jumps.checked: $(obj)/module/main.o FORCE
+$(obj)/module/sys/hook/quick/jumps.checked: $(obj)/module/main.o FORCE
 	$(call if_changed,check_jumps)
 
-$(obj)/firstfetch.o: $(obj)/module/sys/hook/jumps.checked
+$(obj)/firstfetch.o: $(obj)/module/sys/hook/quick/jumps.checked

@@ -15,7 +15,7 @@ function fail(what) {
 	if (!is_relocation)
 		is_call = $2 ~ /^(callq?|blr?)$/
 	is_slow = is_relocation && $NF ~ /^firstfetch_(copy_payload|(copy|string|word)_slow)/
-	is_step = $NF ~ /4hook5quick[0-9]+(copy|search_|payload|pin|word|string|append_)/ && $NF !~ /\+0x[0-9a-f]+>$/
+	is_step = $NF ~ /4hook5quick.*(_step|4copy4copy|4word4word|6string6string)/ && $NF !~ /\+0x[0-9a-f]+>$/
 	seen += is_slow
 	if (is_call && (is_slow || is_step))
 		fail($NF)

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The quick steps of `copy_from_user()` and its kin. See [the module](super) for their contract.
+
+use core::ffi::c_void;
+use core::hint::assert_unchecked;
+
+use kernel::bindings::{firstfetch_copy_slow, task_struct};
+
+use super::super::sessions::Sessions;
+use super::super::task::{Flags, Task};
+use super::super::user::Pointer;
+use super::log::{self, room, served, Policy};
+use super::payload;
+use crate::arch::uaccess::BLOCK_MIN;
+use crate::engine::{Missed, Purpose, Repeated, Searched, Source};
+use crate::sys::report::counters::Counter;
+
+pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe {
+        let current = Task::new(task);
+        if let Some(size) = current.payload_size() {
+            match current.payload_is_stable() {
+                false if P::is_bulk(size) => payload::extent_step::<P>(dst, src, len, task),
+                true if P::is_bulk(size) && P::is_worth_pinning(size) => {
+                    payload::pin_step::<P>(dst, src, len, task)
+                }
+                _ if len < BLOCK_MIN => short_payload_step::<P>(dst, src, len, task),
+                _ => long_step::<P>(dst, src, len, task),
+            }
+        } else if len >= BLOCK_MIN {
+            long_step::<P>(dst, src, len, task)
+        } else if current.flags() != Flags::NONE {
+            later_step::<P>(dst, src, len, task)
+        } else {
+            append::<P>(dst, src, len, task, Purpose::Argument)
+        }
+    }
+}
+
+/// A short copy of an argument, after some other fetch.
+#[inline(never)]
+unsafe extern "C" fn later_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step, and `copy` has tested both of these.
+    unsafe {
+        assert_unchecked(len < BLOCK_MIN && Task::new(task).flags() != Flags::NONE);
+        append::<P>(dst, src, len, task, Purpose::Argument)
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn short_payload_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step, and `copy` has tested the length.
+    unsafe {
+        assert_unchecked(len < BLOCK_MIN);
+        append::<P>(dst, src, len, task, Purpose::Payload)
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn long_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step, and `copy` has tested the length.
+    unsafe {
+        assert_unchecked(len >= BLOCK_MIN);
+        append::<P>(dst, src, len, task, Task::new(task).purpose())
+    }
+}
+
+#[inline(always)]
+unsafe fn append<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+    purpose: Purpose,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe {
+        let mut sessions = Sessions::of(task);
+        let (mut source, dest) = (Pointer::new(src, sessions.task()), room(dst, len, false));
+        match log::with_log::<P, _>(
+            &mut sessions,
+            #[inline(always)]
+            |log| log.copy(&mut source, dest, purpose),
+        ) {
+            Ok(()) => served(sessions.task(), 0),
+            Err(Missed::Crowded) => repeat_step::<P>(dst, src, len, task),
+            Err(missed) => slow(dst, src, len, missed),
+        }
+    }
+}
+
+/// Leaves the kernel what has not been delivered.
+#[inline(always)]
+unsafe fn slow(dst: *mut c_void, src: *const c_void, len: usize, missed: Missed) -> usize {
+    let (done, faulted) = match missed {
+        Missed::Fault(done) => (done, true),
+        _ => (0, false),
+    };
+    let (dst, src) = (dst.wrapping_byte_add(done), src.wrapping_byte_add(done));
+    // SAFETY: By the contract of a step.
+    unsafe { firstfetch_copy_slow(dst, src, len.wrapping_sub(done), faulted) }
+}
+
+/// Ends a copy, or goes on with what follows its first `done` bytes.
+#[inline(always)]
+unsafe fn go_on<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+    done: usize,
+) -> usize {
+    let (dst, src) = (dst.wrapping_byte_add(done), src.wrapping_byte_add(done));
+    // SAFETY: By the contract of a step.
+    unsafe {
+        match len.wrapping_sub(done) {
+            0 => served(Task::new(task), 0),
+            rest => copy::<P>(dst, src, rest, task),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn repeat_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe {
+        let (mut sessions, current) = (Sessions::of(task), Task::new(task));
+        let Ok(log) = log::used(&mut sessions) else {
+            return slow(dst, src, len, Missed::Declined);
+        };
+        match log.repeat(
+            &mut Pointer::new(src, current),
+            room(dst, len, false),
+            current.purpose(),
+        ) {
+            Ok(Repeated { len: done, doubled }) => {
+                Counter::DoubleFetches.add(doubled.into());
+                go_on::<P>(dst, src, len, task, done)
+            }
+            Err(Missed::Crowded) => search_step::<P>(dst, src, len, task),
+            Err(_) => slow(dst, src, len, Missed::Declined),
+        }
+    }
+}
+
+/// Appends as much as is free, which is a byte at least.
+#[inline(never)]
+unsafe extern "C" fn search_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe {
+        match append_free::<P>(dst, src, len, task) {
+            Ok(done) => go_on::<P>(dst, src, len, task, done),
+            Err(Missed::Crowded) => repeat_step::<P>(dst, src, len, task),
+            Err(missed) => slow(dst, src, len, missed),
+        }
+    }
+}
+
+/// Returns how many bytes it has appended, or `Crowded` if the first is held.
+#[inline(never)]
+unsafe fn append_free<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> Result<usize, Missed> {
+    // SAFETY: By the contract of a step.
+    let (sessions, mut source) =
+        unsafe { (Sessions::of(task), Pointer::new(src, Task::new(task))) };
+    let free = match log::search::<P>(sessions, source.addr(), len) {
+        Searched::Free(free) => free.min(len),
+        Searched::Held => return Err(Missed::Crowded),
+        Searched::Declined => return Err(Missed::Declined),
+    };
+    // SAFETY: The search is over. That is no more than the destination has room for.
+    let (mut sessions, dest) = unsafe { (Sessions::of(task), room(dst, free, false)) };
+    let purpose = sessions.task().purpose();
+    match log::used(&mut sessions)?.copy(&mut source, dest, purpose) {
+        Err(Missed::Crowded) => Err(Missed::Declined),
+        appended => appended.map(|()| free),
+    }
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The quick steps of bulk payload, which record it and leave the copy to the kernel. See
+//! [the module](super) for their contract.
+//!
+//! The kernel copies with the scope paused, and tells of any bytes that did not arrive before it
+//! resumes. That is what `Session::payload` asks for.
+
+use core::ffi::c_void;
+use core::{iter, mem};
+
+use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow, iovec, task_struct};
+
+use super::super::sessions::Sessions;
+use super::super::task::{Flags, Task};
+use super::super::user::Pointer;
+use super::log::{self, room, Policy};
+use crate::engine::{Missed, Recorded, Searched, Source, UserAddr, Want};
+use crate::sys::report::counters::Counter;
+
+#[inline(never)]
+pub(super) unsafe extern "C" fn extent_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe { append::<P>(dst, src, len, task, false) }
+}
+
+/// For a destination whose call site says that it is stable.
+#[inline(never)]
+pub(super) unsafe extern "C" fn pin_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe { append::<P>(dst, src, len, task, true) }
+}
+
+#[inline(always)]
+fn count(recorded: Recorded) {
+    Counter::Fetches.add_one();
+    if recorded.is_new_extent {
+        Counter::Extents.add_one();
+    }
+}
+
+#[inline(always)]
+unsafe fn append<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+    stable: bool,
+) -> usize {
+    // SAFETY: By the contract of a step, and the kernel's copy follows.
+    unsafe {
+        let mut sessions = Sessions::of(task);
+        let (addr, dest) = (
+            Pointer::new(src, sessions.task()).addr(),
+            room(dst, len, stable),
+        );
+        let limit = if stable { P::pin_limit() } else { 0 };
+        match log::with_log::<P, _>(
+            &mut sessions,
+            #[inline(always)]
+            |log| log.payload(addr, &dest, limit),
+        ) {
+            Ok(recorded) => {
+                count(recorded);
+                if stable {
+                    sessions.task().set(Flags::CLEANUP);
+                }
+                firstfetch_copy_payload(dst, src, len)
+            }
+            Err(Missed::Crowded) => search_step::<P>(dst, src, len, task),
+            Err(_) => firstfetch_copy_slow(dst, src, len, false),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn search_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step. Once all of it is found free, it is no longer crowded.
+    unsafe {
+        let current = Task::new(task);
+        match log::search::<P>(Sessions::of(task), Pointer::new(src, current).addr(), 0) {
+            Searched::Free(free) if free >= len => match current.payload_is_stable() {
+                true => pin_step::<P>(dst, src, len, task),
+                false => extent_step::<P>(dst, src, len, task),
+            },
+            _ => firstfetch_copy_slow(dst, src, len, false),
+        }
+    }
+}
+
+/// Records the segments of an `iov_iter`, and returns how many bytes that was. It is no step: it
+/// returns to the kernel, which copies segment by segment whatever it leaves.
+///
+/// # Safety
+///
+/// These are the arguments of the gather hook, so `iov` has `len` bytes after its first `skip`.
+pub(in super::super) unsafe extern "C" fn gather<P: Policy>(
+    _dst: *mut c_void,
+    iov: *const iovec,
+    skip: usize,
+    len: usize,
+    untag: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract.
+    let mut sessions = unsafe { Sessions::of(task) };
+    let current = sessions.task();
+    let segments = || {
+        let (mut next, mut skip) = (iov, skip);
+        iter::repeat_with(move || {
+            // SAFETY: By the contract, since no segment is asked for once there are `len` bytes.
+            let (segment, skip) = (unsafe { next.read() }, mem::take(&mut skip));
+            next = next.wrapping_add(1);
+            let start = (segment.iov_base as usize & untag).wrapping_add(skip);
+            (
+                UserAddr(start),
+                (segment.iov_len as usize).wrapping_sub(skip),
+            )
+        })
+    };
+    // Only a copy from one segment can be pinned, so a long one is left to that step.
+    let is_for_pin = current.payload_is_stable()
+        && (segments().next())
+            .is_some_and(|(_, first)| first >= len || P::is_worth_pinning(first as u64));
+    if !current.payload_size().is_some_and(P::is_bulk) {
+        return 0;
+    }
+    loop {
+        let gathered =
+            log::with_log::<P, _>(&mut sessions, |log| Ok(is_for_pin && !log.is_gathering()))
+                .and_then(|is_left| {
+                    if is_left {
+                        Err(Missed::Declined)
+                    } else {
+                        log::used(&mut sessions)?.gather(segments(), len)
+                    }
+                });
+        match gathered {
+            Ok(recorded) => {
+                count(recorded);
+                return recorded.len;
+            }
+            Err(Missed::Crowded) if P::make_room(&mut sessions, Want::Parts) => {}
+            Err(_) => return 0,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The quick steps of `get_user()`, which has read `val` already. See [the module](super) for
+//! their contract. Also, `len` is at most 8.
+
+use core::ffi::c_void;
+use core::hint::assert_unchecked;
+use core::mem::size_of;
+use core::ptr;
+
+use kernel::bindings::{firstfetch_word, firstfetch_word_slow, task_struct};
+
+use super::super::sessions::Sessions;
+use super::super::user::Word;
+use super::log::{self, served, Policy};
+use crate::engine::{Dest, Missed, Purpose, Searched, UserAddr};
+use crate::sys::report::counters::Counter;
+
+pub(in super::super) unsafe extern "C" fn word<P: Policy>(
+    src: *const c_void,
+    val: u64,
+    len: usize,
+    task: *mut task_struct,
+) -> firstfetch_word {
+    // SAFETY: By the contract of a step.
+    unsafe {
+        assert_unchecked(len <= size_of::<u64>());
+        let (mut sessions, addr) = (Sessions::of(task), UserAddr(src as usize));
+        match log::with_log::<P, _>(
+            &mut sessions,
+            #[inline(always)]
+            |log| log.word(addr, val, len),
+        ) {
+            Ok(()) => served(sessions.task(), firstfetch_word { val, err: 0 }),
+            Err(Missed::Crowded) => repeat_step::<P>(src, val, len, task),
+            Err(_) => firstfetch_word_slow(src, val, len),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn repeat_step<P: Policy>(
+    src: *const c_void,
+    val: u64,
+    len: usize,
+    task: *mut task_struct,
+) -> firstfetch_word {
+    // SAFETY: By the contract of a step, and the destination is nowhere.
+    unsafe {
+        let (mut sessions, mut source) = (Sessions::of(task), Word(UserAddr(src as usize), val));
+        let (current, nowhere) = (sessions.task(), Dest::new(ptr::null_mut(), len, false));
+        let Ok(log) = log::used(&mut sessions) else {
+            return firstfetch_word_slow(src, val, len);
+        };
+        match log.repeat(&mut source, nowhere, Purpose::Argument) {
+            Ok(repeated) if repeated.len == len => {
+                // Any copy that an argument repeats makes it a double fetch.
+                Counter::DoubleFetches.add_one();
+                served(current, firstfetch_word { val, err: 0 })
+            }
+            Err(Missed::Crowded) => search_step::<P>(src, val, len, task),
+            _ => firstfetch_word_slow(src, val, len),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn search_step<P: Policy>(
+    src: *const c_void,
+    val: u64,
+    len: usize,
+    task: *mut task_struct,
+) -> firstfetch_word {
+    // SAFETY: By the contract of a step. After the search, neither step finds the word crowded.
+    unsafe {
+        match log::search::<P>(Sessions::of(task), UserAddr(src as usize), size_of::<u64>()) {
+            Searched::Free(free) if free >= len => word::<P>(src, val, len, task),
+            Searched::Held => repeat_step::<P>(src, val, len, task),
+            _ => firstfetch_word_slow(src, val, len),
+        }
+    }
+}
