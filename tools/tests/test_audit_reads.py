@@ -62,6 +62,44 @@ def test_a_missing_hook_fails_the_check(vmlinux, sites, name):
     assert problem.startswith(f"no hook: {name}+0x")
 
 
+def rewritten(vmlinux, mnemonics):
+    """The same kernel, with other instructions in place of some."""
+    mutant = copy.copy(vmlinux)
+    mutant.disassemble = lambda address, size: [
+        step._replace(mnemonic=mnemonics.get(step.mnemonic, step.mnemonic))
+        for step in vmlinux.disassemble(address, size)
+    ]
+    return mutant
+
+
+@pytest.mark.parametrize("name", ["_copy_from_user", "strncpy_from_user"])
+@pytest.mark.parametrize(
+    "mnemonics",
+    [
+        pytest.param({"je": "jne", "jne": "je", "cbz": "cbnz", "cbnz": "cbz"}, id="inverted"),
+        pytest.param({"cmp": "test", "ldrb": "ldr"}, id="another-test"),
+    ],
+)
+def test_a_hook_counts_only_while_the_gate_is_zero(vmlinux, name, mnemonics):
+    function = vmlinux.function_at(vmlinux.symbols[name])
+    assert {site.hooked for site in reads.in_function(vmlinux, function)} == {True}
+    mutant = rewritten(vmlinux, mnemonics)
+    assert {site.hooked for site in reads.in_function(mutant, function)} == {False}
+
+
+def test_a_listed_function_still_needs_its_hooks(vmlinux, sites):
+    function = vmlinux.function_at(vmlinux.symbols["gather_from_iter"])
+    allowed = exceptions.for_kernel("default")
+    assert exceptions.problems(sites, allowed) == []
+    others = [site for site in sites if site.function != function]
+    hooks = hooks_in(vmlinux, function)
+    assert hooks
+    for hook in hooks:
+        found = others + reads.in_function(without(vmlinux, hook), function)
+        (problem,) = exceptions.problems(found, allowed)
+        assert problem.startswith("no hook: gather_from_iter+0x")
+
+
 def test_a_write_is_told_from_a_read(vmlinux):
     function = vmlinux.function_at(vmlinux.symbols["_copy_to_user"])
     assert reads.in_function(vmlinux, function) == []

@@ -46,13 +46,12 @@ class Flow(flow.Flow):
 
     def _gate_test(self, block: list[Instruction]) -> int | None:
         *before, branch = block
-        register, _, rest = branch.operands.partition(", ")
+        register = branch.operands.partition(", ")[0]
         sources = [step for step in before if step.operands.startswith(f"{register}, ")][-1:]
         gate = rf"{register}, \[x\d+, #0x\w{{3,4}}\]"
-        loaded = any(it.mnemonic[:3] == "ldr" and re.fullmatch(gate, it.operands) for it in sources)
-        if not loaded or not rest.startswith("#0, "):
+        if not any(it.mnemonic == "ldrb" and re.fullmatch(gate, it.operands) for it in sources):
             return None
-        return {"tbnz": branch.target, "tbz": branch.next}.get(branch.mnemonic)
+        return {"cbz": branch.target, "cbnz": branch.next}.get(branch.mnemonic)
 
     def _kind(self, address: int, access: bool) -> str | None:
         instruction = self.code[address]

@@ -63,7 +63,7 @@ class Flow(ABC):
         """Each branch that firstfetch_enabled() or firstfetch_active() decides, and its way."""
         for address, enabled in self._key_tests("firstfetch_key"):
             yield address, enabled
-            # firstfetch_active() goes on to test the gate for FIRSTFETCH_OPEN.
+            # firstfetch_active() goes on to test the gate, which is open while it is zero.
             step, block = self.code.get(enabled), []
             while step and step.target is None and step.address not in self.kernel.jump_labels:
                 block.append(step)

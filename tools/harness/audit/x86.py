@@ -35,10 +35,10 @@ class Flow(flow.Flow):
     def _gate_test(self, block: list[Instruction]) -> int | None:
         *before, branch = block
         tests = [step for step in before if step.mnemonic != "mov"][-1:]
-        gate = r"byte ptr \[r\w+ \+ 0x\w{3,4}\], 1"
-        if not any(it.mnemonic == "test" and re.fullmatch(gate, it.operands) for it in tests):
+        gate = r"byte ptr \[r\w+ \+ 0x\w{3,4}\], 0"
+        if not any(it.mnemonic == "cmp" and re.fullmatch(gate, it.operands) for it in tests):
             return None
-        return {"jne": branch.target, "je": branch.next}.get(branch.mnemonic)
+        return {"je": branch.target, "jne": branch.next}.get(branch.mnemonic)
 
     def _opens(self, instruction: Instruction) -> bool:
         return any(variant.mnemonic == "stac" for variant in self._variants(instruction))
