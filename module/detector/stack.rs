@@ -10,6 +10,9 @@ use crate::sys::process::stack::{Frame, Trace};
 /// Functions that only read on their caller's behalf, without leading
 /// underscores. A trailing `*` stands for any ending.
 const ACCESSORS: &[&str] = &[
+    "absent_copy",
+    "absent_string",
+    "absent_word",
     "check_zeroed_user",
     "copy_compat_iovec_from_user",
     "copy_from_iter*",
@@ -20,7 +23,9 @@ const ACCESSORS: &[&str] = &[
     "copy_struct_from_user",
     "copy_user_flushcache",
     "csum_and_copy_from_*",
+    "fetch_iovec_pages",
     "firstfetch_*",
+    "gather_from_iter",
     "import_iovec",
     "inline_copy_from_user",
     "iovec_from_user",
