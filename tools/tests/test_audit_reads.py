@@ -21,6 +21,12 @@ def sites(vmlinux):
     return reads.in_kernel(vmlinux)
 
 
+def named(vmlinux, name):
+    if name == "_copy_from_user" and port.IS_ARM64 and name not in vmlinux.symbols:
+        pytest.skip("this kernel has only the inline copy_from_user()")
+    return vmlinux.function_at(vmlinux.symbols[name])
+
+
 def hooks_in(vmlinux, function):
     key = vmlinux.symbols["firstfetch_key"]
     return [
@@ -55,7 +61,7 @@ def test_every_hooked_read_is_caught_when_one_hook_goes(vmlinux, sites):
 @pytest.mark.parametrize("name", ["_copy_from_user", "strncpy_from_user", "io_msg_copy_hdr"])
 def test_a_missing_hook_fails_the_check(vmlinux, sites, name):
     allowed = exceptions.load()
-    hook = hooks_in(vmlinux, vmlinux.function_at(vmlinux.symbols[name]))[0]
+    hook = hooks_in(vmlinux, named(vmlinux, name))[0]
     before = exceptions.problems(sites, allowed)
     after = exceptions.problems(reads.in_kernel(without(vmlinux, hook)), allowed)
     (problem,) = set(after) - set(before)
@@ -81,7 +87,7 @@ def rewritten(vmlinux, mnemonics):
     ],
 )
 def test_a_hook_counts_only_while_the_gate_is_zero(vmlinux, name, mnemonics):
-    function = vmlinux.function_at(vmlinux.symbols[name])
+    function = named(vmlinux, name)
     assert {site.hooked for site in reads.in_function(vmlinux, function)} == {True}
     mutant = rewritten(vmlinux, mnemonics)
     assert {site.hooked for site in reads.in_function(mutant, function)} == {False}
