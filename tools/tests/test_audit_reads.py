@@ -21,6 +21,12 @@ def sites(vmlinux):
     return reads.in_kernel(vmlinux)
 
 
+def named(vmlinux, name):
+    if name == "_copy_from_user" and port.IS_ARM64 and name not in vmlinux.symbols:
+        pytest.skip("this kernel has only the inline copy_from_user()")
+    return vmlinux.function_at(vmlinux.symbols[name])
+
+
 def hooks_in(vmlinux, function):
     key = vmlinux.symbols["firstfetch_key"]
     return [
@@ -55,11 +61,49 @@ def test_every_hooked_read_is_caught_when_one_hook_goes(vmlinux, sites):
 @pytest.mark.parametrize("name", ["_copy_from_user", "strncpy_from_user", "io_msg_copy_hdr"])
 def test_a_missing_hook_fails_the_check(vmlinux, sites, name):
     allowed = exceptions.load()
-    hook = hooks_in(vmlinux, vmlinux.function_at(vmlinux.symbols[name]))[0]
+    hook = hooks_in(vmlinux, named(vmlinux, name))[0]
     before = exceptions.problems(sites, allowed)
     after = exceptions.problems(reads.in_kernel(without(vmlinux, hook)), allowed)
     (problem,) = set(after) - set(before)
     assert problem.startswith(f"no hook: {name}+0x")
+
+
+def rewritten(vmlinux, mnemonics):
+    """The same kernel, with other instructions in place of some."""
+    mutant = copy.copy(vmlinux)
+    mutant.disassemble = lambda address, size: [
+        step._replace(mnemonic=mnemonics.get(step.mnemonic, step.mnemonic))
+        for step in vmlinux.disassemble(address, size)
+    ]
+    return mutant
+
+
+@pytest.mark.parametrize("name", ["_copy_from_user", "strncpy_from_user"])
+@pytest.mark.parametrize(
+    "mnemonics",
+    [
+        pytest.param({"je": "jne", "jne": "je", "cbz": "cbnz", "cbnz": "cbz"}, id="inverted"),
+        pytest.param({"cmp": "test", "ldrb": "ldr"}, id="another-test"),
+    ],
+)
+def test_a_hook_counts_only_while_the_gate_is_zero(vmlinux, name, mnemonics):
+    function = named(vmlinux, name)
+    assert {site.hooked for site in reads.in_function(vmlinux, function)} == {True}
+    mutant = rewritten(vmlinux, mnemonics)
+    assert {site.hooked for site in reads.in_function(mutant, function)} == {False}
+
+
+def test_a_listed_function_still_needs_its_hooks(vmlinux, sites):
+    function = vmlinux.function_at(vmlinux.symbols["gather_from_iter"])
+    allowed = exceptions.for_kernel("default")
+    assert exceptions.problems(sites, allowed) == []
+    others = [site for site in sites if site.function != function]
+    hooks = hooks_in(vmlinux, function)
+    assert hooks
+    for hook in hooks:
+        found = others + reads.in_function(without(vmlinux, hook), function)
+        (problem,) = exceptions.problems(found, allowed)
+        assert problem.startswith("no hook: gather_from_iter+0x")
 
 
 def test_a_write_is_told_from_a_read(vmlinux):
