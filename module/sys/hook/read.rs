@@ -33,7 +33,8 @@ impl<'hook> Read<'hook> {
         flags: u32,
         task: Task<'hook>,
     ) -> Self {
-        let intent = match task.payload_size() {
+        let (size, stable) = task.payload();
+        let intent = match (size != 0).then_some(size) {
             #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
             _ if flags & bindings::FIRSTFETCH_TRACER != 0 => Intent::Tracer,
             #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
@@ -47,7 +48,7 @@ impl<'hook> Read<'hook> {
         let (sample, dest) = unsafe {
             let sample =
                 (flags & bindings::FIRSTFETCH_SAMPLED != 0).then(|| dst.cast::<[u8; 8]>().read());
-            (sample, Dest::new(dst, len, task.payload_is_stable()))
+            (sample, Dest::new(dst, len, stable))
         };
         Self {
             addr: UserAddr(src),

@@ -147,28 +147,25 @@ impl Task<'_> {
         result
     }
 
-    fn payload(self) -> u64 {
+    fn mark(self) -> u64 {
         // SAFETY: By the invariant.
         unsafe { (*self.0.as_ptr()).firstfetch.payload }
     }
 
-    /// The size of the payload that the copy in progress is part of, if its site declares one.
-    pub(super) fn payload_size(self) -> Option<u64> {
-        let payload = self.payload();
-        (payload != 0).then_some(payload & !(bindings::FIRSTFETCH_STABLE as u64))
-    }
-
-    /// What that copy is for.
+    /// What the copy in progress is for.
     pub(super) fn purpose(self) -> Purpose {
-        self.payload_size()
-            .map_or(Purpose::Argument, |_| Purpose::Payload)
+        match self.mark() {
+            0 => Purpose::Argument,
+            _ => Purpose::Payload,
+        }
     }
 
-    /// Whether the destination of that copy can be pinned. A page that is mapped just for the
-    /// copy cannot be replayed from at the same address.
-    pub(super) fn payload_is_stable(self) -> bool {
-        self.payload() & bindings::FIRSTFETCH_STABLE as u64 != 0
-            && cfg!(not(CONFIG_DEBUG_KMAP_LOCAL_FORCE_MAP))
+    /// The size of the payload that it is part of, and whether its destination can be pinned. A
+    /// page that is mapped just for the copy cannot be replayed from at the same address.
+    pub(super) fn payload(self) -> (u64, bool) {
+        const STABLE: u64 = bindings::FIRSTFETCH_STABLE as u64;
+        let can_pin = cfg!(not(CONFIG_DEBUG_KMAP_LOCAL_FORCE_MAP));
+        (self.mark() & !STABLE, self.mark() & STABLE != 0 && can_pin)
     }
 
     /// Whether the handler of a probe is running, so that a read is its own and not the call's.

@@ -2,20 +2,19 @@
 
 //! The state of a session, and how it passes from one operation to the next.
 
-use core::mem::size_of;
 use core::ops::Range as Span;
 
 use super::addr::UserAddr;
 use super::batch::Message;
 use super::digest::{Digests, Key};
-use super::gather::Part;
+use super::gather::PART_SIZE;
 use super::host::{Host, Memory, Need, Refusal};
 use super::index::Index;
 use super::log::{Log, Mode};
 use super::pins::Pins;
 use super::range::Range;
 use super::spill::spill;
-use super::store::{Store, Use};
+use super::store::{Store, Use, MIN_HEAD_SIZE};
 use super::writes::Writes;
 
 /// How a session treats its operations.
@@ -199,8 +198,12 @@ impl<M: Memory> Cache<M> {
             return false;
         }
         self.log.begin();
-        // SAFETY: Nothing is borrowed. The log is empty, and all else is now left over.
-        unsafe { self.store.data.rewind() };
+        // SAFETY: Nothing is borrowed. The log is empty, and all else is now left over. So the
+        // whole head is unused, and `Session::new` has checked its size.
+        unsafe {
+            self.store.data.rewind();
+            core::hint::assert_unchecked(self.store.data.room() >= MIN_HEAD_SIZE);
+        }
         true
     }
 
@@ -226,9 +229,13 @@ impl<M: Memory> Cache<M> {
             _ if self.log.is(Mode::Closed) => return (false, false),
             Want::Bytes(len) => (
                 self.log.is_full() || self.log.is(Mode::Gathering),
-                len.min(LEAST_PIECE),
+                // Splitting a copy costs more than the rest of the head is worth.
+                match self.store.borrowed() {
+                    0 => len,
+                    _ => len.min(LEAST_PIECE),
+                },
             ),
-            Want::Parts => (!self.takes_parts(), size_of::<Part>()),
+            Want::Parts => (!self.takes_parts(), PART_SIZE),
         };
         (is_full, self.store.data.room() < least)
     }

@@ -24,6 +24,8 @@ pub(super) struct Part {
     pub(super) end: UserAddr,
 }
 
+pub(super) const PART_SIZE: usize = size_of::<Part>();
+
 impl Record {
     /// How many parts it has.
     fn part_count(&self) -> usize {
@@ -57,19 +59,19 @@ impl<M: Memory> Cache<M> {
     #[inline]
     pub(super) fn gather(
         &mut self,
-        mut spans: impl Iterator<Item = (UserAddr, usize)>,
+        spans: impl Iterator<Item = (UserAddr, usize)>,
         most: usize,
     ) -> Result<Recorded, Missed> {
         if self.log.is(Mode::Closed) {
             return Err(Missed::Declined);
-        } else if self.store.data.room() < size_of::<Part>() || !self.takes_parts() {
+        } else if self.store.data.room() < PART_SIZE || !self.takes_parts() {
             return Err(Missed::Crowded);
         }
         self.log.turn(Mode::Gathering);
         let first = self.store.data.cursor().cast::<Part>();
-        let limit = first.wrapping_add(self.store.data.room() / size_of::<Part>());
+        let limit = first.wrapping_add(self.store.data.room() / PART_SIZE);
         let (mut next, mut left) = (first, most);
-        while let Some((start, len)) = spans.next() {
+        for (start, len) in spans {
             let len = len.min(left);
             let Some(end) = start.checked_plus(len) else {
                 break;
@@ -92,7 +94,7 @@ impl<M: Memory> Cache<M> {
         }
 
         // INVARIANT: The parts are in the data region, after any that the last record has.
-        let (count, len) = (size / size_of::<Part>(), most.wrapping_sub(left));
+        let (count, len) = (size / PART_SIZE, most.wrapping_sub(left));
         let follows = |it: &Record| {
             it.kind == Kind::Parts && it.bytes.cast::<Part>().wrapping_add(it.part_count()) == first
         };

@@ -5,7 +5,6 @@
 //! Nearly every operation fetches a handful of ranges and no more, so it never needs to sort them.
 //! This file only keeps the books. It follows none of the pointers that it stores.
 
-use core::mem::offset_of;
 use core::ops::Range as Span;
 use core::ptr;
 
@@ -110,7 +109,7 @@ pub(super) struct Log {
     state: u8,
     /// The operation has more than this log: the rest of its session is no longer left over.
     pub(super) is_spilled: bool,
-    /// The record that a fetch last ran into.
+    /// The record that a fetch last ran into, unless it is left over.
     hit: u8,
     kinds: [Kind; RECORDS],
     starts: [UserAddr; RECORDS],
@@ -119,9 +118,6 @@ pub(super) struct Log {
     /// They are disjoint. A short log has none, whatever is left here.
     gaps: [Span<UserAddr>; GAPS],
 }
-
-// So one store begins an operation.
-const _: () = assert!(offset_of!(Log, kinds) < 4);
 
 const NO_GAP: Span<UserAddr> = UserAddr::MAX..UserAddr::MIN;
 
@@ -142,11 +138,16 @@ impl Log {
     };
 
     pub(super) fn begin(&mut self) {
-        (self.state, self.is_spilled, self.hit) = (Mode::Short as u8, false, 0);
+        (self.state, self.is_spilled) = (Mode::Short as u8, false);
     }
 
     pub(super) fn is(&self, mode: Mode) -> bool {
         self.state & MODE == mode as u8
+    }
+
+    /// Whether a new fetch is still compared with every record.
+    pub(super) fn is_brief(&self) -> bool {
+        usize::from(self.state) < SHORT
     }
 
     /// Goes from any mode to another, but never back to a short log or from a closed one.
@@ -249,7 +250,7 @@ impl Log {
     #[inline(always)]
     pub(super) fn append(&mut self, new: Record) -> Option<bool> {
         let (span, mut len) = (new.start..new.end, usize::from(self.state));
-        if len < SHORT {
+        if self.is_brief() {
             let mut at = len;
             while let Some(earlier) = at.checked_sub(1) {
                 at = earlier;

@@ -124,23 +124,26 @@ impl<M: Memory> Cache<M> {
     ) -> Result<Recorded, Missed> {
         let len = dest.room();
         let end = start.checked_plus(len).ok_or(Missed::Declined)?;
-        let (kind, bytes) = match self.pins.can_hold::<M>(dest, pin_limit) {
-            Some(_) if self.pins.is_full() => return Err(Missed::Declined),
-            Some(bytes) => (Kind::Pin, bytes),
-            None => (Kind::Extent, ptr::null_mut()),
-        };
-        // INVARIANT: The caller fills the destination or shortens the record, and it is pinned next.
-        let is_new = (self.log.append(Record {
+        let record = |kind, bytes| Record {
             start,
             end,
             bytes,
             kind,
-        }))
-        .ok_or(Missed::Crowded)?;
-        if kind == Kind::Pin && !self.pins.hold(&mut self.store.memory, dest) {
+        };
+        let Some(bytes) = self.pins.can_hold::<M>(dest, pin_limit) else {
+            let is_new = self.log.append(record(Kind::Extent, ptr::null_mut()));
+            let is_new_extent = is_new.ok_or(Missed::Crowded)?;
+            return Ok(Recorded { len, is_new_extent });
+        };
+        if self.pins.is_full() {
+            return Err(Missed::Declined);
+        }
+        // INVARIANT: The caller fills the destination or shortens the record, and it is pinned next.
+        (self.log.append(record(Kind::Pin, bytes))).ok_or(Missed::Crowded)?;
+        let is_new_extent = !self.pins.hold(&mut self.store.memory, dest);
+        if is_new_extent {
             self.log.drop_pins(|pinned| pinned == bytes);
         }
-        let is_new_extent = is_new && kind == Kind::Extent;
         Ok(Recorded { len, is_new_extent })
     }
 

@@ -184,6 +184,12 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().log.turn(Mode::Closed);
     }
 
+    /// Whether the log is brief. Appending then needs few registers, if the caller has asked first.
+    #[inline(always)]
+    pub fn is_brief(&self) -> bool {
+        self.cache().log.is_brief()
+    }
+
     /// Fills `dest` from `source`, and appends that to the log.
     #[inline(always)]
     pub fn copy(

@@ -25,66 +25,46 @@ pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
     // SAFETY: By the contract of a step.
     unsafe {
         let current = Task::new(task);
-        if let Some(size) = current.payload_size() {
-            match current.payload_is_stable() {
-                false if P::is_bulk(size) => payload::extent_step::<P>(dst, src, len, task),
-                true if P::is_bulk(size) && P::is_worth_pinning(size) => {
-                    payload::pin_step::<P>(dst, src, len, task)
-                }
-                _ if len < BLOCK_MIN => short_payload_step::<P>(dst, src, len, task),
-                _ => long_step::<P>(dst, src, len, task),
-            }
+        if current.purpose() == Purpose::Payload {
+            payload::payload_step::<P>(dst, src, len, task)
         } else if len >= BLOCK_MIN {
-            long_step::<P>(dst, src, len, task)
+            any_step::<P>(dst, src, len, task)
         } else if current.flags() != Flags::NONE {
-            later_step::<P>(dst, src, len, task)
+            brief_step::<P, false>(dst, src, len, task)
         } else {
             append::<P>(dst, src, len, task, Purpose::Argument)
         }
     }
 }
 
-/// A short copy of an argument, after some other fetch.
+/// A short copy to a brief log. Unless it is `PAYLOAD`, it comes after some other fetch.
 #[inline(never)]
-unsafe extern "C" fn later_step<P: Policy>(
+pub(super) unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
     task: *mut task_struct,
 ) -> usize {
-    // SAFETY: By the contract of a step, and `copy` has tested both of these.
+    // SAFETY: By the contract of a step, and the step before has tested both of these.
     unsafe {
-        assert_unchecked(len < BLOCK_MIN && Task::new(task).flags() != Flags::NONE);
-        append::<P>(dst, src, len, task, Purpose::Argument)
+        assert_unchecked(len < BLOCK_MIN && (PAYLOAD || Task::new(task).flags() != Flags::NONE));
+        match log::is_brief(&mut Sessions::of(task)) {
+            true if PAYLOAD => append::<P>(dst, src, len, task, Purpose::Payload),
+            true => append::<P>(dst, src, len, task, Purpose::Argument),
+            false => any_step::<P>(dst, src, len, task),
+        }
     }
 }
 
 #[inline(never)]
-unsafe extern "C" fn short_payload_step<P: Policy>(
+pub(super) unsafe extern "C" fn any_step<P: Policy>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
     task: *mut task_struct,
 ) -> usize {
-    // SAFETY: By the contract of a step, and `copy` has tested the length.
-    unsafe {
-        assert_unchecked(len < BLOCK_MIN);
-        append::<P>(dst, src, len, task, Purpose::Payload)
-    }
-}
-
-#[inline(never)]
-unsafe extern "C" fn long_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
-    // SAFETY: By the contract of a step, and `copy` has tested the length.
-    unsafe {
-        assert_unchecked(len >= BLOCK_MIN);
-        append::<P>(dst, src, len, task, Task::new(task).purpose())
-    }
+    // SAFETY: By the contract of a step.
+    unsafe { append::<P>(dst, src, len, task, Task::new(task).purpose()) }
 }
 
 #[inline(always)]

@@ -34,6 +34,12 @@ pub(super) fn used<'a>(sessions: &'a mut Sessions<'_>) -> Result<Lent<'a>, Misse
     }
 }
 
+/// Whether the scope has fetched nothing yet, or its log is [brief](crate::engine::Session::is_brief).
+#[inline(always)]
+pub(super) fn is_brief(sessions: &mut Sessions<'_>) -> bool {
+    sessions.task().flags() == Flags::NONE || used(sessions).is_ok_and(|log| log.is_brief())
+}
+
 /// Runs `append` on the scope's session. It is inlined twice, since much is known of an empty log.
 #[inline(always)]
 pub(in super::super) fn with_log<P: Policy, R>(

@@ -14,31 +14,49 @@ use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow, iovec, tas
 use super::super::sessions::Sessions;
 use super::super::task::{Flags, Task};
 use super::super::user::Pointer;
+use super::copy;
 use super::log::{self, room, Policy};
+use crate::arch::uaccess::BLOCK_MIN;
 use crate::engine::{Missed, Recorded, Searched, Source, UserAddr, Want};
 use crate::sys::report::counters::Counter;
 
+/// Any copy of payload. Most of those add to an extent in a brief log, which takes no further step.
 #[inline(never)]
-pub(super) unsafe extern "C" fn extent_step<P: Policy>(
+pub(super) unsafe extern "C" fn payload_step<P: Policy>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
     task: *mut task_struct,
 ) -> usize {
     // SAFETY: By the contract of a step.
-    unsafe { append::<P>(dst, src, len, task, false) }
+    unsafe {
+        let current = Task::new(task);
+        let (size, stable) = current.payload();
+        if !stable && P::is_bulk(size) {
+            match log::is_brief(&mut Sessions::of(task)) {
+                true => append::<P>(dst, src, len, task, false),
+                false => bulk_step::<P, false>(dst, src, len, task),
+            }
+        } else if stable && P::is_worth_pinning(size) && P::is_bulk(size) {
+            bulk_step::<P, true>(dst, src, len, task)
+        } else if len < BLOCK_MIN {
+            copy::brief_step::<P, true>(dst, src, len, task)
+        } else {
+            copy::any_step::<P>(dst, src, len, task)
+        }
+    }
 }
 
-/// For a destination whose call site says that it is stable.
+/// Bulk payload, whose call site says whether its destination is `STABLE`.
 #[inline(never)]
-pub(super) unsafe extern "C" fn pin_step<P: Policy>(
+unsafe extern "C" fn bulk_step<P: Policy, const STABLE: bool>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
     task: *mut task_struct,
 ) -> usize {
     // SAFETY: By the contract of a step.
-    unsafe { append::<P>(dst, src, len, task, true) }
+    unsafe { append::<P>(dst, src, len, task, STABLE) }
 }
 
 #[inline(always)]
@@ -94,10 +112,7 @@ unsafe extern "C" fn search_step<P: Policy>(
     unsafe {
         let current = Task::new(task);
         match log::search::<P>(Sessions::of(task), Pointer::new(src, current).addr(), 0) {
-            Searched::Free(free) if free >= len => match current.payload_is_stable() {
-                true => pin_step::<P>(dst, src, len, task),
-                false => extent_step::<P>(dst, src, len, task),
-            },
+            Searched::Free(free) if free >= len => payload_step::<P>(dst, src, len, task),
             _ => firstfetch_copy_slow(dst, src, len, false),
         }
     }
@@ -133,23 +148,22 @@ pub(in super::super) unsafe extern "C" fn gather<P: Policy>(
             )
         })
     };
-    // Only a copy from one segment can be pinned, so a long one is left to that step.
-    let is_for_pin = current.payload_is_stable()
-        && (segments().next())
-            .is_some_and(|(_, first)| first >= len || P::is_worth_pinning(first as u64));
-    if !current.payload_size().is_some_and(P::is_bulk) {
+    let (size, stable) = current.payload();
+    if !P::is_bulk(size) {
         return 0;
     }
+    // Only a copy from one segment can be pinned, so a long one is left to that step.
+    let is_long = |(_, first)| first >= len || P::is_worth_pinning(first as u64);
+    let is_for_pin = stable && segments().next().is_some_and(is_long);
     loop {
-        let gathered =
-            log::with_log::<P, _>(&mut sessions, |log| Ok(is_for_pin && !log.is_gathering()))
-                .and_then(|is_left| {
-                    if is_left {
-                        Err(Missed::Declined)
-                    } else {
-                        log::used(&mut sessions)?.gather(segments(), len)
-                    }
-                });
+        // Taking the log first keeps the loop over the segments from being inlined twice.
+        let gathered = log::with_log::<P, _>(&mut sessions, |_| Ok(())).and_then(|()| {
+            let mut log = log::used(&mut sessions)?;
+            match is_for_pin && !log.is_gathering() {
+                true => Err(Missed::Declined),
+                false => log.gather(segments(), len),
+            }
+        });
         match gathered {
             Ok(recorded) => {
                 count(recorded);

@@ -24,6 +24,33 @@ pub(in super::super) unsafe extern "C" fn word<P: Policy>(
 ) -> firstfetch_word {
     // SAFETY: By the contract of a step.
     unsafe {
+        match log::is_brief(&mut Sessions::of(task)) {
+            true => append::<P>(src, val, len, task),
+            false => any_step::<P>(src, val, len, task),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn any_step<P: Policy>(
+    src: *const c_void,
+    val: u64,
+    len: usize,
+    task: *mut task_struct,
+) -> firstfetch_word {
+    // SAFETY: By the contract of a step.
+    unsafe { append::<P>(src, val, len, task) }
+}
+
+#[inline(always)]
+unsafe fn append<P: Policy>(
+    src: *const c_void,
+    val: u64,
+    len: usize,
+    task: *mut task_struct,
+) -> firstfetch_word {
+    // SAFETY: By the contract of a step.
+    unsafe {
         assert_unchecked(len <= size_of::<u64>());
         let (mut sessions, addr) = (Sessions::of(task), UserAddr(src as usize));
         match log::with_log::<P, _>(
