@@ -77,7 +77,7 @@ impl<M: Memory> Cache<M> {
 
     #[inline(always)]
     pub(super) fn word(&mut self, addr: UserAddr, value: u64, len: usize) -> Result<(), Missed> {
-        if len > size_of::<u64>() {
+        if len > size_of::<u64>() || addr.checked_plus(len).is_none() {
             return Err(Missed::Declined);
         }
         // SAFETY: There is room for the whole word, which is written there at once.
