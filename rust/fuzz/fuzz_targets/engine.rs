@@ -4,10 +4,10 @@
 
 #![no_main]
 
-use firstfetch_engine::{Rules, MIN_BUFFER_SIZE, MIN_HEAD_SIZE, PAGE_SIZE};
+use firstfetch_engine::{Rules, Want, MIN_BUFFER_SIZE, MIN_HEAD_SIZE, PAGE_SIZE};
 use firstfetch_model::caller::{Shape, MAX_STABLE};
 use firstfetch_model::script::{
-    Attempt, Script, Step, Transfer, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS,
+    Attempt, Move, Script, Step, Transfer, BULK_SIZE, INTENTS, MOVES, NEEDS, SPACE, WIDTHS,
 };
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
@@ -60,6 +60,12 @@ fn transfer(input: &mut Unstructured<'_>) -> Result<Transfer> {
     })
 }
 
+/// Mostly none, which leaves the order to the model's copy of the module.
+fn moves(input: &mut Unstructured<'_>) -> Result<Vec<Move>> {
+    let count = *input.choose(&[0, 0, 0, 0, 0, 1, 2, 4])?;
+    (0..count).map(|_| input.choose(&MOVES).copied()).collect()
+}
+
 fn attempt(input: &mut Unstructured<'_>) -> Result<Attempt> {
     let longest = *input.choose(&[8, 16, 64, 300, MAX_STABLE])?;
     Ok(Attempt {
@@ -70,6 +76,7 @@ fn attempt(input: &mut Unstructured<'_>) -> Result<Attempt> {
         origin: *input.choose(&[0, 0, 0, 1])?,
         atomic: input.arbitrary()?,
         quick: input.ratio(3, 4)?,
+        moves: moves(input)?,
         patience: patience(input)?,
     })
 }
@@ -81,7 +88,7 @@ fn step(input: &mut Unstructured<'_>) -> Result<Step> {
             input.int_in_range(0..=PAGE_SIZE)?,
         ))
     };
-    Ok(match input.int_in_range(0..=31)? {
+    Ok(match input.int_in_range(0..=35)? {
         0 => Step::End {
             told: input.arbitrary()?,
         },
@@ -92,6 +99,12 @@ fn step(input: &mut Unstructured<'_>) -> Result<Step> {
         5..=6 => span(input).map(|(start, len)| Step::Write(start, len))?,
         7..=8 => span(input).map(|(start, len)| Step::Output(start, len))?,
         9..=10 => Step::Gather(transfer(input)?),
+        11 => Step::Search(input.int_in_range(0..=SPACE)?),
+        12 => Step::MakeRoom(match input.arbitrary::<Option<u16>>()? {
+            Some(len) => Want::Bytes(len.into()),
+            None => Want::Parts,
+        }),
+        13 if input.ratio(1, 4)? => Step::CloseLog,
         _ => Step::Read(attempt(input)?),
     })
 }
@@ -104,7 +117,7 @@ fn script(input: &mut Unstructured<'_>) -> Result<Script> {
             buffer_size: input.int_in_range(1..=2)? * MIN_BUFFER_SIZE,
             tree_threshold: input.int_in_range(0..=32)?,
             max_bytes: input.int_in_range(8..=128)? << 10,
-            pin_limit: input.int_in_range(0..=4)? * PAGE_SIZE,
+            pin_limit: input.choose(&[0, 1, 2, 4, 40])? * PAGE_SIZE,
             bulk_size: BULK_SIZE,
             monitored: input.arbitrary()?,
             hears_writes: true,

@@ -104,7 +104,7 @@ proptest! {
 fn only_a_batch_with_a_monitor_is_kept() {
     let mut caller = supervised();
     assert!(next_message(&mut caller) && next_message(&mut caller));
-    caller.begin_at(0);
+    caller.begin();
     read(&mut caller, 0, 8, Intent::Argument).unwrap();
     assert!(!next_message(&mut caller));
     read(&mut caller, 0, 2 * PAGE_SIZE, Intent::Argument).unwrap();

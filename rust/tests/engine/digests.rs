@@ -90,11 +90,18 @@ fn copies_take_a_quarter_of_the_budget_with_their_ranges() {
 #[test]
 #[cfg_attr(miri, ignore = "it needs more pages")]
 fn only_the_first_copies_are_modest() {
-    let mut caller = short_of(Need::Casual, RULES);
+    use Need::*;
+    let mut caller = short_of(Casual, RULES);
     succeeds(&mut caller, 0, 20 * PAGE_SIZE);
-    let asked = &caller.books().asked;
-    assert_eq!(asked[..18], [Need::Modest; 18]);
-    assert_eq!(asked[18..], [Need::Spare; 3]);
+    assert_eq!(caller.books().asked, [Casual, Casual, Spare]);
+
+    // Each request for a large buffer fails, and one for a small buffer follows it.
+    let mut caller = short_of(Casual, RULES);
+    caller.books().failures = u64::MAX / 3;
+    succeeds(&mut caller, 0, 20 * PAGE_SIZE);
+    let asked = Vec::from_iter(caller.books().asked.iter().copied().skip(1).step_by(2));
+    assert_eq!(asked[..18], [Modest; 18]);
+    assert_eq!(asked[18..], [Spare; 3]);
 }
 
 #[test]
@@ -353,7 +360,7 @@ fn past_the_budget_the_operation_is_refused() {
         Some(Event::Refused(Refusal::OverBudget))
     ));
     assert_eq!(fetch(&mut caller, COPIED, 1).status, Status::Refused);
-    caller.begin_at(0);
+    caller.begin();
     succeeds(&mut caller, COPIED, 1);
 }
 
@@ -444,7 +451,11 @@ fn the_first_64_kib_are_copied_in_any_pattern() {
 #[test]
 fn detecting_foretells_a_refusal_for_memory() {
     let enforce = false;
-    let mut caller = short_of(Need::Essential, Rules { enforce, ..RULES });
-    succeeds(&mut caller, 0, SIZE);
+    // The head buffer has room for the digests of fewer pages than these.
+    let size = SIZE.max(64 * PAGE_SIZE);
+    let mut caller = Caller::new(Rules { enforce, ..RULES }, PAGE_SIZE, size + PAGE_SIZE);
+    caller.books().least_need = Need::Essential;
+    succeeds(&mut caller, size, PAGE_SIZE);
+    succeeds(&mut caller, 0, size);
     assert_eq!(spared(&caller), [Refusal::NoMemory]);
 }

@@ -14,7 +14,7 @@ type Parts = Vec<(usize, usize)>;
 
 fn caller_with(rules: Rules) -> Caller {
     let mut caller = Caller::new(rules, MIN_HEAD_SIZE, SIZE);
-    caller.begin_at(0);
+    caller.begin();
     caller
 }
 
@@ -65,20 +65,18 @@ fn sixty_four_parts_are_one_step_and_leave_their_gaps_free() {
         let (mut caller, parts) = (caller_with(RULES), spaced(64, 10, 20));
         assert_eq!(send(&mut caller, &parts, shape), 1);
         assert_eq!(caller.fetches, 0);
-        assert_eq!(caller.new_extents, usize::from(shape == Shape::Copy));
-        assert!(caller.books().asked.is_empty());
+        assert_eq!(caller.new_extents, 1);
+        assert!(caller.books().asked.is_empty() && caller.books().pins.is_empty());
 
-        let first = caller.user.bytes.clone();
         caller.user.change(0..SIZE);
         let now = caller.user.bytes[1010..1020].to_vec();
         assert_eq!(interpret(&mut caller, (1010, 10)), Some(now));
-        let pinned = (shape != Shape::Copy).then(|| first[2260..2270].to_vec());
-        assert_eq!(interpret(&mut caller, (2260, 10)), pinned);
+        assert_eq!(interpret(&mut caller, (2260, 10)), None);
     }
 }
 
 #[test]
-fn any_parts_are_one_step_if_they_are_not_pinned() {
+fn any_parts_are_one_step() {
     for parts in awkward_parts() {
         for &part in parts.iter().filter(|part| part.1 != 0) {
             let mut caller = caller_with(RULES);
@@ -91,39 +89,70 @@ fn any_parts_are_one_step_if_they_are_not_pinned() {
 }
 
 #[test]
-fn any_pinned_parts_are_replayed_from_one_reference() {
-    for parts in awkward_parts() {
-        let mut caller = caller_with(RULES);
-        send(&mut caller, &parts, Shape::StableAfter);
-        let first = caller.user.bytes.clone();
-        caller.user.change(0..SIZE);
-        for part in parts {
-            assert_eq!(
-                interpret(&mut caller, part),
-                Some(bytes_of(&first, &[part]))
-            );
+fn a_gather_stops_before_a_part_whose_first_value_is_held() {
+    let pinned = |addr, len| Read::payload(addr, len, Shape::Stable(0));
+    for hold in [Read::copy, pinned] {
+        for is_sorted in [false, true] {
+            for (addr, len, taken) in [(1010, 10, Some(30)), (1009, 2, None), (1019, 2, Some(10))] {
+                let mut caller = caller_with(RULES);
+                let first = caller.serve(hold(addr, len)).bytes;
+                if is_sorted {
+                    caller.summary();
+                }
+                caller.user.change(0..SIZE);
+                let got = caller.gather(&spaced(3, 10, 20), 30, Shape::Copy);
+                assert_eq!(got.map(|got| got.outcome.len), taken);
+                assert_eq!(interpret(&mut caller, (addr, len)), first);
+            }
         }
-        assert_eq!(caller.books().pins.len(), 1);
-        caller.session.end(false);
-        assert!(caller.books().pins.is_empty());
     }
 }
 
 #[test]
-fn only_a_part_over_an_argument_is_declined() {
-    for shape in SHAPES {
-        for is_sorted in [false, true] {
-            for (argument, is_taken) in [((1010, 10), true), ((1009, 2), false), ((1019, 2), false)]
-            {
-                let mut caller = caller_with(RULES);
-                interpret(&mut caller, argument).unwrap();
-                if is_sorted {
-                    caller.summary();
-                }
-                let got = caller.gather(&spaced(3, 10, 20), 30, shape);
-                assert_eq!(got.is_some(), is_taken);
-            }
-        }
+fn a_gathering_log_is_spilled_before_it_takes_anything_else() {
+    let mut caller = caller_with(RULES);
+    interpret(&mut caller, (100, 10)).unwrap();
+    send(&mut caller, &spaced(3, 10, 20), Shape::Copy);
+    assert!(caller.session.is_gathering() && caller.session.lacks_room(Want::Bytes(0)));
+    assert!(!caller.session.lacks_room(Want::Parts));
+    for addr in [1000, 1010, 3000] {
+        assert!(caller.append(Read::copy(addr, 10)).is_none());
+        assert_eq!(caller.session.search(UserAddr(addr)), Searched::Declined);
+    }
+    assert!(caller.quick(Read::copy(1010, 10)).is_some());
+    assert!(!caller.session.is_gathering());
+    // The gap that the parts were put in is forgotten.
+    assert!(caller.append(Read::copy(1040, 10)).is_none());
+    assert_eq!(interpret(&mut caller, (1040, 10)), None);
+}
+
+#[test]
+fn parts_may_go_over_extents_that_have_been_sorted() {
+    let (mut caller, parts) = (caller_with(RULES), spaced(5, 10, 20));
+    send(&mut caller, &parts, Shape::Copy);
+    caller.fetch(Read::copy(0, 1));
+    assert_eq!(send(&mut caller, &parts, Shape::Copy), 1);
+    assert!(caller.summary().lengths().eq([1, 10, 10, 10, 10, 10]));
+}
+
+#[test]
+fn parts_that_follow_a_full_log_get_room() {
+    let mut caller = caller_with(RULES);
+    for at in 0..32 {
+        interpret(&mut caller, (at * 2, 1)).unwrap();
+    }
+    assert!(caller.session.lacks_room(Want::Parts));
+    assert_eq!(send(&mut caller, &spaced(3, 10, 20), Shape::Copy), 1);
+    assert_eq!(caller.fetches, 0);
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "slow")]
+fn the_log_is_spilled_once_it_has_the_parts_of_a_whole_call() {
+    for (count, is_full) in [(1023, false), (1024, true)] {
+        let mut caller = caller_with(RULES);
+        send(&mut caller, &spaced(count, 1, 2), Shape::Copy);
+        assert_eq!(caller.session.lacks_room(Want::Parts), is_full);
     }
 }
 
@@ -150,7 +179,10 @@ fn only_the_bytes_that_arrived_are_held() {
 fn unstaged_parts_can_be_sent_again_but_not_interpreted() {
     for is_sorted in [false, true] {
         let (mut caller, parts) = (caller_with(RULES), spaced(3, 10, 20));
-        send(&mut caller, &parts, Shape::Stable(0));
+        for &part in &parts {
+            send(&mut caller, &[part], Shape::StableAfter);
+        }
+        assert_eq!(caller.books().pins.len(), 1);
         if is_sorted {
             caller.summary();
         }
@@ -181,7 +213,7 @@ fn the_most_parts_that_a_call_can_have_need_no_fetch() {
     let mut caller = caller_with(RULES);
     assert!(send(&mut caller, &spaced(1024, 10, 20), Shape::Copy) < 10);
     assert_eq!(caller.fetches, 0);
-    assert!(!caller.session.begin_at(UserAddr(0)));
+    assert!(!caller.session.begin());
     assert_eq!(caller.fetch(Read::copy(0, 1)).outcome.status, Status::Done);
     assert!(caller
         .summary()
@@ -218,8 +250,8 @@ fn sorting_that_ran_out_of_memory_is_taken_up_again() {
             buffer_size,
             ..RULES
         });
-        let (first, parts) = (caller.user.bytes.clone(), spaced(100, 10, 20));
-        send(&mut caller, &parts, Shape::Stable(0));
+        let (first, parts) = (interpret(&mut caller, (100, 10)), spaced(100, 10, 20));
+        send(&mut caller, &parts, Shape::Copy);
         caller.user.change(0..SIZE);
         caller.books().atomic = true;
         caller.books().failures = u64::MAX << failure;
@@ -228,14 +260,9 @@ fn sorting_that_ran_out_of_memory_is_taken_up_again() {
 
         caller.books().failures = 0;
         assert!(caller.session.reserve(&mut caller.user));
-        for part in parts {
-            assert_eq!(
-                interpret(&mut caller, part),
-                Some(bytes_of(&first, &[part]))
-            );
-        }
-        caller.session.end(false);
-        assert!(caller.books().pins.is_empty());
+        assert!(caller.summary().lengths().eq([10; 101]));
+        assert_eq!(interpret(&mut caller, (100, 10)), first);
+        assert_eq!(interpret(&mut caller, (2980, 10)), None);
     }
 }
 

@@ -4,7 +4,7 @@
 
 use firstfetch_engine::*;
 use firstfetch_model::caller::{Caller, Read, Route, Shape};
-use firstfetch_model::memory::{MASKED, MISPREDICTED};
+use firstfetch_model::memory::{MASKED, MISPREDICTED, POISON};
 use firstfetch_model::script::RULES;
 
 const FIRST: usize = PAGE_SIZE + 1000;
@@ -56,16 +56,14 @@ fn a_mispredicted_check_leads_to_no_held_byte() {
         let masks = masked(|| assert_eq!(caller.quick(read).unwrap().route, Route::Repeat));
         assert!(masks.ends_with(&[(50, 100), (7, 50)]), "{held:?}");
 
-        // The comparison is then of no bytes, so it cannot tell that these have changed.
+        // The comparison is then of no bytes, so it cannot tell that these have changed, and
+        // none is delivered.
         caller.user.change(FIRST..FIRST + 100);
         assert!(caller.quick(read).is_none());
         MISPREDICTED.set(true);
         let got = caller.quick(read);
         MISPREDICTED.set(false);
-        assert_eq!(
-            got.unwrap().bytes.unwrap(),
-            caller.user.bytes[FIRST + 50..][..8]
-        );
+        assert_eq!(got.unwrap().bytes.unwrap(), [POISON; 8]);
     }
 }
 

@@ -7,6 +7,7 @@ mod batches;
 mod digests;
 mod gathers;
 mod hardware;
+mod log;
 mod properties;
 mod quick;
 mod session;

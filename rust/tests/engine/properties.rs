@@ -5,7 +5,7 @@
 use firstfetch_engine::*;
 use firstfetch_model::caller::{Route, Shape, MAX_STABLE};
 use firstfetch_model::script::{
-    Attempt, Script, Step, Transfer, BULK_SIZE, INTENTS, NEEDS, SPACE, WIDTHS,
+    Attempt, Script, Step, Transfer, BULK_SIZE, INTENTS, MOVES, NEEDS, SPACE, WIDTHS,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -71,10 +71,11 @@ fn attempt() -> impl Strategy<Value = Attempt> {
         select(&[0, 0, 0, 0, 1][..]),
         any::<bool>(),
         proptest::bool::weighted(0.8),
+        prop_oneof![3 => Just(Vec::new()), 1 => prop::collection::vec(select(&MOVES[..]), 1..6)],
         patience(),
     )
         .prop_map(
-            |(addr, len, shape, intent, origin, atomic, quick, patience)| Attempt {
+            |(addr, len, shape, intent, origin, atomic, quick, moves, patience)| Attempt {
                 addr,
                 len,
                 shape,
@@ -82,9 +83,15 @@ fn attempt() -> impl Strategy<Value = Attempt> {
                 origin,
                 atomic,
                 quick,
+                moves,
                 patience,
             },
         )
+}
+
+fn want() -> impl Strategy<Value = Want> {
+    let len = prop_oneof![0..100usize, 0..2 * LARGE_BUFFER_SIZE, Just(usize::MAX)];
+    prop_oneof![3 => len.prop_map(Want::Bytes), 1 => Just(Want::Parts)]
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -102,6 +109,10 @@ fn step() -> impl Strategy<Value = Step> {
         6 => (0..200usize, 0..24usize).prop_map(|(start, len)| Step::Output(start, len)),
         3 => (0..SPACE, 0..2000usize).prop_map(|(start, len)| Step::Unmap(start, len)),
         3 => Just(Step::Reserve),
+        4 => addr().prop_map(Step::Search),
+        2 => want().prop_map(Step::MakeRoom),
+        1 => proptest::bool::weighted(0.2)
+            .prop_map(|closes| if closes { Step::CloseLog } else { Step::Reserve }),
         2 => Just(Step::Unstage),
         2 => Just(Step::Audit),
         1 => any::<bool>().prop_map(|told| Step::End { told }),
@@ -209,7 +220,38 @@ proptest! {
                 (read.origin, read.quick, read.len) = (0, true, read.len % 40);
                 !read.intent.is_monitor()
             }
-            _ => !matches!(step, Step::Audit),
+            _ => !matches!(step, Step::Audit | Step::CloseLog),
+        });
+        firstfetch_model::run(&script);
+    }
+
+    /// The same with only arguments, which are never refused for being lost, and longer ones. So
+    /// the data region grows, and most copies come in pieces.
+    #[test]
+    fn keeps_them_in_long_operations_of_arguments(mut script in script()) {
+        (script.rules.quick, script.rules.monitored) = (true, false);
+        (script.rules.max_bytes, script.least_need, script.stale) = (1 << 20, Need::Casual, None);
+        script.steps.retain_mut(|step| match step {
+            Step::Read(read) => {
+                (read.origin, read.quick, read.intent) = (0, true, Intent::Argument);
+                true
+            }
+            _ => !matches!(step, Step::Audit | Step::CloseLog | Step::Gather(_)),
+        });
+        firstfetch_model::run(&script);
+    }
+
+    /// Pins that fill several batches, between reads of arguments.
+    #[test]
+    fn keeps_them_with_many_pins(mut script in script(), failures: Option<u64>) {
+        (script.rules.pin_limit, script.rules.bulk_size) = (40 * PAGE_SIZE, BULK_SIZE);
+        script.failures = failures.unwrap_or(0);
+        script.steps.retain_mut(|step| match step {
+            Step::Read(read) if read.shape == Shape::Copy => {
+                (read.shape, read.intent) = (Shape::Stable(0), Intent::Payload(BULK_SIZE));
+                true
+            }
+            _ => !matches!(step, Step::End { .. } | Step::Gather(_) | Step::Unstage),
         });
         firstfetch_model::run(&script);
     }

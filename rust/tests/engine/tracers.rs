@@ -173,7 +173,9 @@ fn small_outputs_have_a_little_more_room() {
 
 #[test]
 fn unknown_outputs_are_one_span_only_if_they_touch() {
-    let mut caller = caller_with(RULES);
+    // This head has room for a few spans beside the session, but not for two hundred.
+    let mut caller = Caller::new(RULES, PAGE_SIZE, SIZE);
+    caller.books().reentrant = true;
     for addr in (0..200).chain([300]) {
         write(&mut caller, addr, 1, false);
     }

@@ -101,14 +101,14 @@ impl Read {
     }
 }
 
-/// How a read was served.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How a read was served. One that came in pieces counts as the latest of their routes in this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Route {
     /// It was appended at the first try.
     Append,
     /// It was appended once a search had found its gap.
     Gap,
-    /// A search served it.
+    /// A copy was held, and user memory still agreed with it.
     Repeat,
     Gather,
     Fetch,
@@ -121,6 +121,26 @@ pub struct Got {
     pub outcome: Outcome,
     /// What was delivered, unless the read has no destination.
     pub bytes: Option<Vec<u8>>,
+}
+
+impl Got {
+    /// Whether it is a piece of `read`, after which the quick step goes on with the rest.
+    pub fn goes_on(&self, read: Read) -> bool {
+        self.outcome.status == Status::Done && self.outcome.len < read.len
+    }
+
+    /// Adds the piece that follows.
+    pub(crate) fn join(self, next: Self) -> Self {
+        Self {
+            route: self.route.max(next.route),
+            outcome: Outcome {
+                len: self.outcome.len + next.outcome.len,
+                doubled: self.outcome.doubled || next.outcome.doubled,
+                ..next.outcome
+            },
+            bytes: (self.bytes.zip(next.bytes)).map(|(start, rest)| [start, rest].concat()),
+        }
+    }
 }
 
 /// A destination that can be offered more than once. It lasts for one [`Caller::with_dest`].
@@ -138,6 +158,11 @@ impl Room {
             len,
             stable: false,
         }
+    }
+
+    pub(crate) fn first(self, len: usize) -> Self {
+        assert!(len <= self.len);
+        Self { len, ..self }
     }
 
     pub(crate) fn dest(&self) -> Dest<'_> {
@@ -161,10 +186,14 @@ pub struct Caller {
     pub session: Session<TestMemory>,
     pub user: User,
     pub rules: Rules,
-    /// The session has other rules until its next fetch.
+    /// The session has other rules until it next fetches or makes room.
     has_stale_rules: bool,
     /// How often the quick step was not enough.
     pub fetches: usize,
+    /// How often the quick step has searched.
+    pub searches: usize,
+    /// How many allocations it has asked for in making room.
+    pub asked_for_room: usize,
     /// How many extents the quick step has said that it started.
     pub new_extents: usize,
     books: Rc<RefCell<Books>>,
@@ -186,6 +215,8 @@ impl Caller {
             rules,
             has_stale_rules: false,
             fetches: 0,
+            searches: 0,
+            asked_for_room: 0,
             new_extents: 0,
             books,
             staged: Vec::new(),
@@ -193,9 +224,9 @@ impl Caller {
         }
     }
 
-    /// Begins an operation whose first fetch is at `addr`.
-    pub fn begin_at(&mut self, addr: usize) {
-        if !self.session.begin_at(UserAddr(addr)) {
+    /// Begins an operation.
+    pub fn begin(&mut self) {
+        if !self.session.begin() {
             self.session.end(false);
         }
     }
@@ -204,6 +235,12 @@ impl Caller {
     pub fn leave_rules(&mut self, stale: Rules) {
         self.session.set_rules(stale);
         self.has_stale_rules = true;
+    }
+
+    pub(crate) fn refresh_rules(&mut self) {
+        if std::mem::take(&mut self.has_stale_rules) {
+            self.session.set_rules(self.rules);
+        }
     }
 
     pub fn books(&self) -> RefMut<'_, Books> {
@@ -312,9 +349,7 @@ impl Caller {
 
     /// Makes a read without the quick step.
     pub fn fetch(&mut self, read: Read) -> Got {
-        if std::mem::take(&mut self.has_stale_rules) {
-            self.session.set_rules(self.rules);
-        }
+        self.refresh_rules();
         self.fetches += 1;
         let sample = self.sample(read);
         let got = self.with_dest(read.shape, read.len, |this, room| {

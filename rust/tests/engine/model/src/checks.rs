@@ -136,10 +136,6 @@ impl Checker<'_> {
     /// A repeat raises no event, so its caller must be told whether it is a double fetch.
     fn check_repeat(&self, read: Read, got: &Got) {
         let span = read.addr..read.addr + read.len;
-        let mut earlier = self.operation.known.range(span.clone());
-        if earlier.any(|(_, known)| known.has_two_purposes) && read.purpose() == Purpose::Payload {
-            return;
-        }
         let mut doubled = self.doubled(read, span);
         let doubled = doubled.any(|known| known.purpose != Purpose::Monitor);
         assert!(got.outcome.doubled == doubled || self.operation.has_gaps);
@@ -241,9 +237,7 @@ impl Checker<'_> {
                 may_be_digested,
                 staged_in,
                 written: false,
-                has_two_purposes: false,
             });
-            known.has_two_purposes |= got.route == Route::Repeat && known.purpose != read.purpose();
             let enforce = self.script.rules.enforce;
             let Some(byte) = got
                 .bytes

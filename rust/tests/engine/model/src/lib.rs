@@ -21,7 +21,7 @@ use firstfetch_engine::*;
 
 use caller::{Caller, Got, Read, Route, Shape};
 use quick::parts_after;
-use script::{Attempt, Script, Step, Transfer, SPACE};
+use script::{Attempt, Move, Script, Step, Transfer, SPACE};
 
 /// What is known of a byte that has been fetched.
 struct Known {
@@ -36,8 +36,6 @@ struct Known {
     staged_in: Option<usize>,
     /// The operation has written over it since.
     written: bool,
-    /// A search has served it for another purpose, so the log may have it under both.
-    has_two_purposes: bool,
 }
 
 /// What is known of the operation.
@@ -119,6 +117,15 @@ impl Checker<'_> {
             Step::Output(start, len) => self.output(start..start + len),
             Step::Unmap(start, len) => self.caller.user.hole = start..start + len,
             Step::Reserve => self.reserve(),
+            Step::Search(addr) => self.search(addr),
+            Step::MakeRoom(want) => {
+                self.begin(true);
+                self.caller.make_room(want);
+            }
+            Step::CloseLog => {
+                self.begin(true);
+                self.caller.session.close_log();
+            }
             Step::Unstage => self.unstage(),
             Step::Audit => self.audit(),
             Step::End { told } => self.end(told || self.script.secret),
@@ -127,7 +134,7 @@ impl Checker<'_> {
     }
 
     /// Only the quick step needs to be told of an operation that follows an `end`.
-    fn begin(&mut self, addr: usize, quick: bool) {
+    fn begin(&mut self, quick: bool) {
         if std::mem::replace(&mut self.operation.begun, true) {
             return;
         }
@@ -140,7 +147,7 @@ impl Checker<'_> {
             });
         }
         if quick || !self.operation.follows_an_end {
-            self.caller.begin_at(addr);
+            self.caller.begin();
         }
     }
 
@@ -162,7 +169,7 @@ impl Checker<'_> {
     }
 
     fn reserve(&mut self) {
-        self.begin(0, false);
+        self.begin(false);
         self.caller.books().atomic = false;
         let Caller { session, user, .. } = &mut self.caller;
         let (was_well, ready) = (session.is_well(), session.reserve(user));
@@ -174,8 +181,18 @@ impl Checker<'_> {
         assert_eq!(ready, self.caller.session.is_well());
     }
 
+    fn search(&mut self, addr: usize) {
+        self.begin(true);
+        let known = &self.operation.known;
+        match self.caller.session.search(UserAddr(addr)) {
+            Searched::Free(len) => assert!(len != 0 && known.range(addr..addr + len).count() == 0),
+            Searched::Held => assert!(known.contains_key(&addr)),
+            Searched::Declined => {}
+        }
+    }
+
     fn output(&mut self, span: Range<usize>) {
-        self.begin(span.start, false);
+        self.begin(false);
         self.caller.output(span.start, span.len());
         let mut events = self.caller.user.events.iter();
         assert!(events.all(|event| matches!(event, Event::TreeConversion)));
@@ -199,7 +216,7 @@ impl Checker<'_> {
     }
 
     fn audit(&mut self) {
-        self.begin(0, false);
+        self.begin(false);
         let mut is_sorted = true;
         if self.bytes_held() < self.operation.known.len() {
             // A summary borrows nothing to sort the log, but even an empty fetch does.
@@ -258,31 +275,40 @@ impl Checker<'_> {
         if matches!(read.shape, Shape::Word(_)) && !(0..read.len).all(is_readable) {
             return;
         }
-        self.begin(read.addr, attempt.quick);
+        self.begin(attempt.quick);
         self.caller.books().atomic = attempt.atomic;
         self.caller.user.patience = attempt.patience;
         match attempt.quick {
-            true => self.serve(read),
+            true => self.serve(read, &attempt.moves),
             false => self.fetch(read),
         };
     }
 
-    /// As [`Caller::serve`], with a check after each part.
-    fn serve(&mut self, read: Read) -> Status {
-        let asked = self.caller.books().asked.len();
-        let got = self.caller.quick(read);
-        assert_eq!(self.caller.books().asked.len(), asked);
-        let Some(mut got) = got else {
-            return self.fetch(read);
-        };
-        let Outcome { len, status, .. } = got.outcome;
-        if status != Status::Fault {
-            self.check(read, &got);
-            return status;
+    /// As [`Caller::serve`], with a check after each piece.
+    fn serve(&mut self, mut read: Read, moves: &[Move]) -> Status {
+        while let Some(mut got) = self.piece(read, moves) {
+            let (Outcome { len, status, .. }, goes_on) = (got.outcome, got.goes_on(read));
+            if status != Status::Fault && !goes_on {
+                self.check(read, &got);
+                return status;
+            }
+            got.outcome.status = Status::Done;
+            self.check(Read { len, ..read }, &got);
+            read = read.after(len);
+            if !goes_on {
+                break;
+            }
         }
-        got.outcome.status = Status::Done;
-        self.check(Read { len, ..read }, &got);
-        self.fetch(read.after(len))
+        self.fetch(read)
+    }
+
+    /// The quick step allocates only in making room.
+    fn piece(&mut self, read: Read, moves: &[Move]) -> Option<Got> {
+        let others = |caller: &Caller| caller.books().asked.len() - caller.asked_for_room;
+        let asked = others(&self.caller);
+        let got = self.caller.piece(read, moves);
+        assert_eq!(others(&self.caller), asked);
+        got
     }
 
     fn fetch(&mut self, read: Read) -> Status {
@@ -295,7 +321,7 @@ impl Checker<'_> {
 
     /// Sends all the parts. One that the quick step will not gather is served by itself.
     fn gather(&mut self, transfer: &Transfer) {
-        self.begin(transfer.parts.first().map_or(0, |part| part.0), true);
+        self.begin(true);
         self.caller.books().atomic = false;
         self.caller.user.patience = transfer.patience;
         let (mut parts, mut shape) = (transfer.parts.clone(), transfer.shape);
@@ -313,7 +339,7 @@ impl Checker<'_> {
                 }
                 None => {
                     let len = first.min(transfer.chunk);
-                    (len, self.serve(piece(addr, len, shape)))
+                    (len, self.serve(piece(addr, len, shape), &[]))
                 }
             };
             if status != Status::Done {

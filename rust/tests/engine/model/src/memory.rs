@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
-use firstfetch_engine::{Buffer, Dest, Memory, Need, RegionKind, PAGE_SIZE};
+use firstfetch_engine::{Buffer, Dest, Memory, Need, Page, RegionKind};
 
 /// What unwritten memory holds. User memory never does.
 pub const POISON: u8 = 0xee;
@@ -35,6 +35,7 @@ pub struct Books {
     /// The greatest need that went unmet since this was last taken.
     pub denied: Option<Need>,
     pub buffers: Vec<(NonNull<u8>, Buffer)>,
+    /// The token of each reference on a page.
     pub pins: Vec<usize>,
 }
 
@@ -121,20 +122,18 @@ unsafe impl Memory for TestMemory {
         }
     }
 
-    fn pin(&mut self, dest: &Dest<'_>) -> bool {
-        let page = dest.stable_start().unwrap().as_ptr() as usize / PAGE_SIZE;
+    fn pin(&mut self, dest: &Dest<'_>) -> Option<Page> {
+        let start = dest.stable_start().unwrap();
         let mut books = self.0.borrow_mut();
-        if !books.refuses_pins {
-            books.pins.push(page);
-        }
-        !books.refuses_pins
+        (!books.refuses_pins).then(|| {
+            books.pins.push(start.as_ptr() as usize);
+            Page(start)
+        })
     }
 
-    unsafe fn unpin(&mut self, byte: *const u8) {
+    unsafe fn unpin(&mut self, page: Page) {
         let pins = &mut self.0.borrow_mut().pins;
-        let at = pins
-            .iter()
-            .position(|&page| page == byte as usize / PAGE_SIZE);
+        let at = pins.iter().position(|&pin| pin == page.0.as_ptr() as usize);
         pins.swap_remove(at.expect("unpin without a pin"));
     }
 

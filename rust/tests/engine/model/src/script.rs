@@ -2,7 +2,7 @@
 
 //! What a run of the model does. The property tests and the fuzzer both make these.
 
-use firstfetch_engine::{Intent, Need, Rules, PAGE_SIZE};
+use firstfetch_engine::{Intent, Need, Rules, Want, PAGE_SIZE};
 
 use super::caller::{Read, Shape};
 
@@ -32,6 +32,7 @@ pub const INTENTS: [Intent; 5] = [
 ];
 pub const NEEDS: [Need; 4] = [Need::Casual, Need::Spare, Need::Modest, Need::Essential];
 pub const WIDTHS: [usize; 4] = [1, 2, 4, 8];
+pub const MOVES: [Move; 4] = [Move::Append, Move::Repeat, Move::Search, Move::MakeRoom];
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -60,6 +61,11 @@ pub enum Step {
     /// This part of user memory, and no other, becomes unreadable.
     Unmap(usize, usize),
     Reserve,
+    /// A search for this address, which no read of it need follow.
+    Search(usize),
+    /// Room is made in the log, whether or not it lacks any.
+    MakeRoom(Want),
+    CloseLog,
     /// The newest stable destination is given up, and overwritten.
     Unstage,
     /// What the session holds is compared with the model.
@@ -68,6 +74,15 @@ pub enum Step {
     End {
         told: bool,
     },
+}
+
+/// One call of the quick step's on behalf of a read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Move {
+    Append,
+    Repeat,
+    Search,
+    MakeRoom,
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +96,10 @@ pub struct Attempt {
     pub atomic: bool,
     /// It is offered to the quick step first.
     pub quick: bool,
-    /// That gives up after this many bytes.
+    /// The calls that the quick step makes, until one serves the read. With none, it makes those
+    /// that the module would.
+    pub moves: Vec<Move>,
+    /// The quick step gives up after this many bytes.
     pub patience: usize,
 }
 

@@ -16,10 +16,16 @@ pub struct TestSource<'a> {
 }
 
 impl TestSource<'_> {
+    fn read(&mut self, len: usize) -> Vec<u8> {
+        match &self.word {
+            Some(word) => word[..len].to_vec(),
+            None => self.user.load_quickly(self.addr, len),
+        }
+    }
+
     /// Reads into `keep`, and returns what arrived there.
     fn load(&mut self, keep: &mut [MaybeUninit<u8>]) -> Vec<u8> {
-        let bytes =
-            (self.word.clone()).unwrap_or_else(|| self.user.load_quickly(self.addr, keep.len()));
+        let bytes = self.read(keep.len());
         for (room, &byte) in keep.iter_mut().zip(&bytes) {
             room.write(byte);
         }
@@ -39,11 +45,23 @@ unsafe impl Source for TestSource<'_> {
         self.user.deliver(&bytes, dest)
     }
 
-    fn read(&mut self, keep: &mut [MaybeUninit<u8>]) -> bool {
-        self.load(keep).len() == keep.len()
+    fn confirm(&mut self, held: &[u8], dest: Dest<'_>) -> bool {
+        assert_eq!(held.len(), dest.room());
+        let now = self.read(held.len());
+        let same = now
+            .iter()
+            .zip(held)
+            .take_while(|(now, held)| now == held)
+            .count();
+        match dest.start() {
+            Some(_) => self.user.deliver(&now[..same], dest) == held.len(),
+            None => same == held.len(),
+        }
     }
 
-    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>]) -> Result<usize, Missed> {
+    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>], most: usize) -> Result<usize, Missed> {
+        let len = keep.len().min(most.saturating_add(7));
+        let keep = &mut keep[..len];
         let ahead = self.user.bytes.get(self.addr..).unwrap_or_default();
         let nul = ahead.iter().take(keep.len()).position(|&byte| byte == 0);
         let wanted = nul.map_or(keep.len(), |nul| keep.len().min(nul + 8));
