@@ -127,7 +127,7 @@ fn ranges(criterion: &mut Criterion) {
 }
 
 fn index(criterion: &mut Criterion) {
-    // The first 18 fetches stay in the log, so a short call never reaches the index.
+    // The first 32 fetches stay in the log, so a short call never reaches the index.
     for count in [64, 256] {
         for (name, tree_threshold) in [("list", usize::MAX), ("tree", 0)] {
             let mut call = Call::each(Read::Copy, shuffled(count), 8);

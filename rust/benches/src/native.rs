@@ -7,25 +7,26 @@ use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
 use firstfetch_engine::{
-    Buffer, Dest, Event, Host, Memory, Need, RegionKind, UserAddr, MIN_HEAD_SIZE, PAGE_SIZE,
+    Buffer, Dest, Event, Host, Memory, Need, Page, RegionKind, UserAddr, LARGE_BUFFER_SIZE,
+    MIN_HEAD_SIZE, PAGE_SIZE,
 };
 
 use crate::x86::nospec;
 
 #[derive(Clone)]
 #[repr(C, align(4096))]
-struct Page([u8; PAGE_SIZE]);
+struct Frame([u8; PAGE_SIZE]);
 
 /// Bytes that start on a page, as the kernel's buffers do.
 ///
 /// Their place must not be left to the allocator. On AMD's Zen 3, `rep movsb` is some 25 times
 /// slower when its destination lies 1 to 31 bytes past its source, counted within a page. glibc
 /// uses it to copy a page, and puts two large blocks just 16 bytes apart in that sense.
-pub struct Pages(Vec<Page>);
+pub struct Pages(Vec<Frame>);
 
 impl Pages {
     pub fn new(len: usize, byte: u8) -> Self {
-        Self(vec![Page([byte; PAGE_SIZE]); len.div_ceil(PAGE_SIZE)])
+        Self(vec![Frame([byte; PAGE_SIZE]); len.div_ceil(PAGE_SIZE)])
     }
 
     #[inline(always)]
@@ -46,10 +47,21 @@ impl Pages {
     }
 }
 
+/// How many sizes of buffer there are: the powers of two from a page on.
+const ORDERS: usize = order(LARGE_BUFFER_SIZE) + 1;
+
+const fn order(size: usize) -> usize {
+    (size / PAGE_SIZE).ilog2() as usize
+}
+
+fn layout(order: usize) -> Layout {
+    Layout::array::<Frame>(1 << order).expect("a huge buffer")
+}
+
 /// Freed buffers are used again, as a slab cache's are.
 pub struct Heap {
     heads: *mut u8,
-    free: Vec<NonNull<u8>>,
+    free: [Vec<NonNull<u8>>; ORDERS],
 }
 
 impl Heap {
@@ -57,7 +69,7 @@ impl Heap {
     ///
     /// `heads` is aligned room for two of [`MIN_HEAD_SIZE`], for one session alone.
     pub unsafe fn new(heads: *mut u8) -> Self {
-        let free = Vec::new();
+        let free = Default::default();
         Self { heads, free }
     }
 }
@@ -70,22 +82,23 @@ unsafe impl Memory for Heap {
             let offset = usize::from(buffer.kind == RegionKind::Data) * MIN_HEAD_SIZE;
             return NonNull::new(self.heads.wrapping_add(offset));
         }
-        assert_eq!(buffer.size, PAGE_SIZE);
+        let order = order(buffer.size);
+        assert_eq!(buffer.size, PAGE_SIZE << order);
         // SAFETY: The layout is not empty.
-        (self.free.pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(Layout::new::<Page>()) }))
+        (self.free[order].pop()).or_else(|| NonNull::new(unsafe { alloc::alloc(layout(order)) }))
     }
 
     unsafe fn free(&mut self, buffer: Buffer, start: NonNull<u8>) {
         if buffer.borrowed {
-            self.free.push(start);
+            self.free[order(buffer.size)].push(start);
         }
     }
 
-    fn pin(&mut self, _: &Dest<'_>) -> bool {
-        false
+    fn pin(&mut self, _: &Dest<'_>) -> Option<Page> {
+        None
     }
 
-    unsafe fn unpin(&mut self, _: *const u8) {
+    unsafe fn unpin(&mut self, _: Page) {
         unreachable!("nothing is pinned");
     }
 
@@ -104,9 +117,11 @@ unsafe impl Memory for Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        for start in self.free.drain(..) {
-            // SAFETY: It came from `alloc` with this layout, and has been given back.
-            unsafe { alloc::dealloc(start.as_ptr(), Layout::new::<Page>()) };
+        for (order, free) in self.free.iter().enumerate() {
+            for start in free {
+                // SAFETY: It came from `alloc` with this layout, and has been given back.
+                unsafe { alloc::dealloc(start.as_ptr(), layout(order)) };
+            }
         }
     }
 }

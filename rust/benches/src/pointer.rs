@@ -31,18 +31,21 @@ unsafe impl Source for Pointer {
         let (len, keep) = (keep.len().min(dest.room()), keep.as_mut_ptr().cast());
         let to = dest.start().map_or(keep, |to| to.as_ptr());
         // SAFETY: The source can be read, and both places have room for `len` bytes.
-        unsafe { uaccess::read_and_keep(to, keep, self.0 .0, len) }
+        unsafe { uaccess::read(to, keep, self.0 .0, len) }
     }
 
     #[inline(always)]
-    fn read(&mut self, keep: &mut [MaybeUninit<u8>]) -> bool {
-        // SAFETY: The source can be read, and there is room.
-        unsafe { uaccess::read(keep.as_mut_ptr().cast(), self.0 .0, keep.len()) == keep.len() }
+    fn confirm(&mut self, held: &[u8], dest: Dest<'_>) -> bool {
+        let Some(to) = dest.start().filter(|_| dest.room() >= held.len()) else {
+            return false;
+        };
+        // SAFETY: The source can be read, and the destination has room for what is held.
+        unsafe { uaccess::confirm(to.as_ptr(), held.as_ptr(), self.0 .0, held.len()) }
     }
 
     #[inline(always)]
-    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>]) -> Result<usize, Missed> {
-        let (to, len) = (keep.as_mut_ptr().cast(), keep.len() & !7);
+    fn read_string(&mut self, keep: &mut [MaybeUninit<u8>], most: usize) -> Result<usize, Missed> {
+        let (to, len) = (keep.as_mut_ptr().cast(), keep.len().min(most + 7) & !7);
         if len == 0 {
             return Err(Missed::Declined);
         }

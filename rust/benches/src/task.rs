@@ -2,15 +2,15 @@
 
 //! A task's fetches, offered to the engine as the module offers them.
 //!
-//! This follows module/sys/hook/quick.rs, down to which cases have a function of their own. Left
+//! This follows module/sys/hook/quick/, down to which cases have a function of their own. Left
 //! out are the counters, the test of the settings and the switch to user access, which exist only
 //! in the kernel. `memcpy` stands in for the kernel's own copy.
 
 use std::mem;
 
 use firstfetch_engine::{
-    Dest, Fetch, Intent, Key, Missed, Origin, Purpose, Rules, Searched, Session, Source, Status,
-    Until, UserAddr, MIN_HEAD_SIZE, PAGE_SIZE,
+    Dest, Fetch, Intent, Key, Missed, Origin, Purpose, Rules, Searched, Session, Status, Until,
+    UserAddr, Want, MIN_HEAD_SIZE, PAGE_SIZE,
 };
 
 use crate::call::{Access, Call, Read};
@@ -130,7 +130,7 @@ impl Task {
             for access in &accesses {
                 let is_payload = matches!(access.read, Read::Extent | Read::Gather(_));
                 let addr = self.user.addr(access.offset);
-                match self.fetch(addr, access.len, Intent::Argument) {
+                match self.fetch(0, addr, access.len, Intent::Argument) {
                     Status::Done => assert!(arrived(self, access, 1), "a second value was fetched"),
                     status => assert!(status == Status::Refused && is_payload),
                 }
@@ -146,7 +146,7 @@ impl Task {
             let Access { read, offset, len } = self.call.accesses[at];
             let addr = self.user.addr(offset);
             match (read, self.call.is_hooked) {
-                (Read::Copy, true) if len >= uaccess::BLOCK_MIN => self.copy_any(addr, len),
+                (Read::Copy, true) if len >= uaccess::BLOCK_MIN => self.copy_any(0, addr, len),
                 (Read::Copy, true) if self.used => self.copy_later(addr, len),
                 (Read::Copy, true) => self.copy_first(addr, len),
                 (Read::Extent, true) => self.payload(addr, len),
@@ -167,25 +167,25 @@ impl Task {
         }
     }
 
-    /// The source at `addr`, and a destination of `len` bytes.
+    /// The source at `addr`, and `len` bytes of the destination from offset `at`.
     #[inline(always)]
-    fn ends(&mut self, addr: UserAddr, len: usize) -> (Pointer, Dest<'static>) {
+    fn ends(&mut self, at: usize, addr: UserAddr, len: usize) -> (Pointer, Dest<'static>) {
         // SAFETY: By the invariant both have the room, and each is used for one step.
         unsafe {
             (
                 Pointer::new(addr),
-                Dest::new(self.destination.start(), len, false),
+                Dest::new(self.destination.start().add(at), len, false),
             )
         }
     }
 
     /// Runs `append` on the session. It is inlined twice, since much is known of an empty log.
     #[inline(always)]
-    fn with_log<R>(&mut self, addr: UserAddr, append: impl FnOnce(&mut Session<Heap>) -> R) -> R {
+    fn with_log<R>(&mut self, append: impl FnOnce(&mut Session<Heap>) -> R) -> R {
         if self.used {
             return append(&mut self.session);
         }
-        assert!(self.session.begin_at(addr));
+        assert!(self.session.begin());
         self.used = true;
         append(&mut self.session)
     }
@@ -205,7 +205,7 @@ impl Task {
     #[inline(never)]
     fn copy_first(&mut self, addr: UserAddr, len: usize) {
         if len < uaccess::BLOCK_MIN && !self.used {
-            return self.copy(addr, len);
+            return self.copy(0, addr, len);
         }
         unreachable!("the caller has tested both");
     }
@@ -213,37 +213,77 @@ impl Task {
     #[inline(never)]
     fn copy_later(&mut self, addr: UserAddr, len: usize) {
         if len < uaccess::BLOCK_MIN && self.used {
-            return self.copy(addr, len);
+            return self.copy(0, addr, len);
         }
         unreachable!("the caller has tested both");
     }
 
     #[inline(never)]
-    fn copy_any(&mut self, addr: UserAddr, len: usize) {
-        self.copy(addr, len);
+    fn copy_any(&mut self, at: usize, addr: UserAddr, len: usize) {
+        self.copy(at, addr, len);
     }
 
     #[inline(always)]
-    fn copy(&mut self, addr: UserAddr, len: usize) {
-        let (mut source, dest) = self.ends(addr, len);
+    fn copy(&mut self, at: usize, addr: UserAddr, len: usize) {
+        let (mut source, dest) = self.ends(at, addr, len);
         match self.with_log(
-            addr,
             #[inline(always)]
             |log| log.copy(&mut source, dest, Purpose::Argument),
         ) {
             Ok(()) => {}
-            Err(Missed::Crowded) => self.search(addr, len),
-            Err(_) => self.serve(addr, len, Intent::Argument),
+            Err(Missed::Crowded) => self.repeat(at, addr, len),
+            Err(_) => self.serve(at, addr, len, Intent::Argument),
+        }
+    }
+
+    /// Goes on with what follows the first `done` bytes of a copy.
+    #[inline(always)]
+    fn go_on(&mut self, at: usize, addr: UserAddr, len: usize, done: usize) {
+        if done < len {
+            self.copy_any(at + done, UserAddr(addr.0 + done), len - done);
         }
     }
 
     #[inline(never)]
-    fn search(&mut self, addr: UserAddr, len: usize) {
-        let (mut source, dest) = self.ends(addr, len);
-        match self.session.search(&mut source, dest, Purpose::Argument) {
-            Searched::Free => self.copy_any(addr, len),
-            Searched::Repeated { .. } => {}
-            Searched::Declined => self.serve(addr, len, Intent::Argument),
+    fn repeat(&mut self, at: usize, addr: UserAddr, len: usize) {
+        let (mut source, dest) = self.ends(at, addr, len);
+        match self.session.repeat(&mut source, dest, Purpose::Argument) {
+            Ok(repeated) => self.go_on(at, addr, len, repeated.len),
+            Err(Missed::Crowded) => self.append_free(at, addr, len),
+            Err(_) => self.serve(at, addr, len, Intent::Argument),
+        }
+    }
+
+    /// Appends as much of a copy as a search finds free.
+    #[inline(never)]
+    fn append_free(&mut self, at: usize, addr: UserAddr, len: usize) {
+        match self.search(addr, len) {
+            Searched::Free(free) => {
+                let (mut source, dest) = self.ends(at, addr, free.min(len));
+                assert!((self.session.copy(&mut source, dest, Purpose::Argument)).is_ok());
+                self.go_on(at, addr, len, free.min(len));
+            }
+            Searched::Held => self.repeat(at, addr, len),
+            Searched::Declined => self.serve(at, addr, len, Intent::Argument),
+        }
+    }
+
+    /// Makes room for a copy of `len` bytes, and searches for `addr`. What it finds free is no more
+    /// than there is room for.
+    #[inline(never)]
+    fn search(&mut self, addr: UserAddr, len: usize) -> Searched {
+        let want = Want::Bytes(len);
+        if self.session.lacks_room(want) {
+            // SAFETY: Making room reads no user memory.
+            let has_room = self.session.make_room(&mut unsafe { User::new() }, want);
+            self.cleanup |= self.session.is_borrowing();
+            if !has_room {
+                return Searched::Declined;
+            }
+        }
+        match self.session.search(addr) {
+            Searched::Free(free) => Searched::Free(free.min(self.session.room())),
+            other => other,
         }
     }
 
@@ -260,24 +300,30 @@ impl Task {
         }
     }
 
-    /// No benchmark has a word that is crowded.
     #[inline(never)]
     fn word(&mut self, addr: UserAddr, value: u64) {
         let appended = self.with_log(
-            addr,
             #[inline(always)]
             |log| log.word(addr, value, size_of::<u64>()),
         );
         if appended.is_err() {
-            self.serve(addr, size_of::<u64>(), Intent::Argument);
+            self.search_word(addr, value);
+        }
+    }
+
+    /// No benchmark repeats a word, so this leaves out the module's try at that.
+    #[inline(never)]
+    fn search_word(&mut self, addr: UserAddr, value: u64) {
+        match self.search(addr, size_of::<u64>()) {
+            Searched::Free(free) if free >= size_of::<u64>() => self.word(addr, value),
+            _ => self.serve(0, addr, size_of::<u64>(), Intent::Argument),
         }
     }
 
     #[inline(never)]
     fn string(&mut self, addr: UserAddr) {
-        let (mut source, dest) = self.ends(addr, PAGE_SIZE);
+        let (mut source, dest) = self.ends(0, addr, PAGE_SIZE);
         let appended = self.with_log(
-            source.addr(),
             #[inline(always)]
             |log| log.string(&mut source, dest),
         );
@@ -286,22 +332,19 @@ impl Task {
 
     #[inline(never)]
     fn payload(&mut self, addr: UserAddr, len: usize) {
-        let (_, dest) = self.ends(addr, len);
+        let (_, dest) = self.ends(0, addr, len);
         // SAFETY: All the bytes are copied next.
-        match self.with_log(addr, |log| unsafe { log.payload(addr, &dest, 0) }) {
+        match self.with_log(|log| unsafe { log.payload(addr, &dest, 0) }) {
             Ok(_) => self.plain(0, addr, len),
-            Err(_) => self.serve(addr, len, Intent::Payload(len as u64)),
+            Err(_) => self.serve(0, addr, len, Intent::Payload(len as u64)),
         }
     }
 
     #[inline(never)]
     fn gather(&mut self, len: usize, is_hooked: bool) {
         if is_hooked {
-            let (source, dest) = self.ends(self.segments[0].0, len);
-            self.with_log(source.addr(), |_| ());
-            // SAFETY: All the bytes are copied next.
-            let recorded =
-                unsafe { (self.session).gather(self.segments.iter().copied(), &dest, 0) };
+            self.with_log(|_| ());
+            let recorded = self.session.gather(self.segments.iter().copied(), len);
             assert!(recorded.is_ok_and(|recorded| recorded.len == len));
         }
         (0..self.segments.len()).fold(0, |done, at| {
@@ -312,15 +355,15 @@ impl Task {
     }
 
     #[inline(never)]
-    fn serve(&mut self, addr: UserAddr, len: usize, intent: Intent) {
+    fn serve(&mut self, at: usize, addr: UserAddr, len: usize, intent: Intent) {
         self.slow_fetches += 1;
-        assert_eq!(self.fetch(addr, len, intent), Status::Done);
+        assert_eq!(self.fetch(at, addr, len, intent), Status::Done);
     }
 
-    fn fetch(&mut self, addr: UserAddr, len: usize, intent: Intent) -> Status {
+    fn fetch(&mut self, at: usize, addr: UserAddr, len: usize, intent: Intent) -> Status {
         let fetch = Fetch {
             addr,
-            dest: self.ends(addr, len).1,
+            dest: self.ends(at, addr, len).1,
             until: Until::End,
             intent,
             origin: Origin::default(),
