@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The quick steps of `get_user()`, which has read `val` already. See [the module](super) for
-//! their contract. Also, `len` is at most 8.
+//! their contract. Also, `len` is at most 8, and the word does not reach the last page, which
+//! Linux never maps.
 
 use core::ffi::c_void;
 use core::hint::assert_unchecked;
@@ -51,7 +52,7 @@ unsafe fn append<P: Policy>(
 ) -> firstfetch_word {
     // SAFETY: By the contract of a step.
     unsafe {
-        assert_unchecked(len <= size_of::<u64>());
+        assert_unchecked(len <= size_of::<u64>() && (src as usize).checked_add(len).is_some());
         let (mut sessions, addr) = (Sessions::of(task), UserAddr(src as usize));
         match log::with_log::<P, _>(
             &mut sessions,
