@@ -51,13 +51,13 @@ impl Files {
 
         let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
         for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {
-            knobs.add_writable(name, knob)?;
+            knobs.add(name, knob)?;
         }
-        knobs.add_read_only(c"version", &Version)?;
+        knobs.add(c"version", &this_module::VERSION)?;
 
         let mut stats = sysfs::Directory::new(Some(&knobs), c"stats")?;
         for (name, counter) in COUNTERS {
-            stats.add_read_only(name, counter)?;
+            stats.add(name, counter)?;
         }
         #[cfg(provoke)]
         super::provoke::add_files(&mut knobs, &mut stats)?;
@@ -69,29 +69,27 @@ impl Files {
     }
 }
 
-impl sysfs::Show for Knob {
+impl sysfs::File for Knob {
+    const MODE: u16 = 0o644;
+
     fn show(&self, out: &mut impl Write) -> fmt::Result {
         state::show(*self, out)?;
         writeln!(out)
     }
-}
 
-impl sysfs::Store for Knob {
     fn store(&self, text: &[u8]) -> Result {
         state::change(*self, text)
     }
 }
 
-impl sysfs::Show for Counter {
+impl sysfs::File for Counter {
     fn show(&self, out: &mut impl Write) -> fmt::Result {
         writeln!(out, "{}", self.sum())
     }
 }
 
-struct Version;
-
-impl sysfs::Show for Version {
+impl sysfs::File for &'static str {
     fn show(&self, out: &mut impl Write) -> fmt::Result {
-        writeln!(out, "{}", this_module::VERSION)
+        writeln!(out, "{self}")
     }
 }

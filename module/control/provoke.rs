@@ -23,9 +23,9 @@ const FORM: &str = "off, or seed=N and some of pid=N, task=NAME, module=NAME and
 const MAX_TEXT: usize = sysfs::MAX_TEXT / 2;
 
 pub(super) fn add_files(knobs: &mut sysfs::Directory, stats: &mut sysfs::Directory) -> Result {
-    knobs.add_writable(c"provoke", &File)?;
-    stats.add_read_only(c"provoked", &provoked::PROVOKED)?;
-    stats.add_read_only(c"provoked_failed", &provoked::FAILED)
+    knobs.add(c"provoke", &File)?;
+    stats.add(c"provoked", &provoked::PROVOKED)?;
+    stats.add(c"provoked_failed", &provoked::FAILED)
 }
 
 /// `None` is off. An error is what was expected.
@@ -76,14 +76,14 @@ fn parse(text: &[u8]) -> Result<Option<Choice<'_, NamePairs<'_>>>, &'static str>
 
 struct File;
 
-impl sysfs::Show for File {
+impl sysfs::File for File {
+    const MODE: u16 = 0o644;
+
     fn show(&self, out: &mut impl Write) -> fmt::Result {
         provoke::show(out)?;
         writeln!(out)
     }
-}
 
-impl sysfs::Store for File {
     fn store(&self, text: &[u8]) -> Result {
         match parse(text) {
             Ok(Some(choice)) => state::switch_provoking(true, || provoke::start(&choice)),
@@ -97,7 +97,7 @@ impl sysfs::Store for File {
     }
 }
 
-impl sysfs::Show for AtomicU64 {
+impl sysfs::File for AtomicU64 {
     fn show(&self, out: &mut impl Write) -> fmt::Result {
         writeln!(out, "{}", self.load(Relaxed))
     }

@@ -3,23 +3,20 @@
 #include <linux/kobject.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
-#include <linux/slab.h>
 #include <linux/sysfs.h>
 
 #include "files.h"
 
 struct ff_sysfs_file {
 	struct kobj_attribute attr;
-	struct list_head link;
 	const void *data;
 	ff_show_fn show;
 	ff_store_fn store;
 };
 
-struct ff_sysfs_dir {
-	struct kobject *kobj;
-	struct list_head files;
-};
+/* A place is never used twice, so it outlasts its directory. */
+static struct ff_sysfs_file files[64];
+static atomic_t nr_files;
 
 static ssize_t file_show(struct kobject *kobj, struct kobj_attribute *attr, char *page)
 {
@@ -33,52 +30,26 @@ static ssize_t file_store(struct kobject *kobj, struct kobj_attribute *attr,
 {
 	struct ff_sysfs_file *file = container_of(attr, struct ff_sysfs_file, attr);
 
-	return file->store ? file->store(file->data, text, len) : -EACCES;
+	return file->store(file->data, text, len);
 }
 
-struct ff_sysfs_dir *ff_sysfs_create(struct ff_sysfs_dir *parent, const char *name)
-{
-	struct ff_sysfs_dir *dir = kzalloc(sizeof(*dir), GFP_KERNEL);
-
-	if (!dir)
-		return NULL;
-	INIT_LIST_HEAD(&dir->files);
-	dir->kobj = kobject_create_and_add(name, parent ? parent->kobj : kernel_kobj);
-	if (!dir->kobj) {
-		kfree(dir);
-		return NULL;
-	}
-	return dir;
-}
-
-int ff_sysfs_add(struct ff_sysfs_dir *dir, const char *name, const void *data,
+int ff_sysfs_add(struct kobject *dir, const char *name, umode_t mode, const void *data,
 		 ff_show_fn show, ff_store_fn store)
 {
-	struct ff_sysfs_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
+	int index = atomic_fetch_add_unless(&nr_files, 1, ARRAY_SIZE(files));
+	struct ff_sysfs_file *file = &files[index];
 
-	if (!file)
-		return -ENOMEM;
+	if (WARN_ON(index == ARRAY_SIZE(files)))
+		return -ENOSPC;
 	sysfs_attr_init(&file->attr.attr);
 	file->attr.attr.name = name;
-	file->attr.attr.mode = store ? 0644 : 0444;
+	file->attr.attr.mode = mode;
 	file->attr.show = file_show;
 	file->attr.store = file_store;
 	file->data = data;
 	file->show = show;
 	file->store = store;
-	list_add(&file->link, &dir->files);
-	return sysfs_create_file(dir->kobj, &file->attr.attr);
-}
-
-void ff_sysfs_remove(struct ff_sysfs_dir *dir)
-{
-	struct ff_sysfs_file *file, *next;
-
-	kobject_del(dir->kobj);
-	kobject_put(dir->kobj);
-	list_for_each_entry_safe(file, next, &dir->files, link)
-		kfree(file);
-	kfree(dir);
+	return sysfs_create_file(dir, &file->attr.attr);
 }
 
 static int table_show(struct seq_file *file, void *unused)

@@ -6,20 +6,16 @@
 #include <linux/types.h>
 
 struct dentry;
-struct ff_sysfs_dir;
+struct kobject;
 struct seq_file;
 
 /* Each returns the length of the text that it showed or took, or an error. */
 typedef ssize_t (*ff_show_fn)(const void *data, char *page);
 typedef ssize_t (*ff_store_fn)(const void *data, const char *text, size_t len);
 
-/* Without a @parent, the directory is in /sys/kernel. Returns NULL on failure. */
-struct ff_sysfs_dir *ff_sysfs_create(struct ff_sysfs_dir *parent, const char *name);
-/* Without @store, the file is read-only. @name is not copied. */
-int ff_sysfs_add(struct ff_sysfs_dir *dir, const char *name, const void *data,
+/* @name is not copied. */
+int ff_sysfs_add(struct kobject *dir, const char *name, umode_t mode, const void *data,
 		 ff_show_fn show, ff_store_fn store);
-/* Waits for readers and writers. */
-void ff_sysfs_remove(struct ff_sysfs_dir *dir);
 
 /* Without debugfs, the result is an error pointer, which the others accept. */
 struct dentry *ff_debugfs_create(const char *name);

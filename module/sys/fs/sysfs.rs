@@ -7,6 +7,7 @@ use core::fmt::{self, Write};
 use core::ptr::{self, NonNull};
 use core::slice;
 
+use kernel::bindings;
 use kernel::error::{code::*, to_result, Result};
 use kernel::page::PAGE_SIZE;
 
@@ -19,21 +20,23 @@ pub(crate) const MAX_TEXT: usize = 4095;
 const _: () = assert!(MAX_TEXT < PAGE_SIZE);
 
 /// A file that anyone can read.
-pub(crate) trait Show: Sync + 'static {
-    fn show(&self, out: &mut impl Write) -> fmt::Result;
-}
+pub(crate) trait File: Sync + 'static {
+    /// Its permissions. One that can [store](Self::store) lets root write.
+    const MODE: u16 = 0o444;
 
-/// A file that root can also write.
-pub(crate) trait Store: Show {
-    fn store(&self, text: &[u8]) -> Result;
+    fn show(&self, out: &mut impl Write) -> fmt::Result;
+
+    fn store(&self, _text: &[u8]) -> Result {
+        Err(EACCES)
+    }
 }
 
 /// A directory. Dropping it removes its files, and waits for their readers and writers.
 ///
 /// # Invariants
 ///
-/// The pointer came from `ff_sysfs_create`, and is ours alone.
-pub(crate) struct Directory(NonNull<c::ff_sysfs_dir>);
+/// The pointer came from `kobject_create_and_add`, and is ours alone.
+pub(crate) struct Directory(NonNull<bindings::kobject>);
 
 // SAFETY: Any task may add to a directory or remove it.
 unsafe impl Send for Directory {}
@@ -43,58 +46,39 @@ unsafe impl Sync for Directory {}
 impl Directory {
     /// Makes `name` in `parent`, or else in `/sys/kernel`.
     pub(crate) fn new(parent: Option<&Self>, name: &CStr) -> Result<Self> {
-        let parent = parent.map_or(ptr::null_mut(), |parent| parent.0.as_ptr());
-        // SAFETY: `parent` is null or a live directory, and `name` is a C string, which is copied.
-        let directory = unsafe { c::ff_sysfs_create(parent, name.as_ptr().cast()) };
+        // SAFETY: `kernel_kobj` is set at boot, and stays.
+        let parent = parent.map_or(unsafe { bindings::kernel_kobj }, |it| it.0.as_ptr());
+        // SAFETY: `parent` is a live directory, and `name` is a C string, which is copied.
+        let directory = unsafe { bindings::kobject_create_and_add(name.as_ptr().cast(), parent) };
         // INVARIANT: It has just been made.
         NonNull::new(directory).map(Self).ok_or(ENOMEM)
     }
 
-    pub(crate) fn add_read_only<F: Show>(
-        &mut self,
-        name: &'static CStr,
-        file: &'static F,
-    ) -> Result {
-        // SAFETY: There is no `store`.
-        unsafe { self.add(name, file, None) }
-    }
-
-    pub(crate) fn add_writable<F: Store>(
-        &mut self,
-        name: &'static CStr,
-        file: &'static F,
-    ) -> Result {
-        // SAFETY: `store::<F>` takes an `F`.
-        unsafe { self.add(name, file, Some(store::<F>)) }
-    }
-
-    /// # Safety
-    ///
-    /// `store` can be called with `file` as its `data`.
-    unsafe fn add<F: Show>(
-        &mut self,
-        name: &'static CStr,
-        file: &'static F,
-        store: c::ff_store_fn,
-    ) -> Result {
-        let (name, data) = (name.as_ptr().cast(), ptr::from_ref(file).cast());
-        // SAFETY: We have the directory to ourselves. `name` and `file` are static, and both
-        // functions take an `F`.
-        to_result(unsafe { c::ff_sysfs_add(self.0.as_ptr(), name, data, Some(show::<F>), store) })
+    pub(crate) fn add<F: File>(&mut self, name: &'static CStr, file: &'static F) -> Result {
+        let (directory, name) = (self.0.as_ptr(), name.as_ptr().cast());
+        let (data, show, store) = (ptr::from_ref(file).cast(), show::<F>, store::<F>);
+        // SAFETY: The directory is live. `name` and `file` are static, and both functions take an
+        // `F`.
+        to_result(unsafe {
+            c::ff_sysfs_add(directory, name, F::MODE, data, Some(show), Some(store))
+        })
     }
 }
 
 impl Drop for Directory {
     fn drop(&mut self) {
         // SAFETY: The directory is ours, and is not used again.
-        unsafe { c::ff_sysfs_remove(self.0.as_ptr()) };
+        unsafe {
+            bindings::kobject_del(self.0.as_ptr());
+            bindings::kobject_put(self.0.as_ptr());
+        }
     }
 }
 
 /// # Safety
 ///
 /// `data` is a `&'static F`, and `page` a zeroed page that nothing else uses.
-unsafe extern "C" fn show<F: Show>(data: *const c_void, page: *mut u8) -> isize {
+unsafe extern "C" fn show<F: File>(data: *const c_void, page: *mut u8) -> isize {
     // SAFETY: `data` is an `F` that is never freed.
     let file = unsafe { &*data.cast::<F>() };
     // SAFETY: The page is initialised, ours, and longer than this.
@@ -108,7 +92,7 @@ unsafe extern "C" fn show<F: Show>(data: *const c_void, page: *mut u8) -> isize 
 /// # Safety
 ///
 /// `data` is a `&'static F`, and `text` has `len` bytes that do not change.
-unsafe extern "C" fn store<F: Store>(data: *const c_void, text: *const u8, len: usize) -> isize {
+unsafe extern "C" fn store<F: File>(data: *const c_void, text: *const u8, len: usize) -> isize {
     // SAFETY: `data` is an `F` that is never freed.
     let file = unsafe { &*data.cast::<F>() };
     // SAFETY: This is sysfs's own copy of what was written, which outlasts the call.
