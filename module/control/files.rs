@@ -8,7 +8,7 @@ use core::fmt::{self, Write};
 use kernel::error::Result;
 
 use super::state;
-use crate::detector::{self, profile::Profile};
+use crate::detector::{self, profile};
 use crate::settings::table::Knob;
 use crate::sys::fs::debugfs;
 use crate::sys::fs::sysfs;
@@ -44,10 +44,10 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn create() -> Result<Self> {
         let mut tables = debugfs::Directory::new(DIRECTORY);
-        tables.add::<detector::Pairs>();
-        tables.add::<detector::ReadBacks>();
-        tables.add::<Profile>();
-        tables.add_action::<detector::Clear>();
+        tables.add(c"pairs", detector::show_pairs);
+        tables.add(c"read_backs", detector::show_read_backs);
+        tables.add(c"profile", profile::show);
+        tables.add_action(c"clear", detector::clear);
 
         let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
         for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {

@@ -82,7 +82,7 @@ pub(super) fn with_each_row(mut f: impl FnMut(&Row)) {
 }
 
 /// Forgets every pair. May sleep.
-pub(super) fn clear() {
+pub(crate) fn clear() {
     ROWS.with(|rows| {
         pairs::clear();
         *rows = KVVec::new();

@@ -21,10 +21,10 @@ use crate::sys::process::stack::Frame;
 use crate::sys::report::tracepoint;
 use stack::Stack;
 
-pub(crate) use departed::Departures;
+pub(crate) use departed::{clear, Departures};
 pub(crate) use incident::{Incident, Refused, Report, Second};
 pub(crate) use pairs::suppress;
-pub(crate) use tables::{Clear, Pairs, ReadBacks};
+pub(crate) use tables::{show_pairs, show_read_backs};
 
 /// Gets ready for [`origin`]. May sleep.
 pub(crate) fn prepare() -> Result {

@@ -2,13 +2,12 @@
 
 //! The fetch profile: what each system call holds by the time it ends.
 
-use core::ffi::CStr;
 use core::fmt::{self, Display, Formatter};
 
 use kernel::prelude::{Result, Zeroable};
 
 use crate::settings::syscalls::{Caller, Syscall};
-use crate::sys::fs::debugfs::{self, Lines};
+use crate::sys::fs::debugfs::Lines;
 use crate::sys::sync::zeroed::{OnDemand, Tally};
 
 /// Enough for any length below 8 GiB.
@@ -125,21 +124,15 @@ pub(crate) fn record(
 }
 
 /// The `profile` file in debugfs.
-pub(crate) struct Profile;
-
-impl debugfs::Table for Profile {
-    const NAME: &'static CStr = c"profile";
-
-    fn show(out: &Lines) {
-        out.line(format_args!(
-            "# syscall, sums over its calls that fetched, histograms by bit length"
-        ));
-        for caller in Syscall::all().map(Some).chain([None]).map(Caller) {
-            with_row(caller, |row| {
-                if row.calls.get() != 0 {
-                    out.line(format_args!("{caller} {row}"));
-                }
-            });
-        }
+pub(crate) fn show(out: &Lines) {
+    out.line(format_args!(
+        "# syscall, sums over its calls that fetched, histograms by bit length"
+    ));
+    for caller in Syscall::all().map(Some).chain([None]).map(Caller) {
+        with_row(caller, |row| {
+            if row.calls.get() != 0 {
+                out.line(format_args!("{caller} {row}"));
+            }
+        });
     }
 }

@@ -2,46 +2,21 @@
 
 //! The files of pairs in debugfs.
 
-use core::ffi::CStr;
-
 use super::departed::{self, Row};
 use super::pairs::{self, Tally};
-use crate::sys::fs::debugfs::{self, Lines};
+use crate::sys::fs::debugfs::Lines;
 
 /// The `pairs` file.
-pub(crate) struct Pairs;
-
-impl debugfs::Table for Pairs {
-    const NAME: &'static CStr = c"pairs";
-
-    fn show(out: &Lines) {
-        show(out, |tally| (tally.count, tally.changed));
-        if let lost @ 1.. = pairs::lose(0) {
-            out.line(format_args!("# lost {lost}"));
-        }
+pub(crate) fn show_pairs(out: &Lines) {
+    show(out, |tally| (tally.count, tally.changed));
+    if let lost @ 1.. = pairs::lose(0) {
+        out.line(format_args!("# lost {lost}"));
     }
 }
 
 /// The `read_backs` file: the same table, of read-backs alone.
-pub(crate) struct ReadBacks;
-
-impl debugfs::Table for ReadBacks {
-    const NAME: &'static CStr = c"read_backs";
-
-    fn show(out: &Lines) {
-        show(out, |tally| (tally.read_backs, tally.read_backs));
-    }
-}
-
-/// The `clear` file, which empties both.
-pub(crate) struct Clear;
-
-impl debugfs::Action for Clear {
-    const NAME: &'static CStr = c"clear";
-
-    fn act() {
-        departed::clear();
-    }
+pub(crate) fn show_read_backs(out: &Lines) {
+    show(out, |tally| (tally.read_backs, tally.read_backs));
 }
 
 fn show(out: &Lines, counts: impl Fn(&Tally) -> (u64, u64)) {

@@ -4,28 +4,13 @@
 
 use core::ffi::{c_void, CStr};
 use core::fmt::Arguments;
-use core::ptr;
+use core::{mem, ptr};
 
 use kernel::bindings;
 
 use crate::sys::c;
 
-/// A file of lines, which only root can read.
-pub(crate) trait Table {
-    const NAME: &'static CStr;
-
-    fn show(out: &Lines);
-}
-
-/// A file that does something when root writes to it.
-pub(crate) trait Action {
-    const NAME: &'static CStr;
-
-    /// May sleep.
-    fn act();
-}
-
-/// Where the lines of a [`Table`] go.
+/// Where the lines of a table go.
 ///
 /// # Invariants
 ///
@@ -61,17 +46,16 @@ impl Directory {
         Self(unsafe { c::ff_debugfs_create(name.as_ptr().cast()) })
     }
 
-    pub(crate) fn add<T: Table>(&mut self) {
+    /// Adds a file of lines, which only root can read.
+    pub(crate) fn add(&mut self, name: &CStr, show: fn(&Lines)) {
         // SAFETY: The directory is live or an error pointer, and the name is a C string.
-        unsafe { c::ff_debugfs_add(self.0, T::NAME.as_ptr().cast(), Some(show::<T>)) };
+        unsafe { c::ff_debugfs_add(self.0, name.as_ptr().cast(), show as *mut c_void) };
     }
 
-    pub(crate) fn add_action<A: Action>(&mut self) {
-        extern "C" fn act<A: Action>() {
-            A::act();
-        }
+    /// Adds a file that calls `act` when root writes to it. That may sleep.
+    pub(crate) fn add_action(&mut self, name: &CStr, act: fn()) {
         // SAFETY: The directory is live or an error pointer, and the name is a C string.
-        unsafe { c::ff_debugfs_add_action(self.0, A::NAME.as_ptr().cast(), Some(act::<A>)) };
+        unsafe { c::ff_debugfs_add_action(self.0, name.as_ptr().cast(), act as *mut c_void) };
     }
 }
 
@@ -84,8 +68,20 @@ impl Drop for Directory {
 
 /// # Safety
 ///
-/// The calling task is showing `file`.
-unsafe extern "C" fn show<T: Table>(file: *mut bindings::seq_file) {
+/// The calling task is showing `file`, which was [added](Directory::add) with `show`.
+#[no_mangle]
+unsafe extern "C" fn ff_show_table(show: *mut c_void, file: *mut bindings::seq_file) {
+    // SAFETY: By the contract, this is the function's own type.
+    let show = unsafe { mem::transmute::<*mut c_void, fn(&Lines)>(show) };
     // INVARIANT: The value does not outlive this call.
-    T::show(&Lines(file));
+    show(&Lines(file));
+}
+
+/// # Safety
+///
+/// A file was [added](Directory::add_action) with `act`.
+#[no_mangle]
+unsafe extern "C" fn ff_act(act: *mut c_void) {
+    // SAFETY: By the contract, this is the function's own type.
+    unsafe { mem::transmute::<*mut c_void, fn()>(act)() };
 }

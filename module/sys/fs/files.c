@@ -54,9 +54,7 @@ int ff_sysfs_add(struct kobject *dir, const char *name, umode_t mode, const void
 
 static int table_show(struct seq_file *file, void *unused)
 {
-	void (*show)(struct seq_file *file) = file->private;
-
-	show(file);
+	ff_show_table(file->private, file);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(table);
@@ -66,16 +64,14 @@ struct dentry *ff_debugfs_create(const char *name)
 	return debugfs_create_dir(name, NULL);
 }
 
-void ff_debugfs_add(struct dentry *dir, const char *name, void (*show)(struct seq_file *))
+void ff_debugfs_add(struct dentry *dir, const char *name, void *show)
 {
 	debugfs_create_file(name, 0400, dir, show, &table_fops);
 }
 
 static ssize_t action_write(struct file *file, const char __user *text, size_t len, loff_t *pos)
 {
-	void (*act)(void) = file->private_data;
-
-	act();
+	ff_act(file->private_data);
 	return len;
 }
 
@@ -85,7 +81,7 @@ static const struct file_operations action_fops = {
 	.write = action_write,
 };
 
-void ff_debugfs_add_action(struct dentry *dir, const char *name, void (*act)(void))
+void ff_debugfs_add_action(struct dentry *dir, const char *name, void *act)
 {
 	debugfs_create_file(name, 0200, dir, act, &action_fops);
 }

@@ -19,10 +19,14 @@ int ff_sysfs_add(struct kobject *dir, const char *name, umode_t mode, const void
 
 /* Without debugfs, the result is an error pointer, which the others accept. */
 struct dentry *ff_debugfs_create(const char *name);
-void ff_debugfs_add(struct dentry *dir, const char *name, void (*show)(struct seq_file *));
+void ff_debugfs_add(struct dentry *dir, const char *name, void *show);
 /* A file that can only be written, and takes any text as the word to call @act. */
-void ff_debugfs_add_action(struct dentry *dir, const char *name, void (*act)(void));
+void ff_debugfs_add_action(struct dentry *dir, const char *name, void *act);
 /* Waits for readers and writers. */
 void ff_debugfs_remove(struct dentry *dir);
+
+/* debugfs.rs has these. Each calls the Rust function that its file was added with. */
+void ff_show_table(void *show, struct seq_file *file);
+void ff_act(void *act);
 
 #endif /* FIRSTFETCH_SYS_FILES_H */
