@@ -4,7 +4,7 @@
 
 use kernel::prelude::*;
 
-use super::values::View;
+use super::values::Values;
 use crate::detector::{profile, Report};
 use crate::engine;
 use crate::scope::{self, Mode, Settings};
@@ -13,7 +13,7 @@ use crate::sys::hook::provider;
 use crate::sys::loader::this_module;
 
 /// The settings of new scopes, given the knobs and whether the tracepoint is enabled.
-fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
+fn of(knobs: &Values, tracepoint: bool) -> Settings {
     Settings {
         mode: match knobs.word(Knob::Mode) {
             "off" => Mode::Off,
@@ -43,10 +43,14 @@ fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
     }
 }
 
-/// Gets all that the `new` knobs need and the `old` ones did not, and returns their settings.
-/// On failure nothing that a user can see has changed.
-pub(super) fn prepare(old: Option<View<'_>>, new: View<'_>, tracepoint: bool) -> Result<Settings> {
-    let settings = of(new, tracepoint);
+/// Gets all that the `knobs` need, and returns their settings. `is_new` says which have just got
+/// another value. On failure nothing that a user can see has changed.
+pub(super) fn prepare(
+    knobs: &Values,
+    is_new: &dyn Fn(Knob) -> bool,
+    tracepoint: bool,
+) -> Result<Settings> {
+    let settings = of(knobs, tracepoint);
     if settings.mode != Mode::Off && provider::boot_off() {
         return Err(EPERM);
     }
@@ -60,7 +64,7 @@ pub(super) fn prepare(old: Option<View<'_>>, new: View<'_>, tracepoint: bool) ->
     }
     scope::prepare(&settings)?;
 
-    let switched_on = |knob| new.is_on(knob) && !old.is_some_and(|old| old.is_on(knob));
+    let switched_on = |knob| is_new(knob) && knobs.is_on(knob);
     if switched_on(Knob::Profile) {
         profile::reset()?;
     }

@@ -43,7 +43,7 @@ impl State {
             pr_notice!("protection is off for this boot (firstfetch=off)\n");
             self.values.set(Knob::Mode, &Value::Word("off"));
         }
-        settings::prepare(None, self.values.view(), self.tracepoint)
+        settings::prepare(&self.values, &|_| true, self.tracepoint)
     }
 
     fn publish(&self, settings: &Settings) {
@@ -78,7 +78,7 @@ impl Drop for Published {
 /// Writes the value of `knob` as its file shows it.
 pub(super) fn show(knob: Knob, out: &mut impl Write) -> fmt::Result {
     STATE.with(|state| {
-        let value = state.values.view().get(knob).ok_or(fmt::Error)?;
+        let value = state.values.get(knob).ok_or(fmt::Error)?;
         knob.entry().kind.show(&value, out)
     })
 }
@@ -86,17 +86,23 @@ pub(super) fn show(knob: Knob, out: &mut impl Write) -> fmt::Result {
 /// Gives `knob` the value in `text`, for the scopes that open from here on.
 pub(super) fn change(knob: Knob, text: &[u8]) -> Result {
     STATE.with(|state| {
-        let old = state.values.view();
-        if old.is_on(Knob::Lock) {
+        if state.values.is_on(Knob::Lock) {
             return Err(EPERM);
         }
-        let value = input::written(knob, text)?;
-        let new = state.values.with(knob, &value);
-        let settings = settings::prepare(Some(old), new, state.tracepoint || is_provoking())?;
-        let (old, new) = state.values.replace(knob, &value);
-        trail::changed(knob, old, new);
-        state.publish(&settings);
-        Ok(())
+        state.values.set(knob, &input::written(knob, text)?);
+        let (old, new) = (state.values.replaced.as_str(), state.values.text(knob));
+        let is_new = |it| it == knob && old != new;
+        match settings::prepare(&state.values, &is_new, state.tracepoint || is_provoking()) {
+            Ok(settings) => {
+                trail::changed(knob, old, new);
+                state.publish(&settings);
+                Ok(())
+            }
+            Err(error) => {
+                state.values.swap(knob);
+                Err(error)
+            }
+        }
     })
 }
 
@@ -112,15 +118,14 @@ use detector::provoke::is_on as is_provoking;
 #[cfg(provoke)]
 pub(super) fn switch_provoking(on: bool, switch: impl FnOnce()) -> Result {
     STATE.with(|state| {
-        let knobs = state.values.view();
-        if knobs.is_on(Knob::Lock) {
+        if state.values.is_on(Knob::Lock) {
             return Err(EPERM);
         }
         if on && state.values.text(Knob::Mode) != "detect" {
             pr_err!("provoke needs mode=detect\n");
             return Err(EINVAL);
         }
-        let settings = settings::prepare(Some(knobs), knobs, state.tracepoint || on)?;
+        let settings = settings::prepare(&state.values, &|_| false, state.tracepoint || on)?;
         switch();
         state.publish(&settings);
         Ok(())
@@ -137,8 +142,7 @@ pub(super) struct Tracepoint;
 impl tracepoint::Watcher for Tracepoint {
     fn switched(enabled: bool) -> Result {
         STATE.with(|state| {
-            let knobs = state.values.view();
-            let settings = settings::prepare(Some(knobs), knobs, enabled || is_provoking())?;
+            let settings = settings::prepare(&state.values, &|_| false, enabled || is_provoking())?;
             state.tracepoint = enabled;
             state.publish(&settings);
             Ok(())

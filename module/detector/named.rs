@@ -2,8 +2,6 @@
 
 //! Pairs of call sites that an operator has named.
 
-use core::fmt::Write;
-
 use crate::sys::fs::sysfs;
 use crate::sys::process::stack::Symbol;
 use crate::sys::report::text::Text;
@@ -12,21 +10,11 @@ use crate::sys::report::text::Text;
 const MAX_TEXT: usize = sysfs::MAX_TEXT - 1;
 
 /// `FIRST/SECOND,FIRST/SECOND`, where each side is `function` or `function+0xOFFSET`.
-pub(super) struct NamedPairs(pub(super) Text<[u8; MAX_TEXT]>);
+pub(super) type NamedPairs = Text<[u8; MAX_TEXT]>;
 
 impl NamedPairs {
-    pub(super) const EMPTY: Self = Self(Text::new([0; MAX_TEXT]));
-
-    /// A list that is too long leaves it empty.
-    pub(super) fn set(&mut self, list: impl core::fmt::Display) {
-        self.0.clear();
-        if write!(self.0, "{list}").is_err() {
-            self.0.clear();
-        }
-    }
-
     pub(super) fn is_empty(&self) -> bool {
-        self.0.as_bytes().is_empty()
+        self.as_bytes().is_empty()
     }
 
     /// A first site that is not known may be any entry's.
@@ -34,7 +22,7 @@ impl NamedPairs {
         let names = |side: Option<&[u8]>, site: &Symbol| {
             side == Some(site.name()) || side == Some(site.place())
         };
-        let mut entries = self.0.as_bytes().split(|&byte| byte == b',');
+        let mut entries = self.as_bytes().split(|&byte| byte == b',');
         entries.any(|entry| {
             let mut sides = entry.split(|&byte| byte == b'/');
             let sides = (sides.next(), sides.next());

@@ -45,8 +45,8 @@ static IS_ON: AtomicBool = AtomicBool::new(false);
 static PLAN: SpinLocked<Plan> = SpinLocked::new(Plan {
     seed: 0,
     process: None,
-    task: Text::new([0; MAX_NAME]),
-    module: Text::new([0; MAX_NAME]),
+    task: Text::EMPTY,
+    module: Text::EMPTY,
     pairs: NamedPairs::EMPTY,
     announced: None,
 });
@@ -75,13 +75,8 @@ pub(crate) fn start(choice: &Choice<'_, impl Display>) {
     provoke::taint();
     PLAN.with(|plan| {
         (plan.seed, plan.process, plan.announced) = (choice.seed, choice.process, None);
-        for (text, name) in [
-            (&mut plan.task, choice.task),
-            (&mut plan.module, choice.module),
-        ] {
-            text.clear();
-            let _ = text.write_str(name);
-        }
+        plan.task.set(choice.task);
+        plan.module.set(choice.module);
         plan.pairs.set(&choice.pairs);
         IS_ON.store(true, Relaxed);
     });
@@ -101,16 +96,14 @@ pub(crate) fn show(out: &mut impl Write) -> fmt::Result {
         if let Some(Process(pid)) = plan.process {
             write!(out, " pid={pid}")?;
         }
-        let (task, module) = (plan.task.as_bytes(), plan.module.as_bytes());
-        for (key, text) in [
-            ("task", task),
-            ("module", module),
-            ("pair", plan.pairs.0.as_bytes()),
-        ] {
-            if let Ok(text) = core::str::from_utf8(text) {
-                if !text.is_empty() {
-                    write!(out, " {key}={text}")?;
-                }
+        let (task, module, pair) = (
+            plan.task.as_str(),
+            plan.module.as_str(),
+            plan.pairs.as_str(),
+        );
+        for (key, text) in [("task", task), ("module", module), ("pair", pair)] {
+            if !text.is_empty() {
+                write!(out, " {key}={text}")?;
             }
         }
         Ok(())

@@ -5,7 +5,6 @@
 //! They are known by path, because the settings are loaded before any service has its cgroup, and
 //! a service gets a new one each time it starts.
 
-use core::fmt::Write;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::sys::fs::sysfs::MAX_TEXT;
@@ -15,8 +14,7 @@ use crate::sys::report::text::Text;
 use crate::sys::sync::rcu::{self, Swapped};
 
 /// As `/a,/b/c`.
-static PATHS: Swapped<Text<[u8; MAX_TEXT]>> =
-    Swapped::new(Text::new([0; MAX_TEXT]), Text::new([0; MAX_TEXT]));
+static PATHS: Swapped<Text<[u8; MAX_TEXT]>> = Swapped::new(Text::EMPTY, Text::EMPTY);
 
 /// The log has been told of a path in this list that is not honoured.
 static WARNED: AtomicBool = AtomicBool::new(false);
@@ -24,11 +22,8 @@ static WARNED: AtomicBool = AtomicBool::new(false);
 /// Exempts the cgroups in `list`, which is `/a,/b/c`, and no others. May sleep.
 pub(crate) fn exempt(list: &str) {
     if rcu::read(|lock| PATHS.get(lock).as_bytes() != list.as_bytes()) {
-        PATHS.replace(|paths| {
-            paths.clear();
-            // A list that is too long is left out whole, which errs toward protecting.
-            let _ = paths.write_str(list);
-        });
+        // A list that is too long is left out whole, which errs toward protecting.
+        PATHS.replace(|paths| paths.set(list));
         WARNED.store(false, Relaxed);
     }
 }
@@ -47,12 +42,8 @@ pub(super) fn is_exempt() -> bool {
 fn judge(cgroup: &Cgroup<'_>, path: &[u8]) -> Option<bool> {
     let mut depth = None;
     for (level, name) in path.split(|&byte| byte == b'/').enumerate().skip(1) {
-        depth = Some(
-            cgroup
-                .name(level)
-                .filter(|&its| its == name)
-                .and(Some(level))?,
-        );
+        cgroup.name(level).filter(|&its| its == name)?;
+        depth = Some(level);
     }
     let guarded = (0..depth?).all(|level| cgroup.is_guarded(level));
     if !guarded && !WARNED.load(Relaxed) && !WARNED.swap(true, Relaxed) {

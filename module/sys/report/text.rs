@@ -2,7 +2,7 @@
 
 //! Formatting into memory, without allocating.
 
-use core::fmt::{self, Write};
+use core::fmt::{self, Display, Write};
 
 /// Text in a buffer of a fixed size. A write that does not fit fails.
 pub(crate) struct Text<B> {
@@ -10,19 +10,29 @@ pub(crate) struct Text<B> {
     len: usize,
 }
 
-impl<B> Text<B> {
+impl<B: AsRef<[u8]>> Text<B> {
     pub(crate) const fn new(buffer: B) -> Self {
         Self { buffer, len: 0 }
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.len = 0;
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        self.buffer.as_ref().get(..self.len).unwrap_or_default()
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        core::str::from_utf8(self.as_bytes()).unwrap_or_default()
     }
 }
 
-impl<B: AsRef<[u8]>> Text<B> {
-    pub(crate) fn as_bytes(&self) -> &[u8] {
-        self.buffer.as_ref().get(..self.len).unwrap_or_default()
+impl<const N: usize> Text<[u8; N]> {
+    pub(crate) const EMPTY: Self = Self::new([0; N]);
+
+    /// Replaces the text. One that is too long leaves it empty.
+    pub(crate) fn set(&mut self, text: impl Display) {
+        self.len = 0;
+        if write!(self, "{text}").is_err() {
+            self.len = 0;
+        }
     }
 }
 
