@@ -4,11 +4,12 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use kernel::prelude::{Result, Zeroable};
+use kernel::prelude::{Result, VBox, Zeroable};
 
 use crate::settings::syscalls::{Caller, Syscall};
 use crate::sys::fs::debugfs::Lines;
-use crate::sys::sync::zeroed::{OnDemand, Tally};
+use crate::sys::sync::rcu::{self, Swapped};
+use crate::sys::sync::zeroed::{self, Tally};
 
 /// Enough for any length below 8 GiB.
 const BUCKETS: usize = 34;
@@ -33,12 +34,9 @@ impl Histogram {
 impl Display for Histogram {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let last = self.buckets.iter().rposition(|bucket| bucket.get() != 0);
-        for (index, bucket) in self.buckets.iter().enumerate() {
-            if index <= last.unwrap_or(0) {
-                write!(f, "{}{}", if index == 0 { "" } else { "," }, bucket.get())?;
-            }
-        }
-        Ok(())
+        let [first, rest @ ..] = &self.buckets;
+        write!(f, "{}", first.get())?;
+        (rest.iter().take(last.unwrap_or(0))).try_for_each(|bucket| write!(f, ",{}", bucket.get()))
     }
 }
 
@@ -78,28 +76,30 @@ struct Table {
 }
 
 /// Made when the profile is switched on. It can still be read once that is off.
-static TABLE: OnDemand<Table> = OnDemand::new();
+static TABLE: Swapped<Option<VBox<Table>>> = Swapped::new(None, None);
 
 fn with_row(caller: Caller, f: impl FnOnce(&Row)) {
-    TABLE.with(|table| {
-        let row = match caller.0 {
-            Some(syscall) => table.syscalls.get(syscall.index()),
-            None => Some(&table.requests),
-        };
-        if let Some(row) = row {
-            f(row);
+    rcu::read(|lock| {
+        let table = TABLE.get(lock).as_ref()?;
+        match caller.0 {
+            Some(syscall) => table.syscalls.get(syscall.index()).map(f),
+            None => Some(&table.requests).map(f),
         }
     });
 }
 
 /// Starts an empty profile. May sleep.
 pub(crate) fn reset() -> Result {
-    TABLE.renew()
+    let new = zeroed::boxed()?;
+    TABLE.replace(|table| *table = Some(new), |old| *old = None);
+    Ok(())
 }
 
 /// Ends the profile, and frees its memory. May sleep.
 pub(crate) fn discard() {
-    TABLE.free();
+    if rcu::read(|lock| TABLE.get(lock).is_some()) {
+        TABLE.replace(|table| *table = None, |old| *old = None);
+    }
 }
 
 /// Adds a scope that is ending, with the lengths of the `ranges` that it holds.

@@ -23,7 +23,7 @@ static WARNED: AtomicBool = AtomicBool::new(false);
 pub(crate) fn exempt(list: &str) {
     if rcu::read(|lock| PATHS.get(lock).as_bytes() != list.as_bytes()) {
         // A list that is too long is left out whole, which errs toward protecting.
-        PATHS.replace(|paths| paths.set(list));
+        PATHS.replace(|paths| paths.set(list), |_| {});
         WARNED.store(false, Relaxed);
     }
 }

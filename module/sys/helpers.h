@@ -22,4 +22,3 @@
 #include "report/ratelimit.h"
 #include "report/tracepoint.h"
 #include "sync/lock.h"
-#include "sync/rcu.h"

@@ -3,6 +3,8 @@
  * What an unlocked lock looks like depends on the configuration, and only C
  * macros know. So each lock is initialised here, by whoever takes it first.
  */
+#include <linux/rcupdate.h>
+
 #include "lock.h"
 
 static DEFINE_RAW_SPINLOCK(first_use);
@@ -40,7 +42,12 @@ void ff_mutex_lock(struct ff_mutex *mutex)
 	mutex_lock(&mutex->lock);
 }
 
-void ff_mutex_unlock(struct ff_mutex *mutex)
+void ff_rcu_read_lock(void)
 {
-	mutex_unlock(&mutex->lock);
+	rcu_read_lock();
+}
+
+void ff_rcu_read_unlock(void)
+{
+	rcu_read_unlock();
 }

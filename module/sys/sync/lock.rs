@@ -17,7 +17,7 @@ pub(crate) type MutexLocked<T> = Locked<c::ff_mutex, T>;
 ///
 /// # Invariants
 ///
-/// `lock` starts as zeroes, and only `lock.c` touches it. `value` is used only under it.
+/// `lock` starts as zeroes, and only `lock.c` initialises it. `value` is used only under it.
 pub(crate) struct Locked<L, T> {
     lock: UnsafeCell<MaybeUninit<L>>,
     value: UnsafeCell<T>,
@@ -59,7 +59,7 @@ impl<T> MutexLocked<T> {
         // SAFETY: We hold the lock, and the reference cannot outlive `f`.
         let result = f(unsafe { &mut *self.value.get() });
         // SAFETY: This task took the lock above.
-        unsafe { c::ff_mutex_unlock(lock) };
+        unsafe { kernel::bindings::mutex_unlock(core::ptr::addr_of_mut!((*lock).lock)) };
         result
     }
 }

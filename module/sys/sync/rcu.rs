@@ -28,7 +28,7 @@ pub(crate) fn read<R>(f: impl FnOnce(&Reading) -> R) -> R {
 ///
 /// Whenever `writer` is free, no reader has the one of `values` that `second` does not choose.
 pub(crate) struct Swapped<T> {
-    values: (UnsafeCell<T>, UnsafeCell<T>),
+    values: [UnsafeCell<T>; 2],
     second: AtomicBool,
     writer: MutexLocked<()>,
 }
@@ -39,19 +39,15 @@ unsafe impl<T: Send + Sync> Sync for Swapped<T> {}
 impl<T> Swapped<T> {
     pub(crate) const fn new(value: T, spare: T) -> Self {
         Self {
-            values: (UnsafeCell::new(value), UnsafeCell::new(spare)),
+            values: [UnsafeCell::new(value), UnsafeCell::new(spare)],
             second: AtomicBool::new(false),
             writer: MutexLocked::new(()),
         }
     }
 
     fn value(&self, second: bool) -> *mut T {
-        if second {
-            &self.values.1
-        } else {
-            &self.values.0
-        }
-        .get()
+        let [one, other] = &self.values;
+        (if second { other } else { one }).get()
     }
 
     pub(crate) fn get<'a>(&'a self, _lock: &'a Reading) -> &'a T {
@@ -59,15 +55,18 @@ impl<T> Swapped<T> {
         unsafe { &*self.value(self.second.load(Ordering::Acquire)) }
     }
 
-    /// Has `fill` overwrite an older value, which then takes the present one's place. May sleep.
-    pub(crate) fn replace(&'static self, fill: impl FnOnce(&mut T)) {
+    /// Has `fill` overwrite an older value, which then takes the present one's place. That goes to
+    /// `retire` once nobody reads it. May sleep.
+    pub(crate) fn replace(&'static self, fill: impl FnOnce(&mut T), retire: impl FnOnce(&mut T)) {
         self.writer.with(|()| {
             let spare = !self.second.load(Ordering::Relaxed);
             // SAFETY: By the invariant it has no reader, and we are the only writer.
             fill(unsafe { &mut *self.value(spare) });
             self.second.store(spare, Ordering::Release);
             // SAFETY: We hold a mutex, so we may sleep. This restores the invariant.
-            unsafe { c::ff_rcu_wait() };
+            unsafe { kernel::bindings::synchronize_rcu() };
+            // SAFETY: Its last reader has gone, and we are the only writer.
+            retire(unsafe { &mut *self.value(!spare) });
         });
     }
 }
