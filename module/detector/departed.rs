@@ -34,13 +34,6 @@ impl Site {
             Self::Gone(symbol, _) => Some(symbol.clone()),
         }
     }
-
-    fn is_in(&self, code: &Leaving) -> Option<Frame> {
-        match *self {
-            Self::Present(frame) if code.holds(frame) => Some(frame),
-            _ => None,
-        }
-    }
 }
 
 impl Display for Site {
@@ -91,8 +84,9 @@ pub(crate) fn clear() {
 
 fn name_sites(row: &mut Row, code: &Leaving) {
     for site in &mut row.sites {
-        if let Some(frame) = site.is_in(code) {
-            *site = Site::Gone(frame.symbol(), code.build_id());
+        match *site {
+            Site::Present(it) if code.holds(it) => *site = Site::Gone(it.symbol(), code.build_id()),
+            _ => {}
         }
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What the detector is told of a double fetch, or of a refusal.
+//! What the detector is told of a double fetch.
 
 use core::ffi::CStr;
 
@@ -31,16 +31,6 @@ impl Second {
         addr: UserAddr(0),
         len: 0,
     };
-}
-
-/// A fetch that was made to fail, or would have been if its scope were `enforced`.
-pub(crate) struct Refused {
-    pub(crate) fetch: Second,
-    pub(crate) caller: Caller,
-    pub(crate) enforced: bool,
-    /// The cause is that memory has changed.
-    pub(crate) changed: bool,
-    pub(crate) why: &'static CStr,
 }
 
 /// One overlap of a fetch with an earlier one.

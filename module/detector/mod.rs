@@ -13,25 +13,20 @@ mod report;
 mod stack;
 mod tables;
 
-use kernel::error::Result;
-
 use crate::engine::Origin;
 use crate::sys;
 use crate::sys::process::stack::Frame;
 use crate::sys::report::tracepoint;
 use stack::Stack;
 
+pub(crate) use crate::sys::process::stack::prepare;
 pub(crate) use departed::{clear, Departures};
-pub(crate) use incident::{Incident, Refused, Report, Second};
+pub(crate) use incident::{Incident, Report, Second};
 pub(crate) use pairs::suppress;
 pub(crate) use tables::{show_pairs, show_read_backs};
 
-/// Gets ready for [`origin`]. May sleep.
-pub(crate) fn prepare() -> Result {
-    sys::process::stack::prepare()
-}
-
-/// Records the code that is fetching, for when the same bytes are fetched again.
+/// Records the code that is fetching, for when the same bytes are fetched again. It needs
+/// [`prepare`].
 pub(crate) fn origin() -> Origin {
     Origin(sys::process::stack::save())
 }
@@ -39,6 +34,11 @@ pub(crate) fn origin() -> Origin {
 /// The call site of the fetch in progress. It needs no preparation, but is slow.
 pub(crate) fn site() -> Frame {
     stack::current_site()
+}
+
+/// The same, from a stack that is recorded. It needs [`prepare`].
+pub(crate) fn recorded_site() -> Frame {
+    Stack::of(origin()).site()
 }
 
 /// Traces and counts a double fetch, and reports it if that is due. Never sleeps.
@@ -57,28 +57,8 @@ pub(crate) fn observe(incident: &Incident) {
         first: first.site(),
         second: second.site(),
     };
-    event.emit_double_fetch();
-    event.emit_incident();
+    event.emit();
     pairs::count(incident, event.first, event.second, || {
         report::print(incident, &first, &second)
     });
-}
-
-/// Traces a refusal, in a call that is watched. Never sleeps.
-pub(crate) fn trace_refusal(refused: &Refused) {
-    let event = tracepoint::Event {
-        kind: if refused.enforced {
-            c"refused"
-        } else {
-            c"would-refuse"
-        },
-        why: refused.why,
-        caller: refused.caller,
-        addr: refused.fetch.addr.0,
-        len: refused.fetch.len,
-        changed: refused.changed,
-        first: Frame::UNKNOWN,
-        second: Stack::of(origin()).site(),
-    };
-    event.emit_incident();
 }

@@ -6,12 +6,13 @@ use core::ffi::CStr;
 
 use super::policy::{Policy, Scope};
 use crate::arch::SYSCALL_NAMES;
-use crate::detector::{self, Refused, Second};
+use crate::detector::{self, Second};
 use crate::engine::Refusal;
 use crate::sys::process::current;
+use crate::sys::process::stack::Frame;
 use crate::sys::report::counters::Counter;
 use crate::sys::report::log::pr_notice;
-use crate::sys::report::ratelimit;
+use crate::sys::report::{ratelimit, tracepoint};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -40,10 +41,14 @@ impl Cause {
 #[cold]
 #[inline(never)]
 pub(super) fn tell(Scope { task, policy }: Scope<'_>, cause: Cause, fetch: Second) {
-    let (caller, why, enforced) = (task.caller(), cause.explain(), policy.enforces());
-    let (counter, what) = match enforced {
-        true => (Counter::Refused, "refused"),
-        false => (Counter::WouldRefuse, "enforce would refuse"),
+    let (caller, why) = (task.caller(), cause.explain());
+    let (counter, kind, what) = match policy.enforces() {
+        true => (Counter::Refused, c"refused", "refused"),
+        false => (
+            Counter::WouldRefuse,
+            c"would-refuse",
+            "enforce would refuse",
+        ),
     };
     counter.add_one();
     if ratelimit::REFUSALS.allows() {
@@ -52,12 +57,16 @@ pub(super) fn tell(Scope { task, policy }: Scope<'_>, cause: Cause, fetch: Secon
         pr_notice!("{what} a fetch in {caller}, pid {pid} \"{name}\": {why}\n");
     }
     if policy.has(Policy::WATCH) {
-        detector::trace_refusal(&Refused {
-            fetch,
-            caller,
-            enforced,
-            changed: cause == Cause::Engine(Refusal::Changed),
+        let event = tracepoint::Event {
+            kind,
             why,
-        });
+            caller,
+            addr: fetch.addr.0,
+            len: fetch.len,
+            changed: cause == Cause::Engine(Refusal::Changed),
+            first: Frame::UNKNOWN,
+            second: detector::recorded_site(),
+        };
+        event.emit();
     }
 }

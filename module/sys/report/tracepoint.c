@@ -41,17 +41,14 @@ void ff_tracepoint_disable(void)
 		current_watcher(false);
 }
 
-void ff_trace_double_fetch(const struct ff_event *event)
-{
-	trace_double_fetch(event->syscall, event->addr, event->len, event->changed,
-			   event->first, event->second);
-}
-
-void ff_trace_incident(const struct ff_event *event)
+void ff_trace(const struct ff_event *event)
 {
 	char comm[FF_ESCAPED_NAME];
 	struct ff_paths *paths;
 
+	if (!*event->why)
+		trace_double_fetch(event->syscall, event->addr, event->len, event->changed,
+				   event->first, event->second);
 	if (!trace_incident_enabled())
 		return;
 	/* Tracing learns a name only when the task is next switched out. */

@@ -8,6 +8,7 @@
 struct ff_event {
 	const char *kind;
 	const char *syscall;
+	/* Empty unless it is a refusal. */
 	const char *why;
 	unsigned long addr;
 	size_t len;
@@ -22,7 +23,7 @@ struct ff_event {
  * for a call to end.
  */
 int ff_tracepoint_watch(int (*watcher)(bool enabled));
-void ff_trace_double_fetch(const struct ff_event *event);
-void ff_trace_incident(const struct ff_event *event);
+/* Every event is an incident, and all but refusals are double fetches too. */
+void ff_trace(const struct ff_event *event);
 
 #endif /* FIRSTFETCH_SYS_TRACEPOINT_H */

@@ -15,6 +15,7 @@ use crate::sys::process::stack::Frame;
 /// The fields of one event.
 pub(crate) struct Event {
     pub(crate) kind: &'static CStr,
+    /// Empty unless it is a refusal, which is an incident but no double fetch.
     pub(crate) why: &'static CStr,
     pub(crate) caller: Caller,
     pub(crate) addr: usize,
@@ -25,16 +26,7 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    pub(crate) fn emit_double_fetch(&self) {
-        self.emit(c::ff_trace_double_fetch);
-    }
-
-    pub(crate) fn emit_incident(&self) {
-        self.emit(c::ff_trace_incident);
-    }
-
-    #[inline(always)]
-    fn emit(&self, trace: unsafe extern "C" fn(*const c::ff_event)) {
+    pub(crate) fn emit(&self) {
         let mut caller = Text::new([0; 16]);
         if write!(caller, "{}\0", self.caller).is_err() {
             return;
@@ -49,9 +41,8 @@ impl Event {
             second: self.second.0,
             changed: self.changed,
         };
-        // SAFETY: It is one of the two functions above. They copy the strings, each of which ends
-        // in a NUL, and follow no other address.
-        unsafe { trace(&event) };
+        // SAFETY: It copies the strings, each of which ends in a NUL, and follows no other address.
+        unsafe { c::ff_trace(&event) };
     }
 }
 
