@@ -5,70 +5,46 @@
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-use kernel::bindings::kmem_cache;
-use kernel::c_str;
+use kernel::bindings::{self, kmem_cache};
 use kernel::prelude::*;
 
 use crate::engine::{Buffer, RegionKind};
 use crate::sys::c;
+use crate::sys::report::text::Text;
 
-/// The two caches for one size. They are made when that size is first needed, and kept until
-/// unload, since idle tasks hold on to buffers.
-struct Slabs {
-    size: usize,
-    metadata: Slab,
-    data: Slab,
-}
+const SIZES: [usize; 7] = [1024, 2048, 4096, 8192, 16384, 32768, 65536];
 
-struct Slab {
-    name: &'static CStr,
-    cache: AtomicPtr<kmem_cache>,
-}
+/// The caches for metadata and for data, by size. Each is made when it is first needed, and kept
+/// until unload, since idle tasks hold on to buffers.
+static CACHES: [[AtomicPtr<kmem_cache>; 2]; SIZES.len()] =
+    [const { [const { AtomicPtr::new(ptr::null_mut()) }; 2] }; SIZES.len()];
 
-macro_rules! slabs {
-    ($($size:literal),*) => {
-        [$(Slabs {
-            size: $size,
-            metadata: Slab::new(c_str!(concat!("firstfetch_meta_", $size))),
-            data: Slab::new(c_str!(concat!("firstfetch_data_", $size))),
-        }),*]
-    };
-}
-
-static SLABS: [Slabs; 7] = slabs![1024, 2048, 4096, 8192, 16384, 32768, 65536];
-
-impl Slab {
-    const fn new(name: &'static CStr) -> Self {
-        let cache = AtomicPtr::new(ptr::null_mut());
-        Self { name, cache }
-    }
-
-    fn of(kind: RegionKind, size: usize) -> Option<&'static Self> {
-        let slabs = SLABS.iter().find(|slabs| slabs.size == size)?;
-        Some(match kind {
-            RegionKind::Metadata => &slabs.metadata,
-            RegionKind::Data => &slabs.data,
-        })
-    }
+/// The place of a cache, and the word for its kind.
+fn place(kind: RegionKind, size: usize) -> Option<(&'static AtomicPtr<kmem_cache>, &'static str)> {
+    let [metadata, data] = CACHES.get(SIZES.iter().position(|&it| it == size)?)?;
+    Some(match kind {
+        RegionKind::Metadata => (metadata, "meta"),
+        RegionKind::Data => (data, "data"),
+    })
 }
 
 /// The cache for such buffers, if it has been made. Its objects are aligned to a cache line.
 pub(super) fn find(buffer: Buffer) -> Option<NonNull<kmem_cache>> {
-    NonNull::new(
-        Slab::of(buffer.kind, buffer.size)?
-            .cache
-            .load(Ordering::Acquire),
-    )
+    let (place, _) = place(buffer.kind, buffer.size)?;
+    NonNull::new(place.load(Ordering::Acquire))
 }
 
 /// Makes buffers of this kind and size available. May sleep, and is not for two tasks at once.
 pub(crate) fn create(kind: RegionKind, size: usize) -> Result {
-    let slab = Slab::of(kind, size).ok_or(EINVAL)?;
-    if slab.cache.load(Ordering::Acquire).is_null() {
-        // SAFETY: The name is static, and the cache is destroyed before the module goes.
-        let cache = unsafe { c::ff_slab_create(slab.name.as_char_ptr(), size as u32) };
+    let (place, kind) = place(kind, size).ok_or(EINVAL)?;
+    if place.load(Ordering::Acquire).is_null() {
+        let mut name = Text::new([0; 48]);
+        name.set(format_args!("firstfetch_{kind}_{size}\0"));
+        // SAFETY: The name has room for its NUL, and is copied. The cache is destroyed before the
+        // module goes.
+        let cache = unsafe { c::ff_slab_create(name.as_bytes().as_ptr().cast(), size as u32) };
         let cache = NonNull::new(cache).ok_or(ENOMEM)?;
-        slab.cache.store(cache.as_ptr(), Ordering::Release);
+        place.store(cache.as_ptr(), Ordering::Release);
     }
     Ok(())
 }
@@ -77,11 +53,8 @@ pub(crate) fn create(kind: RegionKind, size: usize) -> Result {
 ///
 /// Every buffer has been freed, and no more will be asked for.
 pub(crate) unsafe fn destroy_all() {
-    for slab in SLABS
-        .iter()
-        .flat_map(|slabs| [&slabs.metadata, &slabs.data])
-    {
+    for place in CACHES.iter().flatten() {
         // SAFETY: The cache is empty and unused, or null, which is allowed.
-        unsafe { c::ff_slab_destroy(slab.cache.swap(ptr::null_mut(), Ordering::Relaxed)) };
+        unsafe { bindings::kmem_cache_destroy(place.swap(ptr::null_mut(), Ordering::Relaxed)) };
     }
 }
