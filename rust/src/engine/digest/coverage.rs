@@ -12,30 +12,6 @@ use super::super::store::{Store, Use};
 
 const BITS: usize = u64::BITS as usize;
 
-/// A set of offsets.
-pub(super) trait Offsets {
-    /// Whether the set has the start of `span`, and how far into `span` that stays so.
-    fn run(&self, span: Range<usize>) -> (bool, usize);
-
-    /// The runs of offsets within `span` that the set has, if `present`, or that it lacks.
-    fn runs(
-        &self,
-        mut span: Range<usize>,
-        present: bool,
-    ) -> impl Iterator<Item = Range<usize>> + Clone {
-        iter::from_fn(move || {
-            while !span.is_empty() {
-                let (start, (has, end)) = (span.start, self.run(span.clone()));
-                span.start = end;
-                if has == present {
-                    return Some(start..end);
-                }
-            }
-            None
-        })
-    }
-}
-
 /// A bit for each offset.
 pub(super) struct Bitmap([u64; PAGE_SIZE / BITS]);
 
@@ -51,10 +27,9 @@ impl Bitmap {
             at = at.wrapping_add(count);
         }
     }
-}
 
-impl Offsets for Bitmap {
-    fn run(&self, span: Range<usize>) -> (bool, usize) {
+    /// Whether it has the start of `span`, and how far into `span` that stays so.
+    pub(super) fn run(&self, span: Range<usize>) -> (bool, usize) {
         let word_at = |at: usize| self.0.get(at / BITS).copied().unwrap_or(0);
         let from = |word: u64, at: usize| word.wrapping_shr((at % BITS) as u32);
         let has = from(word_at(span.start), span.start) & 1 != 0;
@@ -71,17 +46,8 @@ impl Offsets for Bitmap {
     }
 }
 
-/// The offsets `start..end`.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Span {
-    start: u16,
-    end: u16,
-}
-
-impl Span {
-    fn offsets(self) -> Range<usize> {
-        self.start.into()..self.end.into()
-    }
+fn widen(span: &Range<u16>) -> Range<usize> {
+    span.start.into()..span.end.into()
 }
 
 /// The bytes of a page that its digest covers.
@@ -89,12 +55,12 @@ impl Span {
 /// Spans that are not empty neither overlap nor touch.
 pub(super) enum Coverage {
     /// Most pages are read from one end or the other, and take no more memory than this.
-    Spans([Span; 3]),
+    Spans([Range<u16>; 3]),
     Scattered(Owned<Bitmap>),
 }
 
 impl Coverage {
-    pub(super) const EMPTY: Self = Self::Spans([Span { start: 0, end: 0 }; 3]);
+    pub(super) const EMPTY: Self = Self::Spans([0..0, 0..0, 0..0]);
 
     /// Adds `new`, of which it has nothing yet, or stays as it is.
     pub(super) fn add(
@@ -109,15 +75,12 @@ impl Coverage {
                 return Ok(());
             }
         };
-        let mut joined = Span {
-            start: new.start as u16,
-            end: new.end as u16,
-        };
+        let mut joined = new.start as u16..new.end as u16;
         for span in spans.iter_mut().filter(|span| span.start != span.end) {
             if span.end == joined.start || span.start == joined.end {
                 joined.start = joined.start.min(span.start);
                 joined.end = joined.end.max(span.end);
-                *span = Span::default();
+                *span = 0..0;
             }
         }
         if let Some(free) = spans.iter_mut().find(|span| span.start == span.end) {
@@ -126,7 +89,7 @@ impl Coverage {
         }
         let mut bitmap = store.make_room(Use::Required)?.write(Bitmap::EMPTY);
         for span in spans.iter().chain([&joined]) {
-            bitmap.add(span.offsets());
+            bitmap.add(widen(span));
         }
         *self = Self::Scattered(bitmap);
         Ok(())
@@ -139,15 +102,29 @@ impl Coverage {
             Self::Scattered(_) => core::mem::size_of::<Bitmap>(),
         }
     }
-}
 
-impl Offsets for Coverage {
-    fn run(&self, span: Range<usize>) -> (bool, usize) {
+    /// The runs of offsets that it has.
+    pub(super) fn runs(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+        let mut at = 0;
+        iter::from_fn(move || {
+            while at < PAGE_SIZE {
+                let (start, (has, end)) = (at, self.run(at..PAGE_SIZE));
+                at = end;
+                if has {
+                    return Some(start..end);
+                }
+            }
+            None
+        })
+    }
+
+    /// As [`Bitmap::run`].
+    pub(super) fn run(&self, span: Range<usize>) -> (bool, usize) {
         let spans = match self {
             Self::Spans(spans) => spans,
             Self::Scattered(bitmap) => return bitmap.run(span),
         };
-        let next = (spans.iter().map(|held| held.offsets()))
+        let next = (spans.iter().map(widen))
             .filter(|held| span.start < held.end)
             .min_by_key(|held| held.start);
         match next {

@@ -26,7 +26,7 @@ use super::index::{Index, Node};
 use super::scratch::Scratch;
 use super::store::{Store, Use};
 
-use coverage::{Coverage, Offsets};
+use coverage::Coverage;
 use frames::{Frame, Frames};
 use key::Digest;
 pub use key::Key;
@@ -65,9 +65,7 @@ impl Page {
         let is_wanted = |run: Range<usize>| wanted.start <= run.start && run.end <= wanted.end;
         if self.is_written {
             Change::ReadBack
-        } else if hears_writes
-            || cursor.until == Until::End && coverage.runs(0..PAGE_SIZE, true).all(is_wanted)
-        {
+        } else if hears_writes || cursor.until == Until::End && coverage.runs().all(is_wanted) {
             Change::Changed
         } else {
             Change::InPage
@@ -282,7 +280,9 @@ impl Digests {
     /// For each page, how many bytes its digest covers.
     pub(super) fn lengths(&self) -> impl Iterator<Item = usize> + Clone + '_ {
         self.coverages().map(|coverage| {
-            (coverage.runs(0..PAGE_SIZE, true)).fold(0, |sum, run| run.len().wrapping_add(sum))
+            coverage
+                .runs()
+                .fold(0, |sum, run| run.len().wrapping_add(sum))
         })
     }
 
@@ -313,7 +313,7 @@ fn restore(
         return Err(Refusal::Changed.into());
     }
     let mut digest = Digest::default();
-    for covered in coverage.runs(0..PAGE_SIZE, true) {
+    for covered in coverage.runs() {
         let mut at = covered.start;
         while at < covered.end {
             let (known, end) = frame.known.run(at..covered.end);
@@ -333,7 +333,7 @@ fn restore(
     }
     // A session that only detects reports a change once, and compares with this from now on.
     page.digest = digest;
-    for covered in coverage.runs(0..PAGE_SIZE, true) {
+    for covered in coverage.runs() {
         frame.known.add(covered);
     }
     match matches {
