@@ -19,6 +19,5 @@
 #include "process/stack.h"
 #include "report/audit.h"
 #include "report/counters.h"
-#include "report/ratelimit.h"
 #include "report/tracepoint.h"
 #include "sync/lock.h"

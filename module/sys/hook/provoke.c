@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cleanup.h>
-#include <linux/panic.h>
 #include <linux/pid.h>
 #include <linux/ptrace.h>
 #include <linux/rcupdate.h>
@@ -9,11 +8,6 @@
 #include <asm/syscall.h>
 
 #include "provoke.h"
-
-void ff_provoke_taint(void)
-{
-	add_taint(TAINT_USER, LOCKDEP_STILL_OK);
-}
 
 pid_t ff_provoke_find_process(pid_t pid)
 {

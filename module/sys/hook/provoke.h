@@ -5,7 +5,6 @@
 
 #include <linux/types.h>
 
-void ff_provoke_taint(void);
 /* Turns a pid of the caller's namespace into its process's global one, or 0. */
 pid_t ff_provoke_find_process(pid_t pid);
 bool ff_provoke_descends_from(pid_t process);

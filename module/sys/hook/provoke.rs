@@ -2,14 +2,14 @@
 
 //! What fault injection needs of the kernel.
 
-use kernel::bindings::pid_t;
+use kernel::bindings::{self, lockdep_ok_LOCKDEP_STILL_OK, pid_t};
 
 use crate::sys::c;
 
 /// Marks the kernel as one that a user has meddled with, until it reboots.
 pub(crate) fn taint() {
     // SAFETY: It sets a flag, in any context.
-    unsafe { c::ff_provoke_taint() };
+    unsafe { bindings::add_taint(bindings::TAINT_USER, lockdep_ok_LOCKDEP_STILL_OK) };
 }
 
 /// A process, by its number in the initial pid namespace.

@@ -3,11 +3,11 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/string_helpers.h>
+#include <linux/user_namespace.h>
 
 #include "current.h"
 
@@ -17,14 +17,27 @@ void ff_current_name(char *name)
 	memcpy(name, current->comm, TASK_COMM_LEN);
 }
 
-pid_t ff_current_pid(void)
-{
-	return task_pid_nr(current);
-}
-
 uid_t ff_current_uid(void)
 {
 	return from_kuid_munged(&init_user_ns, current_uid());
+}
+
+/*
+ * A user namespace can have thousands of uids, and more namespaces within it.
+ * They all count as the user who made the outermost one or, if that was root,
+ * as that namespace.
+ */
+u64 ff_current_user(void)
+{
+	struct user_namespace *ns = current_user_ns();
+
+	if (!ns->parent)
+		return __kuid_val(current_uid());
+	while (ns->level > 1)
+		ns = ns->parent;
+	if (uid_eq(ns->owner, GLOBAL_ROOT_UID))
+		return BIT_ULL(32) | ns->ns.inum;
+	return __kuid_val(ns->owner);
 }
 
 static void escape(char *dst, size_t size, const char *text)

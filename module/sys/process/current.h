@@ -6,8 +6,9 @@
 
 /* Fills all TASK_COMM_LEN bytes of @name. */
 void ff_current_name(char *name);
-pid_t ff_current_pid(void);
 uid_t ff_current_uid(void);
+/* Who answers for the current task. Nobody but root can choose between two of these. */
+u64 ff_current_user(void);
 
 /*
  * Each is empty if it is not known, and ends in "..." if it was cut. Spaces,

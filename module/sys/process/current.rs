@@ -34,8 +34,7 @@ pub(crate) fn name() -> Name {
 
 /// As the initial pid namespace sees it.
 pub(crate) fn pid() -> pid_t {
-    // SAFETY: There is always a current task, and it is only read.
-    unsafe { c::ff_current_pid() }
+    kernel::current!().pid()
 }
 
 /// The real one, as the initial user namespace sees it.

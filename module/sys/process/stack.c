@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/module.h>
 #include <linux/stackdepot.h>
 #include <linux/stacktrace.h>
 #include <linux/uaccess.h>
@@ -51,14 +50,4 @@ size_t ff_stack_fetch(u32 handle, unsigned long *frames)
 	if (!count || copy_from_kernel_nofault(frames, entries, count * sizeof(*frames)))
 		return 0;
 	return count;
-}
-
-size_t ff_stack_walk(unsigned long *frames)
-{
-	return stack_trace_save(frames, FF_STACK_FRAMES, 1);
-}
-
-bool ff_is_own_code(unsigned long addr)
-{
-	return within_module(addr, THIS_MODULE);
 }

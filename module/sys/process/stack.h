@@ -13,8 +13,5 @@ int ff_stack_prepare(void);
 u32 ff_stack_save(void);
 /* Copies up to FF_STACK_FRAMES frames, and returns how many. */
 size_t ff_stack_fetch(u32 handle, unsigned long *frames);
-/* The same for the current stack. */
-size_t ff_stack_walk(unsigned long *frames);
-bool ff_is_own_code(unsigned long addr);
 
 #endif /* FIRSTFETCH_SYS_STACK_H */

@@ -3,6 +3,7 @@
 //! Stack traces, and the symbols of their frames.
 
 use core::fmt::{self, Display, Formatter};
+use core::ptr;
 
 use kernel::bindings;
 use kernel::error::{to_result, Result};
@@ -43,7 +44,8 @@ impl Trace {
     pub(crate) fn here() -> Self {
         let mut frames = [0; FRAMES];
         // SAFETY: It writes at most `FRAMES` frames, in any context.
-        let len = unsafe { c::ff_stack_walk(frames.as_mut_ptr()) };
+        let len = unsafe { bindings::stack_trace_save(frames.as_mut_ptr(), c::FF_STACK_FRAMES, 0) }
+            as usize;
         Self { frames, len }
     }
 
@@ -63,8 +65,8 @@ impl Frame {
 
     /// Whether it is in this module.
     pub(crate) fn is_ours(self) -> bool {
-        // SAFETY: The address is only compared.
-        unsafe { c::ff_is_own_code(self.0) }
+        // SAFETY: This module is live, and the address is only compared.
+        unsafe { c::ff_module_holds(ptr::addr_of!(bindings::__this_module), false, self.0) }
     }
 
     /// Looks it up, which is slow.

@@ -2,13 +2,15 @@
 
 //! Limits on how fast lines are logged, for each user apart.
 
+use kernel::bindings::ktime_get_mono_fast_ns;
+
 use super::log::pr_notice;
 use crate::sys::c;
 use crate::sys::sync::lock::SpinLocked;
 
 /// Each user gets this many lines in a period.
 const BURST: u32 = 10;
-const PERIOD_MS: u64 = 5000;
+const PERIOD_NS: u64 = 5_000_000_000;
 
 /// This many users can log in one period. A user takes one place, however much they log.
 const USERS: usize = 64;
@@ -47,7 +49,7 @@ impl RateLimit {
     /// Whether the current task may have another message printed. Never sleeps.
     pub(crate) fn allows(&'static self) -> bool {
         // SAFETY: They only read the task's credentials and the time, in any context.
-        let (user, now) = unsafe { (c::ff_current_user(), c::ff_milliseconds()) };
+        let (user, now) = unsafe { (c::ff_current_user(), ktime_get_mono_fast_ns()) };
         let Some((asked, missed)) = self.periods.with(|periods| ask(periods, user, now)) else {
             return false;
         };
@@ -68,7 +70,7 @@ fn ask(periods: &mut [Period; USERS], user: u64, now: u64) -> Option<(u32, u32)>
         if is_own {
             missed = period.asked.saturating_sub(BURST);
         }
-        (period.user, period.end, period.asked) = (user, now.saturating_add(PERIOD_MS), 0);
+        (period.user, period.end, period.asked) = (user, now.saturating_add(PERIOD_NS), 0);
     } else if !is_own {
         return None;
     }
