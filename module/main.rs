@@ -23,7 +23,7 @@ mod settings;
 mod arch;
 mod sys;
 
-#[deny(unsafe_code)]
+#[forbid(unsafe_code)]
 mod control;
 #[forbid(unsafe_code)]
 mod detector;

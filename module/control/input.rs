@@ -14,12 +14,10 @@ use crate::sys::fs::parameters::{self, Given};
 use crate::sys::fs::sysfs;
 use crate::sys::report::log::{pr_err, Escaped};
 
-parameters::declare!(PARAMETERS, Knob::C_NAMES, Knob::MODINFO);
-
 /// The value that `knob` has as the module loads: its parameter's, or else its default.
 pub(super) fn initial(knob: Knob) -> Result<Value<'static>> {
     let entry = knob.entry();
-    match PARAMETERS.get(knob as usize).and_then(|it| it.given()) {
+    match parameters::given(knob) {
         None => parse(knob, entry.default.as_bytes()),
         Some(Given::Bare) => entry.kind.bare().map_err(|why| refuse(knob, b"", why)),
         // The loader takes the second byte of a no-break space for white space, and splits there.
@@ -59,12 +57,9 @@ pub(super) struct Quoted<'a>(pub(super) &'a [u8]);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let start = self.0.get(..96).unwrap_or(self.0);
-        let more = if start.len() < self.0.len() {
-            "..."
-        } else {
-            ""
-        };
-        write!(f, "\"{}\"{more}", Escaped(start))
+        match self.0.split_at_checked(96) {
+            Some((start, [_, ..])) => write!(f, "\"{}\"...", Escaped(start)),
+            _ => write!(f, "\"{}\"", Escaped(self.0)),
+        }
     }
 }
