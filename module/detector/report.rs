@@ -37,7 +37,9 @@ pub(super) fn print(incident: &Incident, first: &Stack, second: &Stack) {
     print_overlap(incident);
     print_stack("First", first);
     print_stack("Second", second);
-    print_task();
+    let (name, pid) = (current::name(), current::pid());
+    log::line(format_args!(""));
+    log::line(format_args!("Task: \"{name}\" pid {pid}"));
     log::line(format_args!("{RULE}"));
 }
 
@@ -84,10 +86,4 @@ fn print_stack(which: &str, stack: &Stack) {
     stack
         .frames()
         .for_each(|frame| log::line(format_args!(" {frame}")));
-}
-
-fn print_task() {
-    let (name, pid) = (current::name(), current::pid());
-    log::line(format_args!(""));
-    log::line(format_args!("Task: \"{name}\" pid {pid}"));
 }

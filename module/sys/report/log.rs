@@ -41,12 +41,8 @@ pub(crate) struct Escaped<'a>(pub(crate) &'a [u8]);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut text = self.0;
-        while let [byte, rest @ ..] = text {
-            let before = self
-                .0
-                .get(..self.0.len().wrapping_sub(text.len()))
-                .unwrap_or_default();
+        for (at, byte) in self.0.iter().enumerate() {
+            let (before, text) = self.0.split_at_checked(at).unwrap_or_default();
             let follows = |abi: &Abi| before.ends_with(abi.name().as_bytes());
             let plain = match byte {
                 b'"' | b'\\' => false,
@@ -62,7 +58,6 @@ impl Display for Escaped<'_> {
             } else {
                 write!(f, "\\x{byte:02x}")?;
             }
-            text = rest;
         }
         Ok(())
     }
