@@ -43,13 +43,9 @@ fn of(knobs: &Values, tracepoint: bool) -> Settings {
     }
 }
 
-/// Gets all that the `knobs` need, and returns their settings. `is_new` says which have just got
+/// Gets all that the `knobs` need, and returns their settings. Those in `new` have just got
 /// another value. On failure nothing that a user can see has changed.
-pub(super) fn prepare(
-    knobs: &Values,
-    is_new: &dyn Fn(Knob) -> bool,
-    tracepoint: bool,
-) -> Result<Settings> {
+pub(super) fn prepare(knobs: &Values, new: &[Knob], tracepoint: bool) -> Result<Settings> {
     let settings = of(knobs, tracepoint);
     if settings.mode != Mode::Off && provider::boot_off() {
         return Err(EPERM);
@@ -64,7 +60,7 @@ pub(super) fn prepare(
     }
     scope::prepare(&settings)?;
 
-    let switched_on = |knob| is_new(knob) && knobs.is_on(knob);
+    let switched_on = |knob| new.contains(&knob) && knobs.is_on(knob);
     if switched_on(Knob::Profile) {
         profile::reset()?;
     }

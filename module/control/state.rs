@@ -43,7 +43,7 @@ impl State {
             pr_notice!("protection is off for this boot (firstfetch=off)\n");
             self.values.set(Knob::Mode, &Value::Word("off"));
         }
-        settings::prepare(&self.values, &|_| true, self.tracepoint)
+        settings::prepare(&self.values, &Knob::ALL, self.tracepoint)
     }
 
     fn publish(&self, settings: &Settings) {
@@ -91,18 +91,16 @@ pub(super) fn change(knob: Knob, text: &[u8]) -> Result {
         }
         state.values.set(knob, &input::written(knob, text)?);
         let (old, new) = (state.values.replaced.as_str(), state.values.text(knob));
-        let is_new = |it| it == knob && old != new;
-        match settings::prepare(&state.values, &is_new, state.tracepoint || is_provoking()) {
-            Ok(settings) => {
-                trail::changed(knob, old, new);
-                state.publish(&settings);
-                Ok(())
-            }
-            Err(error) => {
-                state.values.swap(knob);
-                Err(error)
-            }
-        }
+        let changed = (old != new).then_some(knob);
+        let tracepoint = state.tracepoint || is_provoking();
+        let prepared = settings::prepare(&state.values, changed.as_slice(), tracepoint);
+        let Ok(settings) = prepared else {
+            state.values.swap(knob);
+            return prepared.map(drop);
+        };
+        trail::changed(knob, old, new);
+        state.publish(&settings);
+        Ok(())
     })
 }
 
@@ -125,7 +123,7 @@ pub(super) fn switch_provoking(on: bool, switch: impl FnOnce()) -> Result {
             pr_err!("provoke needs mode=detect\n");
             return Err(EINVAL);
         }
-        let settings = settings::prepare(&state.values, &|_| false, state.tracepoint || on)?;
+        let settings = settings::prepare(&state.values, &[], state.tracepoint || on)?;
         switch();
         state.publish(&settings);
         Ok(())
@@ -142,7 +140,7 @@ pub(super) struct Tracepoint;
 impl tracepoint::Watcher for Tracepoint {
     fn switched(enabled: bool) -> Result {
         STATE.with(|state| {
-            let settings = settings::prepare(&state.values, &|_| false, enabled || is_provoking())?;
+            let settings = settings::prepare(&state.values, &[], enabled || is_provoking())?;
             state.tracepoint = enabled;
             state.publish(&settings);
             Ok(())
