@@ -9,13 +9,8 @@
 
 #![forbid(unsafe_code)]
 
-use core::ops::Range as Span;
-
-use super::addr::UserAddr;
 use super::cache::Operation;
-use super::host::{Host, Memory};
-use super::index::Node;
-use super::range::Range;
+use super::host::Memory;
 
 /// The number of a message in a batch. Any other operation is one message.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,19 +31,5 @@ impl<M: Memory> Operation<'_, M> {
         // Messages past the last number share what they fetch.
         self.state.message = Message(self.state.message.0.saturating_add(1)).min(Message::EVERY);
         true
-    }
-
-    /// Makes a `gap` in `range`, which an earlier message fetched. If there is no memory for that,
-    /// the range binds every message from now on.
-    #[cold]
-    pub(super) fn reopen(
-        &mut self,
-        host: &mut impl Host,
-        range: &Node<Range>,
-        gap: Span<UserAddr>,
-    ) {
-        if self.ranges.cut_out(self.store, host, range, gap).is_err() {
-            range.bind();
-        }
     }
 }

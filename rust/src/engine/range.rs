@@ -95,10 +95,6 @@ impl Range {
         }
     }
 
-    fn has(&self, flag: u16) -> bool {
-        self.marks.get() & flag != 0
-    }
-
     fn set(&self, flag: u16) {
         self.marks.set(self.marks.get() | flag);
     }
@@ -132,7 +128,7 @@ impl Node<Range> {
 
     /// Whether the whole range counts as written by the operation.
     pub(super) fn is_written(&self) -> bool {
-        self.value.has(WRITTEN)
+        self.value.marks.get() & WRITTEN != 0
     }
 
     pub(super) fn mark_written(&self) {
@@ -282,19 +278,23 @@ impl Index<Range> {
         cursor.advance(done, len)
     }
 
-    /// Takes `gap` out of `range`, unless there is no memory for the part that follows.
+    /// Takes `gap` out of `range`, which an earlier message fetched. If there is no memory for the
+    /// part that follows, the range binds every message from now on instead.
+    #[cold]
     pub(super) fn cut_out(
         &self,
         store: &mut Store<impl Memory>,
         host: &mut impl Host,
         range: &Node<Range>,
         gap: Span<UserAddr>,
-    ) -> Result<(), Refusal> {
+    ) {
         let offset = range.start.distance_to(gap.end);
         if offset < range.len() {
             let bytes = range.value.bytes.wrapping_add(offset);
             let new = NewRange::held(gap.end, range.reader(), range.hold(), bytes);
-            let room = store.make_room(Use::Required)?;
+            let Ok(room) = store.make_room(Use::Required) else {
+                return range.bind();
+            };
             // SAFETY: The new range has the last bytes of the old one.
             let rest = unsafe { self.add_empty(host, (range, room), new) };
             rest.value.end.set(range.end());
@@ -303,6 +303,5 @@ impl Index<Range> {
         // INVARIANT: The range can only become shorter.
         let len = range.start.distance_to(gap.start).min(range.len());
         range.value.end.set(range.start.plus(len));
-        Ok(())
     }
 }

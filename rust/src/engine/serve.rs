@@ -87,7 +87,7 @@ impl<M: Memory> Operation<'_, M> {
                 self.record(cursor, range, len, keep)?;
             } else if cursor.is_later_than(range.reader()) {
                 let len = up_to(range.end());
-                self.reopen(cursor.host, range, addr..addr.plus(len));
+                (self.ranges).cut_out(self.store, cursor.host, range, addr..addr.plus(len));
             } else if let Some(held) = range.first_value() {
                 let (offset, len) = (range.start.distance_to(addr), up_to(range.end()));
                 let piece = bounds::part::<M>(held, offset, len).ok_or(Refusal::Lost)?;

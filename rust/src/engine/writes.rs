@@ -113,7 +113,7 @@ impl Writes {
             kept: before.kept.split_off(at),
         };
         (before.overwritten, before.results) = (before.overwritten.min(at), before.results.min(at));
-        entries.insert(entries.last_found(), room, addr, rest);
+        entries.insert(entries.seek(addr), room, addr, rest);
         Ok(())
     }
 

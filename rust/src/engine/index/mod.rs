@@ -104,11 +104,6 @@ impl<T> Index<T> {
         self.lend(self.find(addr))
     }
 
-    /// The node that the last [`seek`](Self::seek) gave.
-    pub(super) fn last_found(&self) -> &Node<T> {
-        self.lend(self.trail.back(0).get())
-    }
-
     /// The nodes that may overlap `span`: the one that `seek` gives, and those that start in it.
     pub(super) fn around(&self, span: Span<UserAddr>) -> impl Iterator<Item = &Node<T>> {
         let first = (span.start < span.end).then(|| self.seek(span.start));

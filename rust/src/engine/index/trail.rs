@@ -31,7 +31,7 @@ impl Trail {
     }
 
     /// The place of the node that was pushed `lag` turns before the latest.
-    pub(super) fn back(&self, lag: usize) -> &Cell<NodeRef> {
+    fn back(&self, lag: usize) -> &Cell<NodeRef> {
         let [first, ..] = &self.nodes;
         (self.nodes.get(self.turn.get().wrapping_sub(lag) % LENGTH)).unwrap_or(first)
     }
