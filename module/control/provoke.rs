@@ -3,18 +3,17 @@
 //! The `provoke` file, and its counters.
 
 use core::fmt::{self, Write};
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use kernel::prelude::*;
 
 use super::input::Quoted;
 use super::state;
 use crate::detector::provoke::{self, Choice, MAX_NAME};
-use crate::scope::provoked;
 use crate::settings::pairs::NamePairs;
 use crate::settings::words;
 use crate::sys::fs::sysfs;
 use crate::sys::hook::provoke::Process;
+use crate::sys::report::counters::Counter;
 use crate::sys::report::log::pr_err;
 
 const FORM: &str = "off, or seed=N and some of pid=N, task=NAME, module=NAME and, last, pair=A/B";
@@ -24,8 +23,8 @@ const MAX_TEXT: usize = sysfs::MAX_TEXT / 2;
 
 pub(super) fn add_files(knobs: &mut sysfs::Directory, stats: &mut sysfs::Directory) -> Result {
     knobs.add(c"provoke", &File)?;
-    stats.add(c"provoked", &provoked::PROVOKED)?;
-    stats.add(c"provoked_failed", &provoked::FAILED)
+    stats.add(c"provoked", &Counter::Provoked)?;
+    stats.add(c"provoked_failed", &Counter::ProvokedFailed)
 }
 
 /// `None` is off. An error is what was expected.
@@ -94,11 +93,5 @@ impl sysfs::File for File {
                 Err(EINVAL)
             }
         }
-    }
-}
-
-impl sysfs::File for AtomicU64 {
-    fn show(&self, out: &mut impl Write) -> fmt::Result {
-        writeln!(out, "{}", self.load(Relaxed))
     }
 }

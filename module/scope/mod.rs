@@ -9,7 +9,7 @@ mod life;
 pub(crate) mod monitor;
 mod policy;
 #[cfg(provoke)]
-pub(crate) mod provoked;
+mod provoked;
 mod published;
 mod refusal;
 mod screen;

@@ -37,7 +37,7 @@ macro_rules! counters {
 
 counters! {
     Fetches, DoubleFetches, Changed, ReadBacks, Refused, WouldRefuse, MonitorFailures, Extents,
-    Digests, Pins, TreeConversions, BytesHeld
+    Digests, Pins, TreeConversions, BytesHeld, Provoked, ProvokedFailed
 }
 
 impl Counter {
