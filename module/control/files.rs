@@ -34,39 +34,29 @@ static COUNTERS: &[(&CStr, Counter)] = &[
     (c"bytes_held", Counter::BytesHeld),
 ];
 
-/// Dropping it removes the files, and waits for their readers and writers.
-pub(super) struct Files {
-    _tables: debugfs::Directory,
-    _stats: sysfs::Directory,
-    _knobs: sysfs::Directory,
-}
+/// Dropping them removes the files, and waits for their readers and writers.
+pub(super) type Files = (debugfs::Directory, [sysfs::Directory; 2]);
 
-impl Files {
-    pub(super) fn create() -> Result<Self> {
-        let mut tables = debugfs::Directory::new(DIRECTORY);
-        tables.add(c"pairs", detector::show_pairs);
-        tables.add(c"read_backs", detector::show_read_backs);
-        tables.add(c"profile", profile::show);
-        tables.add_action(c"clear", detector::clear);
+pub(super) fn create() -> Result<Files> {
+    let mut tables = debugfs::Directory::new(DIRECTORY);
+    tables.add(c"pairs", detector::show_pairs);
+    tables.add(c"read_backs", detector::show_read_backs);
+    tables.add(c"profile", profile::show);
+    tables.add_action(c"clear", detector::clear);
 
-        let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
-        for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {
-            knobs.add(name, knob)?;
-        }
-        knobs.add(c"version", &this_module::VERSION)?;
-
-        let mut stats = sysfs::Directory::new(Some(&knobs), c"stats")?;
-        for (name, counter) in COUNTERS {
-            stats.add(name, counter)?;
-        }
-        #[cfg(provoke)]
-        super::provoke::add_files(&mut knobs, &mut stats)?;
-        Ok(Self {
-            _tables: tables,
-            _stats: stats,
-            _knobs: knobs,
-        })
+    let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
+    for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {
+        knobs.add(name, knob)?;
     }
+    knobs.add(c"version", &this_module::VERSION)?;
+
+    let mut stats = sysfs::Directory::new(Some(&knobs), c"stats")?;
+    for (name, counter) in COUNTERS {
+        stats.add(name, counter)?;
+    }
+    #[cfg(provoke)]
+    super::provoke::add_files(&mut knobs, &mut stats)?;
+    Ok((tables, [stats, knobs]))
 }
 
 impl sysfs::File for Knob {

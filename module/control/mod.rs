@@ -34,7 +34,7 @@ impl Controls {
         let published = Published::start(attach)?;
         let tracepoint = Watch::start::<Tracepoint>()?;
         Ok(Self {
-            _files: Files::create()?,
+            _files: files::create()?,
             _tracepoint: tracepoint,
             _published: published,
         })
