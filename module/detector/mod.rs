@@ -23,6 +23,7 @@ pub(crate) use crate::sys::process::stack::prepare;
 pub(crate) use departed::{clear, Departures};
 pub(crate) use incident::{Incident, Report, Second};
 pub(crate) use pairs::suppress;
+pub(crate) use stack::current_site as site;
 pub(crate) use tables::{show_pairs, show_read_backs};
 
 /// Records the code that is fetching, for when the same bytes are fetched again. It needs
@@ -31,12 +32,7 @@ pub(crate) fn origin() -> Origin {
     Origin(sys::process::stack::save())
 }
 
-/// The call site of the fetch in progress. It needs no preparation, but is slow.
-pub(crate) fn site() -> Frame {
-    stack::current_site()
-}
-
-/// The same, from a stack that is recorded. It needs [`prepare`].
+/// The call site of the fetch in progress. It needs [`prepare`], unlike [`site`], which is slow.
 pub(crate) fn recorded_site() -> Frame {
     Stack::of(origin()).site()
 }

@@ -72,7 +72,7 @@ fn accessors(origin: Origin, trace: &Trace) -> usize {
 }
 
 /// The innermost frame of the current stack that is no accessor.
-pub(super) fn current_site() -> Frame {
+pub(crate) fn current_site() -> Frame {
     let trace = Trace::here();
     let site = trace.frames().find(|&frame| !is_accessor(frame));
     site.unwrap_or(Frame::UNKNOWN)

@@ -49,13 +49,13 @@ impl Directory {
     /// Adds a file of lines, which only root can read.
     pub(crate) fn add(&mut self, name: &CStr, show: fn(&Lines)) {
         // SAFETY: The directory is live or an error pointer, and the name is a C string.
-        unsafe { c::ff_debugfs_add(self.0, name.as_ptr().cast(), show as *mut c_void) };
+        unsafe { c::ff_debugfs_add(self.0, name.as_ptr().cast(), show as *mut c_void, false) };
     }
 
     /// Adds a file that calls `act` when root writes to it. That may sleep.
     pub(crate) fn add_action(&mut self, name: &CStr, act: fn()) {
         // SAFETY: The directory is live or an error pointer, and the name is a C string.
-        unsafe { c::ff_debugfs_add_action(self.0, name.as_ptr().cast(), act as *mut c_void) };
+        unsafe { c::ff_debugfs_add(self.0, name.as_ptr().cast(), act as *mut c_void, true) };
     }
 }
 

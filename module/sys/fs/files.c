@@ -64,11 +64,6 @@ struct dentry *ff_debugfs_create(const char *name)
 	return debugfs_create_dir(name, NULL);
 }
 
-void ff_debugfs_add(struct dentry *dir, const char *name, void *show)
-{
-	debugfs_create_file(name, 0400, dir, show, &table_fops);
-}
-
 static ssize_t action_write(struct file *file, const char __user *text, size_t len, loff_t *pos)
 {
 	ff_act(file->private_data);
@@ -81,9 +76,10 @@ static const struct file_operations action_fops = {
 	.write = action_write,
 };
 
-void ff_debugfs_add_action(struct dentry *dir, const char *name, void *act)
+void ff_debugfs_add(struct dentry *dir, const char *name, void *function, bool is_action)
 {
-	debugfs_create_file(name, 0200, dir, act, &action_fops);
+	debugfs_create_file(name, is_action ? 0200 : 0400, dir, function,
+			    is_action ? &action_fops : &table_fops);
 }
 
 void ff_debugfs_remove(struct dentry *dir)

@@ -19,9 +19,8 @@ int ff_sysfs_add(struct kobject *dir, const char *name, umode_t mode, const void
 
 /* Without debugfs, the result is an error pointer, which the others accept. */
 struct dentry *ff_debugfs_create(const char *name);
-void ff_debugfs_add(struct dentry *dir, const char *name, void *show);
-/* A file that can only be written, and takes any text as the word to call @act. */
-void ff_debugfs_add_action(struct dentry *dir, const char *name, void *act);
+/* A table can only be read. An action can only be written, and any text calls @function. */
+void ff_debugfs_add(struct dentry *dir, const char *name, void *function, bool is_action);
 /* Waits for readers and writers. */
 void ff_debugfs_remove(struct dentry *dir);
 

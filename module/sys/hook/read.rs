@@ -122,21 +122,18 @@ impl<'hook> Read<'hook> {
 
 /// The ways to answer without having read.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Unread {
     /// The read is not protected, and the kernel is to make it as usual.
-    Bypass,
+    Bypass = bindings::firstfetch_status_FIRSTFETCH_BYPASS,
     /// It ends at once, as if a page were missing.
-    Fault,
-    Refused,
+    Fault = bindings::firstfetch_status_FIRSTFETCH_FAULT,
+    Refused = bindings::firstfetch_status_FIRSTFETCH_REFUSED,
 }
 
 impl From<Unread> for Answer {
     fn from(why: Unread) -> Self {
-        let status = match why {
-            Unread::Bypass => bindings::firstfetch_status_FIRSTFETCH_BYPASS,
-            Unread::Fault => bindings::firstfetch_status_FIRSTFETCH_FAULT,
-            Unread::Refused => bindings::firstfetch_status_FIRSTFETCH_REFUSED,
-        };
+        let status = why as u32;
         Self(firstfetch_result { len: 0, status })
     }
 }

@@ -22,13 +22,10 @@ static struct notifier_block notifier = { .notifier_call = module_changed };
 
 int ff_modules_watch(ff_leaving_fn leaving)
 {
+	if (!leaving)
+		return unregister_module_notifier(&notifier);
 	watcher = leaving;
 	return register_module_notifier(&notifier);
-}
-
-void ff_modules_unwatch(void)
-{
-	unregister_module_notifier(&notifier);
 }
 
 bool ff_module_holds(const struct module *mod, bool init_only, unsigned long addr)

@@ -12,9 +12,8 @@ struct module;
 /* With @init_only, the module stays and only its initialisation goes. May sleep. */
 typedef void (*ff_leaving_fn)(const struct module *mod, bool init_only);
 
+/* NULL ends the watch, and waits for the last call. */
 int ff_modules_watch(ff_leaving_fn leaving);
-/* Waits for the last call. */
-void ff_modules_unwatch(void);
 
 bool ff_module_holds(const struct module *mod, bool init_only, unsigned long addr);
 /* Leaves the FF_BUILD_ID_SIZE bytes at @id alone if the module has no build ID. */

@@ -72,6 +72,6 @@ impl Watch {
 impl Drop for Watch {
     fn drop(&mut self) {
         // SAFETY: `start` has registered the notifier.
-        unsafe { c::ff_modules_unwatch() };
+        unsafe { c::ff_modules_watch(None) };
     }
 }

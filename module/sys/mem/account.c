@@ -13,27 +13,19 @@ size_t ff_current_account(void)
 	return (size_t)ff_current_uid() << 32 | ff_memcg_id();
 }
 
-static bool add(size_t account, ssize_t bytes, size_t most)
+bool ff_account_add(size_t account, ssize_t bytes, size_t most)
 {
 	size_t sum;
 
+	/*
+	 * A new node wakes kswapd, and on PREEMPT_RT the lock can sleep. Giving
+	 * back changes or removes an entry, which allocates nothing.
+	 */
+	if (bytes > 0 && (irqs_disabled() || (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())))
+		return false;
 	guard(spinlock_irqsave)(&accounts.xa_lock);
 	sum = xa_to_value(xa_load(&accounts, account)) + bytes;
 	return sum <= most &&
 	       !xa_is_err(__xa_store(&accounts, account, sum ? xa_mk_value(sum) : NULL,
 				     __GFP_NOWARN));
-}
-
-bool ff_account_take(size_t account, size_t bytes, size_t most)
-{
-	/* A new node wakes kswapd, and on PREEMPT_RT the lock can sleep. */
-	if (irqs_disabled() || (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible()))
-		return false;
-	return add(account, bytes, most);
-}
-
-/* Changing or removing an entry allocates nothing. */
-void ff_account_give(size_t account, size_t bytes)
-{
-	add(account, -bytes, SIZE_MAX);
 }

@@ -7,7 +7,6 @@
 
 size_t ff_current_account(void);
 /* Adds @bytes, unless the account would then have more than @most. Never sleeps. */
-bool ff_account_take(size_t account, size_t bytes, size_t most);
-void ff_account_give(size_t account, size_t bytes);
+bool ff_account_add(size_t account, ssize_t bytes, size_t most);
 
 #endif /* FIRSTFETCH_SYS_ACCOUNT_H */

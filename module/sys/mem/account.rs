@@ -29,7 +29,7 @@ impl Credit {
                 self.account = unsafe { c::ff_current_account() };
             }
             // SAFETY: It never waits, and declines where it cannot take its lock.
-            if !unsafe { c::ff_account_take(self.account, STEP as usize, allowance()) } {
+            if !unsafe { c::ff_account_add(self.account, STEP as isize, allowance()) } {
                 return false;
             }
             self.granted = self.granted.saturating_add(STEP);
@@ -43,7 +43,13 @@ impl Credit {
     pub(super) fn repay(&mut self) {
         if self.granted != 0 {
             // SAFETY: The account has this much of ours.
-            unsafe { c::ff_account_give(self.account, self.granted as usize) };
+            unsafe {
+                c::ff_account_add(
+                    self.account,
+                    (self.granted as isize).wrapping_neg(),
+                    usize::MAX,
+                )
+            };
             *self = Self::default();
         }
     }
