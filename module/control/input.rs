@@ -57,7 +57,7 @@ pub(super) struct Quoted<'a>(pub(super) &'a [u8]);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.0.split_at_checked(96) {
+        match self.0.split_first_chunk::<96>() {
             Some((start, [_, ..])) => write!(f, "\"{}\"...", Escaped(start)),
             _ => write!(f, "\"{}\"", Escaped(self.0)),
         }

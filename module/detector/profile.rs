@@ -81,10 +81,11 @@ static TABLE: Swapped<Option<VBox<Table>>> = Swapped::new(None, None);
 fn with_row(caller: Caller, f: impl FnOnce(&Row)) {
     rcu::read(|lock| {
         let table = TABLE.get(lock).as_ref()?;
-        match caller.0 {
-            Some(syscall) => table.syscalls.get(syscall.index()).map(f),
-            None => Some(&table.requests).map(f),
-        }
+        let row = match caller.0 {
+            Some(syscall) => table.syscalls.get(syscall.index()),
+            None => Some(&table.requests),
+        };
+        row.map(f)
     });
 }
 

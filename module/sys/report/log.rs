@@ -42,7 +42,8 @@ pub(crate) struct Escaped<'a>(pub(crate) &'a [u8]);
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (at, byte) in self.0.iter().enumerate() {
-            let (before, text) = self.0.split_at_checked(at).unwrap_or_default();
+            let before = self.0.get(..at).unwrap_or_default();
+            let text = self.0.get(at..).unwrap_or_default();
             let follows = |abi: &Abi| before.ends_with(abi.name().as_bytes());
             let plain = match byte {
                 b'"' | b'\\' => false,
