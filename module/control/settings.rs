@@ -15,19 +15,19 @@ use crate::sys::loader::this_module;
 /// The settings of new scopes, given the knobs and whether the tracepoint is enabled.
 fn of(knobs: &Values, tracepoint: bool) -> Settings {
     Settings {
-        mode: match knobs.word(Knob::Mode) {
+        mode: match knobs.text(Knob::Mode) {
             "off" => Mode::Off,
             "detect" => Mode::Detect,
             _ => Mode::Enforce,
         },
-        report: match knobs.word(Knob::Report) {
+        report: match knobs.text(Knob::Report) {
             "changed" => Report::Changed,
             "all" => Report::All,
             _ => Report::Off,
         },
         profile: knobs.is_on(Knob::Profile),
         exempt: knobs.syscalls(Knob::ExemptSyscalls).0,
-        exempts_cgroups: knobs.has_cgroups(Knob::ExemptCgroups),
+        exempts_cgroups: !knobs.text(Knob::ExemptCgroups).is_empty(),
         tracers: knobs.is_on(Knob::Tracers),
         zero_copy: knobs.is_on(Knob::ZeroCopy),
         pin_threshold: knobs.number(Knob::PinThreshold),

@@ -54,14 +54,6 @@ impl Values {
     }
 
     #[inline(never)]
-    pub(super) fn word(&self, knob: Knob) -> &'static str {
-        match self.get(knob) {
-            Some(Value::Word(word)) => word,
-            _ => "",
-        }
-    }
-
-    #[inline(never)]
     pub(super) fn number(&self, knob: Knob) -> usize {
         match self.get(knob) {
             Some(Value::Number(number)) => number as usize,
@@ -70,12 +62,7 @@ impl Values {
     }
 
     pub(super) fn is_on(&self, knob: Knob) -> bool {
-        self.word(knob) == "on" || self.number(knob) == 1
-    }
-
-    #[inline(never)]
-    pub(super) fn has_cgroups(&self, knob: Knob) -> bool {
-        matches!(self.get(knob), Some(Value::Cgroups(paths)) if !paths.is_empty())
+        self.text(knob) == "on" || self.number(knob) == 1
     }
 
     pub(super) fn syscalls(&self, knob: Knob) -> SyscallSet {

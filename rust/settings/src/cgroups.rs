@@ -27,10 +27,6 @@ impl<'a> CgroupPaths<'a> {
         // INVARIANT: Every item has passed.
         Ok(Self(list))
     }
-
-    pub fn is_empty(self) -> bool {
-        words::items(self.0).next().is_none()
-    }
 }
 
 fn is_slash(c: char) -> bool {
