@@ -52,7 +52,7 @@ impl Frames {
         page: UserAddr,
         what: Use,
     ) -> Result<&mut Frame, Refusal> {
-        let is_usable = |it: &Option<Owned<Frame>>| it.as_ref().is_none_or(|it| it.page == page);
+        let is_usable = |it: &Option<Owned<Frame>>| it.iter().all(|it| it.page == page);
         let mut at = self.0.iter().position(is_usable).unwrap_or(MAX_FRAMES - 1);
         if let Some(free @ None) = self.0.get_mut(at) {
             match Self::make(store, if at == 0 { what } else { Use::Optional }) {

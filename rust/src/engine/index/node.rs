@@ -56,7 +56,7 @@ impl NodeRef {
             links: Cell::new(MaybeUninit::uninit()),
         };
         // SAFETY: The room is for a node, and nothing else has it.
-        unsafe { this.0.cast().write(node) };
+        unsafe { this.0.cast::<Node<T>>().as_ptr().write(node) };
         this
     }
 
