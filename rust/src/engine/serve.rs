@@ -145,6 +145,16 @@ impl<M: Memory> Operation<'_, M> {
         host.notify(Event::Refused(why));
     }
 
+    pub(super) fn next_message(&mut self) -> bool {
+        if !self.rules.monitored && !self.state.is_shown {
+            return false;
+        }
+        // The log is closed. A record that it has failed to spill binds this message too.
+        // Messages past the last number share what they fetch.
+        self.state.message = Message(self.state.message.0.saturating_add(1)).min(Message::EVERY);
+        true
+    }
+
     pub(super) fn reserve(&mut self, host: &mut impl Host) -> bool {
         if self.state.health == Health::Starved {
             self.store.allowed = Some(self.rules.greatest_need());
