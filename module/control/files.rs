@@ -8,7 +8,7 @@ use core::fmt::{self, Write};
 use kernel::error::Result;
 
 use super::state;
-use crate::detector::{self, profile::Profile};
+use crate::detector::{self, profile};
 use crate::settings::table::Knob;
 use crate::sys::fs::debugfs;
 use crate::sys::fs::sysfs;
@@ -34,64 +34,52 @@ static COUNTERS: &[(&CStr, Counter)] = &[
     (c"bytes_held", Counter::BytesHeld),
 ];
 
-/// Dropping it removes the files, and waits for their readers and writers.
-pub(super) struct Files {
-    _tables: debugfs::Directory,
-    _stats: sysfs::Directory,
-    _knobs: sysfs::Directory,
-}
+/// Dropping them removes the files, and waits for their readers and writers.
+pub(super) type Files = (debugfs::Directory, [sysfs::Directory; 2]);
 
-impl Files {
-    pub(super) fn create() -> Result<Self> {
-        let mut tables = debugfs::Directory::new(DIRECTORY);
-        tables.add::<detector::Pairs>();
-        tables.add::<detector::ReadBacks>();
-        tables.add::<Profile>();
-        tables.add_action::<detector::Clear>();
+pub(super) fn create() -> Result<Files> {
+    let mut tables = debugfs::Directory::new(DIRECTORY);
+    tables.add(c"pairs", detector::show_pairs);
+    tables.add(c"read_backs", detector::show_read_backs);
+    tables.add(c"profile", profile::show);
+    tables.add_action(c"clear", detector::clear);
 
-        let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
-        for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {
-            knobs.add_writable(name, knob)?;
-        }
-        knobs.add_read_only(c"version", &Version)?;
-
-        let mut stats = sysfs::Directory::new(Some(&knobs), c"stats")?;
-        for (name, counter) in COUNTERS {
-            stats.add_read_only(name, counter)?;
-        }
-        #[cfg(provoke)]
-        super::provoke::add_files(&mut knobs, &mut stats)?;
-        Ok(Self {
-            _tables: tables,
-            _stats: stats,
-            _knobs: knobs,
-        })
+    let mut knobs = sysfs::Directory::new(None, DIRECTORY)?;
+    for (name, knob) in Knob::C_NAMES.iter().zip(&KNOBS) {
+        knobs.add(name, knob)?;
     }
+    knobs.add(c"version", &this_module::VERSION)?;
+
+    let mut stats = sysfs::Directory::new(Some(&knobs), c"stats")?;
+    for (name, counter) in COUNTERS {
+        stats.add(name, counter)?;
+    }
+    #[cfg(provoke)]
+    super::provoke::add_files(&mut knobs, &mut stats)?;
+    Ok((tables, [stats, knobs]))
 }
 
-impl sysfs::Show for Knob {
+impl sysfs::File for Knob {
+    const MODE: u16 = 0o644;
+
     fn show(&self, out: &mut impl Write) -> fmt::Result {
         state::show(*self, out)?;
         writeln!(out)
     }
-}
 
-impl sysfs::Store for Knob {
     fn store(&self, text: &[u8]) -> Result {
         state::change(*self, text)
     }
 }
 
-impl sysfs::Show for Counter {
+impl sysfs::File for Counter {
     fn show(&self, out: &mut impl Write) -> fmt::Result {
         writeln!(out, "{}", self.sum())
     }
 }
 
-struct Version;
-
-impl sysfs::Show for Version {
+impl sysfs::File for &'static str {
     fn show(&self, out: &mut impl Write) -> fmt::Result {
-        writeln!(out, "{}", this_module::VERSION)
+        writeln!(out, "{self}")
     }
 }

@@ -4,7 +4,7 @@
 
 use kernel::prelude::*;
 
-use super::values::View;
+use super::values::Values;
 use crate::detector::{profile, Report};
 use crate::engine;
 use crate::scope::{self, Mode, Settings};
@@ -13,21 +13,21 @@ use crate::sys::hook::provider;
 use crate::sys::loader::this_module;
 
 /// The settings of new scopes, given the knobs and whether the tracepoint is enabled.
-fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
+fn of(knobs: &Values, tracepoint: bool) -> Settings {
     Settings {
-        mode: match knobs.word(Knob::Mode) {
+        mode: match knobs.text(Knob::Mode) {
             "off" => Mode::Off,
             "detect" => Mode::Detect,
             _ => Mode::Enforce,
         },
-        report: match knobs.word(Knob::Report) {
+        report: match knobs.text(Knob::Report) {
             "changed" => Report::Changed,
             "all" => Report::All,
             _ => Report::Off,
         },
         profile: knobs.is_on(Knob::Profile),
         exempt: knobs.syscalls(Knob::ExemptSyscalls).0,
-        exempts_cgroups: knobs.has_cgroups(Knob::ExemptCgroups),
+        exempts_cgroups: !knobs.text(Knob::ExemptCgroups).is_empty(),
         tracers: knobs.is_on(Knob::Tracers),
         zero_copy: knobs.is_on(Knob::ZeroCopy),
         pin_threshold: knobs.number(Knob::PinThreshold),
@@ -43,10 +43,10 @@ fn of(knobs: View<'_>, tracepoint: bool) -> Settings {
     }
 }
 
-/// Gets all that the `new` knobs need and the `old` ones did not, and returns their settings.
-/// On failure nothing that a user can see has changed.
-pub(super) fn prepare(old: Option<View<'_>>, new: View<'_>, tracepoint: bool) -> Result<Settings> {
-    let settings = of(new, tracepoint);
+/// Gets all that the `knobs` need, and returns their settings. Those in `new` have just got
+/// another value. On failure nothing that a user can see has changed.
+pub(super) fn prepare(knobs: &Values, new: &[Knob], tracepoint: bool) -> Result<Settings> {
+    let settings = of(knobs, tracepoint);
     if settings.mode != Mode::Off && provider::boot_off() {
         return Err(EPERM);
     }
@@ -60,7 +60,7 @@ pub(super) fn prepare(old: Option<View<'_>>, new: View<'_>, tracepoint: bool) ->
     }
     scope::prepare(&settings)?;
 
-    let switched_on = |knob| new.is_on(knob) && !old.is_some_and(|old| old.is_on(knob));
+    let switched_on = |knob| new.contains(&knob) && knobs.is_on(knob);
     if switched_on(Knob::Profile) {
         profile::reset()?;
     }

@@ -2,14 +2,14 @@
 
 //! The fetch profile: what each system call holds by the time it ends.
 
-use core::ffi::CStr;
 use core::fmt::{self, Display, Formatter};
 
-use kernel::prelude::{Result, Zeroable};
+use kernel::prelude::{Result, VBox, Zeroable};
 
 use crate::settings::syscalls::{Caller, Syscall};
-use crate::sys::fs::debugfs::{self, Lines};
-use crate::sys::sync::zeroed::{OnDemand, Tally};
+use crate::sys::fs::debugfs::Lines;
+use crate::sys::sync::rcu::{self, Swapped};
+use crate::sys::sync::zeroed::{self, Tally};
 
 /// Enough for any length below 8 GiB.
 const BUCKETS: usize = 34;
@@ -34,12 +34,9 @@ impl Histogram {
 impl Display for Histogram {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let last = self.buckets.iter().rposition(|bucket| bucket.get() != 0);
-        for (index, bucket) in self.buckets.iter().enumerate() {
-            if index <= last.unwrap_or(0) {
-                write!(f, "{}{}", if index == 0 { "" } else { "," }, bucket.get())?;
-            }
-        }
-        Ok(())
+        let [first, rest @ ..] = &self.buckets;
+        write!(f, "{}", first.get())?;
+        (rest.iter().take(last.unwrap_or(0))).try_for_each(|bucket| write!(f, ",{}", bucket.get()))
     }
 }
 
@@ -79,28 +76,31 @@ struct Table {
 }
 
 /// Made when the profile is switched on. It can still be read once that is off.
-static TABLE: OnDemand<Table> = OnDemand::new();
+static TABLE: Swapped<Option<VBox<Table>>> = Swapped::new(None, None);
 
 fn with_row(caller: Caller, f: impl FnOnce(&Row)) {
-    TABLE.with(|table| {
+    rcu::read(|lock| {
+        let table = TABLE.get(lock).as_ref()?;
         let row = match caller.0 {
             Some(syscall) => table.syscalls.get(syscall.index()),
             None => Some(&table.requests),
         };
-        if let Some(row) = row {
-            f(row);
-        }
+        row.map(f)
     });
 }
 
 /// Starts an empty profile. May sleep.
 pub(crate) fn reset() -> Result {
-    TABLE.renew()
+    let new = zeroed::boxed()?;
+    TABLE.replace(|table| *table = Some(new), |old| *old = None);
+    Ok(())
 }
 
 /// Ends the profile, and frees its memory. May sleep.
 pub(crate) fn discard() {
-    TABLE.free();
+    if rcu::read(|lock| TABLE.get(lock).is_some()) {
+        TABLE.replace(|table| *table = None, |old| *old = None);
+    }
 }
 
 /// Adds a scope that is ending, with the lengths of the `ranges` that it holds.
@@ -125,21 +125,15 @@ pub(crate) fn record(
 }
 
 /// The `profile` file in debugfs.
-pub(crate) struct Profile;
-
-impl debugfs::Table for Profile {
-    const NAME: &'static CStr = c"profile";
-
-    fn show(out: &Lines) {
-        out.line(format_args!(
-            "# syscall, sums over its calls that fetched, histograms by bit length"
-        ));
-        for caller in Syscall::all().map(Some).chain([None]).map(Caller) {
-            with_row(caller, |row| {
-                if row.calls.get() != 0 {
-                    out.line(format_args!("{caller} {row}"));
-                }
-            });
-        }
+pub(crate) fn show(out: &Lines) {
+    out.line(format_args!(
+        "# syscall, sums over its calls that fetched, histograms by bit length"
+    ));
+    for caller in Syscall::all().map(Some).chain([None]).map(Caller) {
+        with_row(caller, |row| {
+            if row.calls.get() != 0 {
+                out.line(format_args!("{caller} {row}"));
+            }
+        });
     }
 }

@@ -87,7 +87,7 @@ impl<M: Memory> Operation<'_, M> {
                 self.record(cursor, range, len, keep)?;
             } else if cursor.is_later_than(range.reader()) {
                 let len = up_to(range.end());
-                self.reopen(cursor.host, range, addr..addr.plus(len));
+                (self.ranges).cut_out(self.store, cursor.host, range, addr..addr.plus(len));
             } else if let Some(held) = range.first_value() {
                 let (offset, len) = (range.start.distance_to(addr), up_to(range.end()));
                 let piece = bounds::part::<M>(held, offset, len).ok_or(Refusal::Lost)?;
@@ -143,6 +143,16 @@ impl<M: Memory> Operation<'_, M> {
     fn refuse(&mut self, host: &mut impl Host, why: Refusal) {
         self.state.health = Health::Refused;
         host.notify(Event::Refused(why));
+    }
+
+    pub(super) fn next_message(&mut self) -> bool {
+        if !self.rules.monitored && !self.state.is_shown {
+            return false;
+        }
+        // The log is closed. A record that it has failed to spill binds this message too.
+        // Messages past the last number share what they fetch.
+        self.state.message = Message(self.state.message.0.saturating_add(1)).min(Message::EVERY);
+        true
     }
 
     pub(super) fn reserve(&mut self, host: &mut impl Host) -> bool {
