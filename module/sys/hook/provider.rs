@@ -5,6 +5,11 @@
 //! The kernel calls a hook in the task that it passes, and never re-enters one. A `dst` is null or
 //! has room for `len` bytes. That is the safety condition of the functions that it is given here.
 
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "every hook has the contract above"
+)]
+
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

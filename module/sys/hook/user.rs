@@ -133,10 +133,8 @@ unsafe impl Source for Pointer<'_> {
             return Err(Missed::Declined);
         }
         // SAFETY: By the invariant, and there is room for `len` bytes, which are whole words.
-        match (self.1).without_faults(
-            #[inline(always)]
-            || unsafe { uaccess::read_string(to, self.0, len) },
-        ) {
+        let read = || unsafe { uaccess::read_string(to, self.0, len) };
+        match self.1.without_faults(read) {
             (0, 0) => Err(Missed::Fault(0)),
             (_, 0) => Err(Missed::Declined),
             (read, zeros) => Ok(read

@@ -11,11 +11,6 @@ struct kmem_cache *ff_slab_create(const char *name, unsigned int size)
 	return kmem_cache_create(name, size, SMP_CACHE_BYTES, SLAB_NO_MERGE, NULL);
 }
 
-void ff_slab_destroy(struct kmem_cache *slab)
-{
-	kmem_cache_destroy(slab);
-}
-
 bool ff_is_atomic(void)
 {
 	return faulthandler_disabled();

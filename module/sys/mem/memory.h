@@ -13,7 +13,6 @@ struct kmem_cache;
 #define FF_ALLOC_RESERVES	2	/* at the last, allocate from the atomic reserves */
 
 struct kmem_cache *ff_slab_create(const char *name, unsigned int size);
-void ff_slab_destroy(struct kmem_cache *slab);
 void *ff_slab_alloc(struct kmem_cache *slab, unsigned int how);
 /* Charges a new buffer to the task's memory cgroup, if that has room. */
 bool ff_slab_charge(void *buffer, unsigned int how);

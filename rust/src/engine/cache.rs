@@ -7,12 +7,12 @@ use core::ops::Range as Span;
 use super::addr::UserAddr;
 use super::batch::Message;
 use super::digest::{Digests, Key};
-use super::gather::PART_SIZE;
 use super::host::{Host, Memory, Need, Refusal};
 use super::index::Index;
-use super::log::{Log, Mode};
+use super::log::{Log, Mode, PART_SIZE};
 use super::pins::Pins;
 use super::range::Range;
+use super::region::assume;
 use super::spill::spill;
 use super::store::{Store, Use, MIN_HEAD_SIZE};
 use super::writes::Writes;
@@ -156,7 +156,15 @@ impl<M: Memory> Operation<'_, M> {
             return Ok(());
         }
         // SAFETY: These are parts of one cache, whose log only the quick step has filled.
-        unsafe { spill(self.log, self.store, self.ranges, self.state, host) }
+        unsafe {
+            spill(
+                self.log,
+                self.store,
+                self.ranges,
+                (self.state.message, &mut self.state.has_extents),
+                host,
+            )
+        }
     }
 }
 
@@ -202,7 +210,7 @@ impl<M: Memory> Cache<M> {
         // whole head is unused, and `Session::new` has checked its size.
         unsafe {
             self.store.data.rewind();
-            core::hint::assert_unchecked(self.store.data.room() >= MIN_HEAD_SIZE);
+            assume(self.store.data.room() >= MIN_HEAD_SIZE);
         }
         true
     }

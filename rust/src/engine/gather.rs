@@ -2,50 +2,17 @@
 
 //! Payload that one copy gathers from many places, as one record.
 
-use core::mem::size_of;
 use core::ops::Range as Span;
-use core::slice;
 
 use super::addr::UserAddr;
 use super::cache::Cache;
 use super::host::{Memory, Missed};
-use super::log::{Kind, Mode, Record};
+use super::log::{Kind, Mode, Part, Record, PART_SIZE};
 use super::quick::Recorded;
 use super::range::Hold;
 
 /// The log takes no more parts once it has this many, since each may yet need a range.
 const MOST_PARTS: usize = 1024;
-
-/// One of the spans that such a record stands for. These are kept in the data region.
-#[derive(Clone, Copy)]
-#[repr(C, packed)]
-pub(super) struct Part {
-    pub(super) start: UserAddr,
-    pub(super) end: UserAddr,
-}
-
-pub(super) const PART_SIZE: usize = size_of::<Part>();
-
-impl Record {
-    /// How many parts it has.
-    fn part_count(&self) -> usize {
-        match self.kind {
-            Kind::Parts => self.start.0,
-            _ => 0,
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The record is in its log, and stays as it is for as long as it is borrowed.
-    pub(super) unsafe fn parts(&self) -> &[Part] {
-        match self.part_count() {
-            0 => &[],
-            // SAFETY: By the invariant of a record.
-            count => unsafe { slice::from_raw_parts(self.bytes.cast(), count) },
-        }
-    }
-}
 
 impl<M: Memory> Cache<M> {
     /// Whether the log can take more parts as it is.

@@ -3,10 +3,10 @@
 //! The latest fetches of an operation, in the order in which they came.
 //!
 //! Nearly every operation fetches a handful of ranges and no more, so it never needs to sort them.
-//! This file only keeps the books. It follows none of the pointers that it stores.
+//! This file only keeps the books. It never looks at the bytes that were fetched.
 
 use core::ops::Range as Span;
-use core::ptr;
+use core::{mem::size_of, ptr, slice};
 
 use super::addr::UserAddr;
 use super::host::Purpose;
@@ -73,7 +73,36 @@ pub(super) struct Record {
     pub(super) kind: Kind,
 }
 
+/// One of the spans that a record of [`Kind::Parts`] stands for. These are kept in the data region.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub(super) struct Part {
+    pub(super) start: UserAddr,
+    pub(super) end: UserAddr,
+}
+
+pub(super) const PART_SIZE: usize = size_of::<Part>();
+
 impl Record {
+    /// How many parts it has.
+    pub(super) fn part_count(&self) -> usize {
+        match self.kind {
+            Kind::Parts => self.start.0,
+            _ => 0,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The record is in its log, and stays as it is for as long as it is borrowed.
+    pub(super) unsafe fn parts(&self) -> &[Part] {
+        match self.part_count() {
+            0 => &[],
+            // SAFETY: By the invariant of a record.
+            count => unsafe { slice::from_raw_parts(self.bytes.cast(), count) },
+        }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.start.distance_to(self.end)
     }

@@ -14,7 +14,7 @@
 //! - `session` and `cache` own all of those, and alone decide when memory is given back.
 //! - `host` declares the unsafe traits that the engine's user implements.
 //!
-//! Every other file forbids unsafe code, and changes a session only through an `Operation`.
+//! Unsafe code is forbidden in every other file, which changes a session only through an `Operation`.
 
 #![deny(
     clippy::arithmetic_side_effects,
@@ -53,6 +53,7 @@ mod spill;
 mod store;
 mod summary;
 mod writes;
+mod wrote;
 
 pub use addr::{UserAddr, PAGE_SIZE};
 pub use cache::{Rules, Want};
@@ -64,6 +65,7 @@ pub use host::{
     RegionKind, Source,
 };
 pub use quick::Recorded;
+pub use region::assume;
 pub use search::{Repeated, Searched};
 pub use session::Session;
 pub use show::Shown;

@@ -14,6 +14,19 @@ pub(super) type Link = Option<NonNull<[u8]>>;
 /// have been written without notice.
 const SLACK: usize = 8;
 
+/// Tells the compiler a fact that spares it a check.
+///
+/// # Safety
+///
+/// It is true.
+#[inline(always)]
+pub unsafe fn assume(fact: bool) {
+    if !fact {
+        // SAFETY: By the contract.
+        unsafe { core::hint::unreachable_unchecked() }
+    }
+}
+
 /// A pointer that owns a `T` in a region or a borrowed page, as a box does.
 ///
 /// # Invariants
@@ -56,10 +69,10 @@ impl Default for Owned<[u8]> {
 impl Owned<[u8]> {
     /// Keeps up to `at` bytes, and returns the rest.
     pub(super) fn split_off(&mut self, at: usize) -> Self {
-        let (start, len, at) = (self.0.cast(), self.len(), at.min(self.len()));
+        let (start, len, at) = (self.0.cast::<u8>(), self.len(), at.min(self.len()));
         self.0 = NonNull::slice_from_raw_parts(start, at);
         // SAFETY: The offset is at most the length.
-        let rest = unsafe { start.add(at) };
+        let rest = unsafe { NonNull::new_unchecked(start.as_ptr().add(at)) };
         Self(NonNull::slice_from_raw_parts(rest, len.wrapping_sub(at)))
     }
 }

@@ -111,12 +111,13 @@ impl<M: Memory, T> Session<M, T> {
         // SAFETY: The metadata head is aligned for a `Head`, and has `rest_size` bytes after one.
         // The tag, the cache, the sentinels and the store each get a part of their own.
         unsafe {
-            let rest = NonNull::slice_from_raw_parts(head.add(1).cast(), rest_size);
             let head = head.as_ptr();
+            let rest = NonNull::new_unchecked(head.add(1).cast());
+            let rest = NonNull::slice_from_raw_parts(rest, rest_size);
             let copies = NonNull::slice_from_raw_parts(copies, head_size);
             let store = Store::new(memory, rest, copies);
-            let sentinel = NonNull::new_unchecked(ptr::addr_of_mut!((*head).sentinels)).cast();
-            let sentinels = [Room::at(sentinel), Room::at(sentinel.add(1))];
+            let first = ptr::addr_of_mut!((*head).sentinels).cast::<Node<Range>>();
+            let sentinels = [first, first.add(1)].map(|at| Room::at(NonNull::new_unchecked(at)));
             let ranges = Index::new(sentinels, Range::sentinel, rules.tree_threshold);
             ptr::addr_of_mut!((*head).cache).write(Cache::new(store, ranges, key, rules));
             (*head).cache.set_rules(rules);

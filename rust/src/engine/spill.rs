@@ -2,12 +2,11 @@
 
 //! Moving the log's records into the index, which all but the quick step works on.
 
-use super::cache::State;
+use super::batch::Message;
 use super::cursor::Reader;
-use super::gather::Part;
 use super::host::{Host, Memory, Origin, Refusal};
 use super::index::Index;
-use super::log::{Kind, Log, Mode, Record};
+use super::log::{Kind, Log, Mode, Part, Record};
 use super::range::{Hold, NewRange, Range};
 use super::store::{Store, Use};
 
@@ -23,7 +22,7 @@ pub(super) unsafe fn spill(
     log: &mut Log,
     store: &mut Store<impl Memory>,
     ranges: &Index<Range>,
-    state: &mut State,
+    (message, has_extents): (Message, &mut bool),
     host: &mut impl Host,
 ) -> Result<(), Refusal> {
     let mut is_over_budget = false;
@@ -45,7 +44,7 @@ pub(super) unsafe fn spill(
             // The quick step takes no origin.
             origin: Origin::default(),
             purpose: kind.purpose(),
-            message: state.message,
+            message,
         };
         let whole = [Part { start, end }];
         let (hold, parts) = match kind {
@@ -55,7 +54,7 @@ pub(super) unsafe fn spill(
             // SAFETY: The record is in the log, which is borrowed.
             Kind::Parts => (Hold::Extent, unsafe { record.parts() }),
         };
-        state.has_extents |= hold != Hold::Copy;
+        *has_extents |= hold != Hold::Copy;
         for &Part { mut start, end } in parts {
             while start < end {
                 let mut range = ranges.seek(start);

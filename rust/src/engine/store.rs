@@ -63,7 +63,7 @@ impl<T> Room<T> {
     pub(super) fn write(self, value: T) -> Owned<T> {
         // SAFETY: The room is aligned and sized for a `T`, and nothing else refers to it.
         unsafe {
-            self.0.write(value);
+            self.0.as_ptr().write(value);
             Owned::new(self.0)
         }
     }
@@ -155,7 +155,7 @@ impl<M: Memory> Store<M> {
         self.pages = Some(link.write(PageLink(start, self.pages.take())));
         // SAFETY: The page is new and is initialised here. Only `release` uses its link.
         let page = unsafe {
-            start.write_bytes(0, PAGE_SIZE);
+            start.as_ptr().write_bytes(0, PAGE_SIZE);
             Owned::new(start.cast())
         };
         Ok((self.make_room(what)?, page))

@@ -3,7 +3,6 @@
 //! The quick steps of `copy_from_user()` and its kin. See [the module](super) for their contract.
 
 use core::ffi::c_void;
-use core::hint::assert_unchecked;
 
 use kernel::bindings::{firstfetch_copy_slow, task_struct};
 
@@ -13,7 +12,7 @@ use super::super::user::Pointer;
 use super::log::{self, room, served, Policy};
 use super::payload;
 use crate::arch::uaccess::BLOCK_MIN;
-use crate::engine::{Missed, Purpose, Repeated, Searched, Source};
+use crate::engine::{assume, Missed, Purpose, Repeated, Searched, Source};
 use crate::sys::report::counters::Counter;
 
 pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
@@ -26,7 +25,7 @@ pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
     unsafe {
         let current = Task::new(task);
         if current.purpose() == Purpose::Payload {
-            payload::payload_step::<P>(dst, src, len, task)
+            payload_step::<P>(dst, src, len, task)
         } else if len >= BLOCK_MIN {
             any_step::<P>(dst, src, len, task)
         } else if current.flags() != Flags::NONE {
@@ -37,9 +36,36 @@ pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
     }
 }
 
+/// Any copy of payload. Most of those add to an extent in a brief log, which takes no further step.
+#[inline(never)]
+unsafe extern "C" fn payload_step<P: Policy>(
+    dst: *mut c_void,
+    src: *const c_void,
+    len: usize,
+    task: *mut task_struct,
+) -> usize {
+    // SAFETY: By the contract of a step.
+    unsafe {
+        let current = Task::new(task);
+        let (size, stable) = current.payload();
+        if !stable && P::is_bulk(size) {
+            match log::is_brief(&mut Sessions::of(task)) {
+                true => payload::append::<P>(dst, src, len, task, false),
+                false => payload::bulk_step::<P, false>(dst, src, len, task),
+            }
+        } else if stable && P::is_worth_pinning(size) && P::is_bulk(size) {
+            payload::bulk_step::<P, true>(dst, src, len, task)
+        } else if len < BLOCK_MIN {
+            brief_step::<P, true>(dst, src, len, task)
+        } else {
+            any_step::<P>(dst, src, len, task)
+        }
+    }
+}
+
 /// A short copy to a brief log. Unless it is `PAYLOAD`, it comes after some other fetch.
 #[inline(never)]
-pub(super) unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
+unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
@@ -47,7 +73,7 @@ pub(super) unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
 ) -> usize {
     // SAFETY: By the contract of a step, and the step before has tested both of these.
     unsafe {
-        assert_unchecked(len < BLOCK_MIN && (PAYLOAD || Task::new(task).flags() != Flags::NONE));
+        assume(len < BLOCK_MIN && (PAYLOAD || Task::new(task).flags() != Flags::NONE));
         match log::is_brief(&mut Sessions::of(task)) {
             true if PAYLOAD => append::<P>(dst, src, len, task, Purpose::Payload),
             true => append::<P>(dst, src, len, task, Purpose::Argument),
@@ -57,7 +83,7 @@ pub(super) unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
 }
 
 #[inline(never)]
-pub(super) unsafe extern "C" fn any_step<P: Policy>(
+unsafe extern "C" fn any_step<P: Policy>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,

@@ -6,7 +6,7 @@ use core::ffi::c_void;
 
 use super::super::sessions::{Lent, Sessions};
 use super::super::task::{Flags, Task};
-use crate::engine::{Dest, Missed, Searched, UserAddr, Want};
+use crate::engine::{assume, Dest, Missed, Searched, UserAddr, Want};
 use crate::sys::report::counters::Counter;
 
 /// The little that a quick step needs to know of the settings.
@@ -103,7 +103,7 @@ pub(super) unsafe fn served<R>(task: Task<'_>, result: R) -> R {
 pub(super) unsafe fn room<'hook>(dst: *mut c_void, len: usize, stable: bool) -> Dest<'hook> {
     // SAFETY: By the contract.
     unsafe {
-        core::hint::assert_unchecked(!dst.is_null());
+        assume(!dst.is_null());
         Dest::new(dst.cast(), len, stable)
     }
 }

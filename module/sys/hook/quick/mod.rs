@@ -19,6 +19,11 @@
 //! rest of that read: `task` is the current one, `src` has been checked or masked, and `dst` has
 //! room for `len` bytes. Only a string's `dst` can be null. One `Sessions` is used at a time.
 
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "every step has the contract above"
+)]
+
 pub(super) mod copy;
 pub(crate) mod log;
 pub(super) mod payload;

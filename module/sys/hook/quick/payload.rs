@@ -14,42 +14,13 @@ use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow, iovec, tas
 use super::super::sessions::Sessions;
 use super::super::task::{Flags, Task};
 use super::super::user::Pointer;
-use super::copy;
 use super::log::{self, room, Policy};
-use crate::arch::uaccess::BLOCK_MIN;
 use crate::engine::{Missed, Recorded, Searched, Source, UserAddr, Want};
 use crate::sys::report::counters::Counter;
 
-/// Any copy of payload. Most of those add to an extent in a brief log, which takes no further step.
-#[inline(never)]
-pub(super) unsafe extern "C" fn payload_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
-    // SAFETY: By the contract of a step.
-    unsafe {
-        let current = Task::new(task);
-        let (size, stable) = current.payload();
-        if !stable && P::is_bulk(size) {
-            match log::is_brief(&mut Sessions::of(task)) {
-                true => append::<P>(dst, src, len, task, false),
-                false => bulk_step::<P, false>(dst, src, len, task),
-            }
-        } else if stable && P::is_worth_pinning(size) && P::is_bulk(size) {
-            bulk_step::<P, true>(dst, src, len, task)
-        } else if len < BLOCK_MIN {
-            copy::brief_step::<P, true>(dst, src, len, task)
-        } else {
-            copy::any_step::<P>(dst, src, len, task)
-        }
-    }
-}
-
 /// Bulk payload, whose call site says whether its destination is `STABLE`.
 #[inline(never)]
-unsafe extern "C" fn bulk_step<P: Policy, const STABLE: bool>(
+pub(super) unsafe extern "C" fn bulk_step<P: Policy, const STABLE: bool>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
@@ -68,7 +39,7 @@ fn count(recorded: Recorded) {
 }
 
 #[inline(always)]
-unsafe fn append<P: Policy>(
+pub(super) unsafe fn append<P: Policy>(
     dst: *mut c_void,
     src: *const c_void,
     len: usize,
@@ -112,7 +83,10 @@ unsafe extern "C" fn search_step<P: Policy>(
     unsafe {
         let current = Task::new(task);
         match log::search::<P>(Sessions::of(task), Pointer::new(src, current).addr(), 0) {
-            Searched::Free(free) if free >= len => payload_step::<P>(dst, src, len, task),
+            Searched::Free(free) if free >= len => match current.payload() {
+                (_, true) => bulk_step::<P, true>(dst, src, len, task),
+                (_, false) => bulk_step::<P, false>(dst, src, len, task),
+            },
             _ => firstfetch_copy_slow(dst, src, len, false),
         }
     }
@@ -142,10 +116,7 @@ pub(in super::super) unsafe extern "C" fn gather<P: Policy>(
             let (segment, skip) = (unsafe { next.read() }, mem::take(&mut skip));
             next = next.wrapping_add(1);
             let start = (segment.iov_base as usize & untag).wrapping_add(skip);
-            (
-                UserAddr(start),
-                (segment.iov_len as usize).wrapping_sub(skip),
-            )
+            (UserAddr(start), segment.iov_len.wrapping_sub(skip))
         })
     };
     let (size, stable) = current.payload();

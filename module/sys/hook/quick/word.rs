@@ -5,7 +5,6 @@
 //! Linux never maps.
 
 use core::ffi::c_void;
-use core::hint::assert_unchecked;
 use core::mem::size_of;
 use core::ptr;
 
@@ -14,7 +13,7 @@ use kernel::bindings::{firstfetch_word, firstfetch_word_slow, task_struct};
 use super::super::sessions::Sessions;
 use super::super::user::Word;
 use super::log::{self, served, Policy};
-use crate::engine::{Dest, Missed, Purpose, Searched, UserAddr};
+use crate::engine::{assume, Dest, Missed, Purpose, Searched, UserAddr};
 use crate::sys::report::counters::Counter;
 
 pub(in super::super) unsafe extern "C" fn word<P: Policy>(
@@ -52,7 +51,7 @@ unsafe fn append<P: Policy>(
 ) -> firstfetch_word {
     // SAFETY: By the contract of a step.
     unsafe {
-        assert_unchecked(len <= size_of::<u64>() && (src as usize).checked_add(len).is_some());
+        assume(len <= size_of::<u64>() && (src as usize).checked_add(len).is_some());
         let (mut sessions, addr) = (Sessions::of(task), UserAddr(src as usize));
         match log::with_log::<P, _>(
             &mut sessions,
