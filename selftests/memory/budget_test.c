@@ -222,7 +222,7 @@ TEST_F(idle, task_keeps_nothing_until_it_fetches_and_little_after)
 	ASSERT_EQ(NR_TASKS, write(go[1], self->buf, NR_TASKS));
 	for (int i = 0; i < NR_TASKS; i++)
 		EXPECT_EQ(0, ff_wait_blocked(tasks[i], FF_SYS_PAUSE));
-	EXPECT_LE(NR_TASKS * UIO_MAXIOV, ff_stat("fetches"));
+	EXPECT_LE(NR_TASKS, ff_stat("extents"));
 	EXPECT_GE(floor + NR_TASKS * IDLE_BYTES, ff_stat("bytes_held"));
 
 	for (int i = 0; i < NR_TASKS; i++) {

@@ -6,7 +6,8 @@
 
 use super::addr::UserAddr;
 use super::batch::Message;
-use super::dest::{Dest, ReadBuffer};
+use super::buffer::ReadBuffer;
+use super::dest::Dest;
 use super::fetch::{Fetch, Outcome, Status, Until};
 use super::host::{Change, DoubleFetch, Event, Host, Origin, Purpose, Refusal};
 use super::scratch::{Scratch, SCRATCH_SIZE};

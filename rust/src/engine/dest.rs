@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Where fetched bytes go: the caller's destination, or a buffer of the engine's own.
+//! Where fetched bytes go.
 
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
-use core::slice;
-
-use super::addr::UserAddr;
-use super::host::Host;
 
 /// Room for the bytes of a read, or nowhere if they are not wanted.
 ///
@@ -90,43 +85,5 @@ impl<'a> From<&'a mut [u8]> for Dest<'a> {
     fn from(room: &'a mut [u8]) -> Self {
         // SAFETY: The slice is borrowed for as long as the destination lives.
         unsafe { Self::new(room.as_mut_ptr(), room.len(), false) }
-    }
-}
-
-/// Private room to read into. Only initialised bytes are ever stored there.
-pub(super) struct ReadBuffer<'a>(Dest<'a>);
-
-impl<'a> ReadBuffer<'a> {
-    pub(super) fn new(room: &'a mut [u8]) -> Self {
-        Self(room.into())
-    }
-
-    pub(super) fn uninit(room: &'a mut [MaybeUninit<u8>]) -> Self {
-        // SAFETY: The slice is borrowed for as long as the destination lives.
-        Self(unsafe { Dest::new(room.as_mut_ptr().cast(), room.len(), false) })
-    }
-
-    pub(super) fn room(&self) -> usize {
-        self.0.len
-    }
-
-    /// Copies `sample`, or else reads user memory at `addr`. Returns the bytes that arrived.
-    pub(super) fn fill(
-        mut self,
-        host: &mut impl Host,
-        addr: UserAddr,
-        sample: Option<&[u8]>,
-    ) -> &'a mut [u8] {
-        let (start, room) = (self.0.start, self.0.len);
-        let len = match sample {
-            Some(sample) => {
-                self.0.write(sample);
-                sample.len().min(room)
-            }
-            None => host.read(addr, self.0),
-        };
-        // SAFETY: The room is a slice that is borrowed for `'a`, and either source has initialised
-        // its first `len` bytes.
-        unsafe { slice::from_raw_parts_mut(start, len) }
     }
 }

@@ -8,7 +8,7 @@
 //! # Where the unsafe code is
 //!
 //! - `index/` keeps its pointers private, and lends nodes for as long as it is borrowed.
-//! - `region` and `store` hand out memory, and `dest` writes to the caller's.
+//! - `region` and `store` hand out memory, and `dest` and `buffer` write to it or to the caller's.
 //! - `range` and `pins` point to first values, in the store or in pinned pages.
 //! - `log`, `quick`, `search`, `gather` and `spill` do the same for the records of the log.
 //! - `session` and `cache` own all of those, and alone decide when memory is given back.
@@ -29,6 +29,7 @@
 mod addr;
 mod batch;
 mod bounds;
+mod buffer;
 mod cache;
 mod cursor;
 mod dest;

@@ -11,8 +11,9 @@ use core::slice;
 
 use super::addr::UserAddr;
 use super::batch::Message;
+use super::buffer::ReadBuffer;
 use super::cursor::{Cursor, Reader, Step};
-use super::dest::{Dest, ReadBuffer};
+use super::dest::Dest;
 use super::host::{Event, Host, Memory, Origin, Purpose, Refusal};
 use super::index::{Index, Node};
 use super::pins::Pins;

@@ -5,8 +5,8 @@
 #![forbid(unsafe_code)]
 
 use super::addr::UserAddr;
+use super::buffer::ReadBuffer;
 use super::cursor::{Cursor, Reader, Step};
-use super::dest::ReadBuffer;
 use super::host::{Change, Host, Refusal};
 use super::scratch::Scratch;
 

@@ -9,7 +9,13 @@ use core::ptr::NonNull;
 
 use super::super::addr::UserAddr;
 use super::super::store::Room;
-use super::tree::Links;
+
+/// A node's place in a tree.
+pub(super) struct Links {
+    /// The parent or null, plus one if this node is red. That saves a word in each node.
+    pub(super) parent_and_colour: Cell<*mut u8>,
+    pub(super) children: [Cell<Option<NodeRef>>; 2],
+}
 
 /// A `value` for the addresses from `start` on.
 ///

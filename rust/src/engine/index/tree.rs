@@ -10,19 +10,12 @@ use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
 use super::super::addr::UserAddr;
-use super::node::NodeRef;
+use super::node::{Links, NodeRef};
 
 /// Which child of a node is meant. `!side` is the other.
 type Side = bool;
 const LEFT: Side = false;
 const RIGHT: Side = true;
-
-/// A node's place in a tree.
-pub(super) struct Links {
-    /// The parent or null, plus one if this node is red. That saves a word in each node.
-    parent_and_colour: Cell<*mut u8>,
-    children: [Cell<Option<Member>>; 2],
-}
 
 /// A node that is in the tree.
 ///
@@ -71,7 +64,7 @@ impl Member {
 
     fn child(self, side: Side) -> Option<Self> {
         let [left, right] = &self.links().children;
-        (if side == LEFT { left } else { right }).get()
+        (if side == LEFT { left } else { right }).get().map(Self)
     }
 
     fn side_of(self, child: Self) -> Side {
@@ -80,7 +73,7 @@ impl Member {
 
     fn adopt(self, side: Side, child: Option<Self>) {
         let [left, right] = &self.links().children;
-        (if side == LEFT { left } else { right }).set(child);
+        (if side == LEFT { left } else { right }).set(child.map(Self::node));
         if let Some(child) = child {
             child.set(Some(self), child.is_red());
         }
