@@ -134,12 +134,12 @@ TEST_F(group, covers_its_requests)
 	}
 }
 
-TEST_F(group, a_call_in_flight_stays_protected)
+TEST_F(group, a_call_that_has_looked_up_its_cgroup_stays_protected)
 {
 	ffx_reset(&self->fx);
 	memset(self->buf, 'a', 8);
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
-	ffx_pause(&self->fx);
+	ffx_settle_and_pause(&self->fx);
 	ffx_fill(&self->fx, self->buf, 'b', 8);
 	self->second = ffx_add(&self->fx, FFX_COPY, self->buf, 8);
 	ffx_start(&self->fx);

@@ -43,13 +43,6 @@ static int run_and_set(struct ffx *fx, const char *knob, const char *value)
 	return ffx_go(fx) ?: ffx_finish(fx) ?: err;
 }
 
-/* Has the call look up its settings, by a fetch that finds memory changed, and then pause. */
-static void settle_and_pause(struct ffx *fx, char *buf)
-{
-	ffx_add_race(fx, buf + FF_BUF_SIZE - FF_PAGE);
-	ffx_pause(fx);
-}
-
 TEST_F(change, before_the_first_fetch)
 {
 	struct ffx_step *second;
@@ -65,7 +58,7 @@ TEST_F(change, before_the_next_fetch)
 {
 	struct ffx_step *second;
 
-	settle_and_pause(&self->fx, self->buf);
+	ffx_settle_and_pause(&self->fx);
 	second = ffx_add_race(&self->fx, self->buf);
 
 	ASSERT_EQ(0, run_and_set(&self->fx, variant->knob, variant->value));
@@ -80,7 +73,7 @@ TEST_F(change, between_fetches)
 
 	ffx_fill(&self->fx, self->buf, 'a', 8);
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
-	settle_and_pause(&self->fx, self->buf);
+	ffx_settle_and_pause(&self->fx);
 	ffx_fill(&self->fx, self->buf, 'b', 8);
 	second = ffx_add(&self->fx, FFX_COPY, self->buf, 8);
 
@@ -94,7 +87,7 @@ TEST_F(limits, max_bytes)
 {
 	struct ffx_step *scatter;
 
-	settle_and_pause(&self->fx, self->buf);
+	ffx_settle_and_pause(&self->fx);
 	scatter = ffx_too_many(&self->fx);
 
 	ASSERT_EQ(0, run_and_set(&self->fx, "max_bytes", "256K"));
@@ -107,7 +100,7 @@ TEST_F(limits, tree_threshold)
 {
 	ff_freeze_bystanders();
 	ASSERT_EQ(0, ff_set("tree_threshold", "1000"));
-	settle_and_pause(&self->fx, self->buf);
+	ffx_settle_and_pause(&self->fx);
 	ffx_scatter(&self->fx, self->buf, 1, 100, 4);
 
 	ASSERT_EQ(0, run_and_set(&self->fx, "tree_threshold", "50"));

@@ -76,7 +76,7 @@ FIXTURE_VARIANT_ADD(knob, buffer_size) {
 };
 
 FIXTURE_VARIANT_ADD(knob, pin_threshold) {
-	"pin_threshold", "4096",
+	"pin_threshold", "256",
 	{ { "1G", "1073741824" }, { "1", "1" }, { "2m", "2097152" } },
 	{ "0", "", "1073741825", "-4096", "4Q", "1.5K" },
 };

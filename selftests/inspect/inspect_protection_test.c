@@ -13,9 +13,9 @@ TEST_F(absent, no_module)
 	ASSERT_EQ(0, ff_unload());
 	t = START();
 	EXPECT_EQ(-EOPNOTSUPP, FETCH(t));
-	/* The call began before the module came. */
+	/* The call has yet to fetch anything, so a module that comes now can hold it to these bytes. */
 	ASSERT_EQ(0, ff_load(NULL));
-	EXPECT_EQ(-EOPNOTSUPP, FETCH(t));
+	EXPECT_EQ(TARGET_LEN, FETCH(t));
 	EXPECT_EQ(0, target_finish(t));
 }
 

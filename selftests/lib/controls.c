@@ -105,6 +105,14 @@ struct ffx_step *ffx_add_race(struct ffx *fx, char *buf)
 	return ffx_add(fx, FFX_COPY, buf, 8);
 }
 
+void ffx_settle_and_pause(struct ffx *fx)
+{
+	static char spare[8];
+
+	ffx_add_race(fx, spare);
+	ffx_pause(fx);
+}
+
 bool ffx_replayed(struct ffx *fx, const struct ffx_step *second)
 {
 	bool replayed = ffx_saw(fx, second, 'a');

@@ -37,6 +37,8 @@ bool ff_find_pair(struct ff_pair *pair, const char *syscall, const char *first,
 int ffx_shape_calm(struct ffx *fx, enum ffx_shape shape);
 /* Appends a fetch of @buf, a change to it, and a second fetch, which it returns. */
 struct ffx_step *ffx_add_race(struct ffx *fx, char *buf);
+/* Has the call look up its settings, by such a race elsewhere, and then pause. */
+void ffx_settle_and_pause(struct ffx *fx);
 /* After that script has run: whether @second got the first value. Dies if it got neither. */
 bool ffx_replayed(struct ffx *fx, const struct ffx_step *second);
 

@@ -118,20 +118,19 @@ static bool await_charge(const struct cgroup *cgroup, long long min, long long m
 /* A session that a task has left on its CPU goes only to a task of the same cgroup. */
 TEST_F(charge, no_task_runs_on_the_charge_of_another_cgroup)
 {
-	const long long session = 2 * 64 * KIB;
+	const long long session = IDLE_BYTES;
 	struct cgroup parent, cgroup, other;
 	cpu_set_t one = {};
 
 	CPU_SET(0, &one);
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
-	ASSERT_EQ(0, ff_set_num("buffer_size", session / 2));
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
 	cgroup_create(&parent);
 	cgroup_create_below(&cgroup, &parent, 'a');
 	cgroup_create_below(&other, &parent, 'b');
 	ff_freeze_bystanders();
 	fetch_and_exit(&cgroup, &self->fx);
-	ASSERT_TRUE(await_charge(&cgroup, session / 2, LLONG_MAX));
+	ASSERT_TRUE(await_charge(&cgroup, session, 2 * session));
 
 	/*
 	 * A CPU keeps its last change to the statistics to itself until it charges another

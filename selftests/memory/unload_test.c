@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include "lib/controls.h"
 #include "lib/harness.h"
 #include "lib/memory.h"
 
@@ -110,13 +111,13 @@ TEST_F_TIMEOUT(live, reloads_corrupt_nothing, 120)
 	EXPECT_EQ(0, tally.corrupt);
 }
 
-TEST_F(live, call_keeps_the_knobs_it_began_with)
+TEST_F(live, call_keeps_the_knobs_it_has_looked_up)
 {
 	struct ffx_step *second;
 
 	memset(self->buf, 'a', FF_BUF_SIZE);
 	ffx_add(&self->fx, FFX_COPY, self->buf, 8);
-	ffx_pause(&self->fx);
+	ffx_settle_and_pause(&self->fx);
 	ffx_add(&self->fx, FFX_COPY, self->buf + FF_PAGE, 4 * FF_PAGE);
 	ffx_fill(&self->fx, self->buf, 'b', 5 * FF_PAGE);
 	second = ffx_add(&self->fx, FFX_COPY, self->buf + FF_PAGE, 4 * FF_PAGE);

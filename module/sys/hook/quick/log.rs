@@ -52,12 +52,13 @@ pub(in super::super) fn with_log<P: Policy, R>(
     }
     let session = sessions.current().filter(|_| P::is_quiet(task.nr()));
     let mut session = session.ok_or(Missed::Declined)?;
+    // Coming first, this store does not make the compiler forget that the log is empty.
+    task.set(P::used_flags());
     if !session.begin() {
+        task.clear(task.flags());
         return Err(Missed::Declined);
     }
-    let appended = append(&mut session);
-    task.set(P::used_flags());
-    appended
+    append(&mut session)
 }
 
 /// Makes room for a fetch at `addr` that copies `len` bytes, and searches for it. What it finds
