@@ -150,14 +150,15 @@ impl Writes {
     }
 
     /// Records some of the `len` bytes at `addr`, which are not results yet, and returns how many
-    /// that was. `fill` supplies them, if they are known.
+    /// that was. They are part of a write of `whole` bytes. `fill` supplies them, if they are known.
     pub(super) fn add_results(
         &mut self,
         store: &mut Store<impl Memory>,
         (addr, len): (UserAddr, usize),
+        whole: usize,
         fill: Option<impl FnOnce(&mut [u8])>,
     ) -> Option<usize> {
-        let most = match len {
+        let most = match whole {
             ..=FIELD_SIZE => SAMPLE_SIZE + FIELDS_RESERVE,
             _ => SAMPLE_SIZE,
         };

@@ -46,7 +46,7 @@ impl<M: Memory> Operation<'_, M> {
     ) {
         let memory = &self.store.memory;
         self.store.allowed = (!memory.is_atomic() || memory.is_reentrant()).then_some(Need::Casual);
-        let mut addr = span.start;
+        let (mut addr, whole) = (span.start, span.start.distance_to(span.end));
         while addr < span.end {
             let offset = span.start.distance_to(addr);
             let fill = (source.as_mut()).map(|source| move |room: &mut [u8]| source(offset, room));
@@ -59,7 +59,7 @@ impl<M: Memory> Operation<'_, M> {
                 Output::Unknown(_) => Some(len),
                 // What is left of the buffers was granted for digests.
                 Output::None(_) if self.state.digests.in_use() => None,
-                Output::None(_) => writes.add_results(self.store, (addr, len), fill),
+                Output::None(_) => writes.add_results(self.store, (addr, len), whole, fill),
             };
             if done.is_none() && self.holds(addr.span(len)) {
                 self.state.writes.is_incomplete = true;

@@ -172,6 +172,15 @@ fn small_outputs_have_a_little_more_room() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "slow")]
+fn the_end_of_a_large_output_is_no_small_output() {
+    let mut caller = caller_with(RULES);
+    show(&mut caller, SAMPLE_SIZE + 504, 8);
+    write(&mut caller, 0, SAMPLE_SIZE + 512, true);
+    assert!(show(&mut caller, SAMPLE_SIZE + 504, 8).1.raw);
+}
+
+#[test]
 fn unknown_outputs_are_one_span_only_if_they_touch() {
     // This head has room for a few spans beside the session, but not for two hundred.
     let mut caller = Caller::new(RULES, PAGE_SIZE, SIZE);
