@@ -14,7 +14,7 @@ use super::pins::Pins;
 use super::range::Range;
 use super::region::assume;
 use super::spill::spill;
-use super::store::{Store, Use, MIN_HEAD_SIZE};
+use super::store::{Store, Use, LARGE_BUFFER_SIZE, MIN_HEAD_SIZE};
 use super::writes::Writes;
 
 /// How a session treats its operations.
@@ -239,7 +239,7 @@ impl<M: Memory> Cache<M> {
                 self.log.is_full() || self.log.is(Mode::Gathering),
                 // Splitting a copy costs more than the rest of the head is worth.
                 match self.store.borrowed() {
-                    0 => len,
+                    0 if len <= LARGE_BUFFER_SIZE / 2 => len,
                     _ => len.min(LEAST_PIECE),
                 },
             ),

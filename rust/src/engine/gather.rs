@@ -36,8 +36,7 @@ impl<M: Memory> Cache<M> {
         }
         self.log.turn(Mode::Gathering);
         let first = self.store.data.cursor().cast::<Part>();
-        let limit = first.wrapping_add(self.store.data.room() / PART_SIZE);
-        let (mut next, mut left) = (first, most);
+        let (room, mut count, mut left) = (self.store.data.room() / PART_SIZE, 0, most);
         for (start, len) in spans {
             let len = len.min(left);
             let Some(end) = start.checked_plus(len) else {
@@ -47,21 +46,20 @@ impl<M: Memory> Cache<M> {
                 break;
             }
             // SAFETY: The region has room for a part here, and a part needs no alignment.
-            unsafe { next.write(Part { start, end }) };
-            (next, left) = (next.wrapping_add(1), left.wrapping_sub(len));
-            if left == 0 || next == limit {
+            unsafe { first.add(count).write(Part { start, end }) };
+            (count, left) = (count.wrapping_add(1), left.wrapping_sub(len));
+            if left == 0 || count == room {
                 break;
             }
         }
-        let size = (next as usize).wrapping_sub(first as usize);
         // SAFETY: These are the parts that have just been written at the cursor.
-        unsafe { self.store.data.skip(size) };
+        unsafe { self.store.data.skip(count.wrapping_mul(PART_SIZE)) };
         if left == most {
             return Err(Missed::Declined);
         }
 
         // INVARIANT: The parts are in the data region, after any that the last record has.
-        let (count, len) = (size / PART_SIZE, most.wrapping_sub(left));
+        let len = most.wrapping_sub(left);
         let follows = |it: &Record| {
             it.kind == Kind::Parts && it.bytes.cast::<Part>().wrapping_add(it.part_count()) == first
         };

@@ -259,19 +259,30 @@ impl Log {
         Some(())
     }
 
-    /// Adds `new` to the last of `len` records, if it follows on from that.
+    /// Whether `new` follows on from record number `at`, and can be added to it.
     #[inline(always)]
-    fn extend(&mut self, len: usize, new: Record) -> Option<()> {
-        let at = len.wrapping_sub(1);
-        let last = self
-            .record(at)
-            .filter(|last| last.end == new.start && last.kind == new.kind)?;
-        let is_joined = match new.kind {
-            Kind::Extent => true,
-            // Two pins may be in different pages.
-            kind => kind.is_copy() && last.bytes.wrapping_add(last.len()) == new.bytes,
-        };
-        is_joined.then(|| self.ends.get_mut(at).map(|end| *end = new.end))?
+    fn follows(&self, at: usize, new: Record) -> bool {
+        self.record(at).is_some_and(|last| {
+            (last.end == new.start && last.kind == new.kind)
+                && match new.kind {
+                    Kind::Extent => true,
+                    // Two pins may be in different pages.
+                    kind => kind.is_copy() && last.bytes.wrapping_add(last.len()) == new.bytes,
+                }
+        })
+    }
+
+    /// Succeeds if `span` overlaps none of the first `len` records.
+    #[inline(always)]
+    fn scan(&mut self, mut len: usize, span: &Span<UserAddr>) -> Option<()> {
+        while let Some(at) = len.checked_sub(1) {
+            len = at;
+            if self.record(at)?.overlaps(span) {
+                self.hit = at as u8;
+                return None;
+            }
+        }
+        Some(())
     }
 
     /// Records a fetch, if it is plain that it overlaps nothing and there is room for it. Returns
@@ -280,27 +291,22 @@ impl Log {
     pub(super) fn append(&mut self, new: Record) -> Option<bool> {
         let (span, mut len) = (new.start..new.end, usize::from(self.state));
         if self.is_brief() {
-            let mut at = len;
-            while let Some(earlier) = at.checked_sub(1) {
-                at = earlier;
-                if self.record(at)?.overlaps(&span) {
-                    self.hit = at as u8;
-                    return None;
-                }
+            // Only a stream of payload would fill the log, so nothing else pays for this test.
+            if new.kind != Kind::Extent || len == 0 || !self.follows(len.wrapping_sub(1), new) {
+                self.scan(len, &span)?;
+                return self.write(len, new).map(|()| true);
             }
-            // A stream of payload would fill the log.
-            if new.kind == Kind::Extent && self.extend(len, new).is_some() {
-                return Some(false);
-            }
+            self.scan(len.wrapping_sub(1), &span)?;
         } else {
             len = len.wrapping_sub(Mode::Long as usize);
             if len >= RECORDS || !self.claim(&span) {
                 return None;
-            } else if self.extend(len, new).is_some() {
-                return Some(false);
+            } else if !self.follows(len.wrapping_sub(1), new) {
+                return self.write(len, new).map(|()| true);
             }
         }
-        self.write(len, new).map(|()| true)
+        *self.ends.get_mut(len.wrapping_sub(1))? = new.end;
+        Some(false)
     }
 
     /// Takes `span` out of the gap that has it, if there is one.

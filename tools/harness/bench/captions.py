@@ -57,7 +57,7 @@ Payload is copied like any fetch (0), or is pinned or tracked by its extent (1).
     "pin-limit": """
 Bytes are written to a pipe and read from it. Past the limit, payload is held only as an extent.
 That keeps the promise too, and is cheaper: a pin only lets a later read succeed where it would
-fail. So the default is one page, which holds an atomic pipe write (`PIPE_BUF`) whole.""",
+fail. The default covers a whole pipe of the usual size.""",
     "memory": """
 Ranges, copies and pinned pages, from the module's profile, over every call of the workload and of
 the shell that starts it. The profile's buckets are powers of two, so the 99th percentile is an
