@@ -23,6 +23,11 @@ impl Policy for Entry {
     }
 
     #[inline]
+    fn is_off() -> bool {
+        scope::is_off()
+    }
+
+    #[inline]
     fn used_flags() -> Flags {
         scope::used_flags()
     }

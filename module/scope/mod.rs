@@ -20,7 +20,7 @@ pub(crate) use cgroups::exempt as exempt_cgroups;
 pub(crate) use life::{end, next_message, unstage};
 #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
 pub(crate) use life::{meet_tracer, prepare_for_tracers};
-pub(crate) use published::{bulk_size, pin_limit, prepare, publish, used_flags, withdraw};
+pub(crate) use published::{bulk_size, is_off, pin_limit, prepare, publish, used_flags, withdraw};
 pub(crate) use screen::is_quiet;
 pub(crate) use serve::{fetch, make_room, reserve, wrote};
 pub(crate) use settings::{Mode, Settings};

@@ -37,6 +37,11 @@ pub(super) fn policy() -> Policy {
     Policy(POLICY.load(Acquire))
 }
 
+#[inline]
+pub(crate) fn is_off() -> bool {
+    policy().has(Policy::OFF)
+}
+
 /// The rules for a scope with `policy`, which is `monitored` if it opened with tracers about.
 pub(super) fn rules(policy: Policy, monitored: bool) -> Rules {
     Rules {

@@ -56,8 +56,8 @@ static long absent_string(void *dst, const void __user *src, unsigned long n,
 	return firstfetch_string_slow(dst, src, n, false);
 }
 
-static struct firstfetch_word absent_word(const void __user *src, u64 val, unsigned long n,
-					  struct task_struct *task)
+static __u128 absent_word(const void __user *src, u64 val, unsigned long n,
+			  struct task_struct *task)
 {
 	return firstfetch_word_slow(src, val, n);
 }
@@ -333,15 +333,14 @@ size_t firstfetch_gather(void *dst, const struct iovec *iov, size_t skip, size_t
 	return n;
 }
 
-static struct firstfetch_word word_result(struct firstfetch_result r, u64 now, u64 first)
+static __u128 word_result(struct firstfetch_result r, u64 now, u64 first)
 {
 	if (r.status != FIRSTFETCH_DONE && r.status != FIRSTFETCH_BYPASS)
-		return (struct firstfetch_word){ .err = -EFAULT };
-	return (struct firstfetch_word){ .val = r.status == FIRSTFETCH_DONE ? first : now };
+		return (__u128)-EFAULT << 64;
+	return r.status == FIRSTFETCH_DONE ? first : now;
 }
 
-static noinline __cold struct firstfetch_word
-firstfetch_word_peek(const void __user *src, u64 val, size_t n)
+static noinline __cold __u128 firstfetch_word_peek(const void __user *src, u64 val, size_t n)
 {
 	u64 first = 0;
 	struct firstfetch_result r = firstfetch_peek(&first, src, n, 0);
@@ -349,7 +348,7 @@ firstfetch_word_peek(const void __user *src, u64 val, size_t n)
 	return word_result(r, val, first);
 }
 
-struct firstfetch_word firstfetch_word_slow(const void __user *src, u64 val, unsigned long n)
+__u128 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n)
 {
 	struct firstfetch_result r;
 	u64 first = val;
@@ -361,9 +360,10 @@ EXPORT_SYMBOL_GPL(firstfetch_word_slow);
 
 struct firstfetch_word firstfetch_word(const void __user *src, u64 val, size_t n)
 {
-	if (unlikely(!in_task()))
-		return firstfetch_word_peek(src, val, n);
-	return enter_hook(word, untagged_addr(src), val, n, current);
+	__u128 word = likely(in_task()) ? enter_hook(word, untagged_addr(src), val, n, current) :
+					  firstfetch_word_peek(src, val, n);
+
+	return (struct firstfetch_word){ .val = word, .err = word >> 64 };
 }
 EXPORT_SYMBOL(firstfetch_word);
 
@@ -529,6 +529,8 @@ void firstfetch_exit(void)
 #ifdef CONFIG_FIRSTFETCH_INSPECT
 DEFINE_STATIC_KEY_FALSE(firstfetch_tracers_key);
 EXPORT_SYMBOL(firstfetch_tracers_key);
+DEFINE_STATIC_KEY_FALSE(firstfetch_writes_key);
+EXPORT_SYMBOL(firstfetch_writes_key);
 
 void firstfetch_prepare(void)
 {
@@ -543,9 +545,6 @@ int firstfetch_open_traced(int nr)
 	firstfetch_prepare();
 	return nr;
 }
-
-DEFINE_STATIC_KEY_FALSE(firstfetch_writes_key);
-EXPORT_SYMBOL(firstfetch_writes_key);
 
 void firstfetch_wrote(const void __user *dst, const void *src, size_t n)
 {

@@ -4,12 +4,12 @@
 
 use core::ffi::c_void;
 
-use kernel::bindings::{firstfetch_copy_slow, task_struct};
+use kernel::bindings::task_struct;
 
 use super::super::sessions::Sessions;
 use super::super::task::{Flags, Task};
 use super::super::user::Pointer;
-use super::log::{self, room, served, Policy};
+use super::log::{self, pass_on, room, served, Policy};
 use super::payload;
 use crate::arch::uaccess::BLOCK_MIN;
 use crate::engine::{assume, Missed, Purpose, Repeated, Searched, Source};
@@ -112,21 +112,9 @@ unsafe fn append<P: Policy>(
         ) {
             Ok(()) => served(sessions.task(), 0),
             Err(Missed::Crowded) => repeat_step::<P>(dst, src, len, task),
-            Err(missed) => slow(dst, src, len, missed),
+            Err(missed) => pass_on::<P>((dst, src, len), Task::new(task), missed),
         }
     }
-}
-
-/// Leaves the kernel what has not been delivered.
-#[inline(always)]
-unsafe fn slow(dst: *mut c_void, src: *const c_void, len: usize, missed: Missed) -> usize {
-    let (done, faulted) = match missed {
-        Missed::Fault(done) => (done, true),
-        _ => (0, false),
-    };
-    let (dst, src) = (dst.wrapping_byte_add(done), src.wrapping_byte_add(done));
-    // SAFETY: By the contract of a step.
-    unsafe { firstfetch_copy_slow(dst, src, len.wrapping_sub(done), faulted) }
 }
 
 /// Ends a copy, or goes on with what follows its first `done` bytes.
@@ -159,7 +147,7 @@ unsafe extern "C" fn repeat_step<P: Policy>(
     unsafe {
         let (mut sessions, current) = (Sessions::of(task), Task::new(task));
         let Ok(log) = log::used(&mut sessions) else {
-            return slow(dst, src, len, Missed::Declined);
+            return pass_on::<P>((dst, src, len), Task::new(task), Missed::Declined);
         };
         match log.repeat(
             &mut Pointer::new(src, current),
@@ -171,7 +159,7 @@ unsafe extern "C" fn repeat_step<P: Policy>(
                 go_on::<P>(dst, src, len, task, done)
             }
             Err(Missed::Crowded) => search_step::<P>(dst, src, len, task),
-            Err(_) => slow(dst, src, len, Missed::Declined),
+            Err(_) => pass_on::<P>((dst, src, len), Task::new(task), Missed::Declined),
         }
     }
 }
@@ -189,7 +177,7 @@ unsafe extern "C" fn search_step<P: Policy>(
         match append_free::<P>(dst, src, len, task) {
             Ok(done) => go_on::<P>(dst, src, len, task, done),
             Err(Missed::Crowded) => repeat_step::<P>(dst, src, len, task),
-            Err(missed) => slow(dst, src, len, missed),
+            Err(missed) => pass_on::<P>((dst, src, len), Task::new(task), missed),
         }
     }
 }

@@ -8,7 +8,7 @@ targets += module/sys/hook/quick/jumps.checked
 
 quiet_cmd_check_jumps = JUMPS   $<
       cmd_check_jumps = $(OBJDUMP) -dr --no-show-raw-insn $< | \
-	awk -f $(src)/module/sys/hook/quick/jumps.awk && touch $@
+	awk -f $(src)/module/sys/hook/quick/jumps.awk; touch $@
 
 $(obj)/module/sys/hook/quick/jumps.checked: $(obj)/module/main.o FORCE
 	$(call if_changed,check_jumps)

@@ -4,6 +4,8 @@
 
 use core::ffi::c_void;
 
+use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow};
+
 use super::super::sessions::{Lent, Sessions};
 use super::super::task::{Flags, Task};
 use crate::engine::{assume, Dest, Missed, Searched, UserAddr, Want};
@@ -13,6 +15,8 @@ use crate::sys::report::counters::Counter;
 pub(crate) trait Policy {
     /// Whether the quick step may serve a scope of system call `nr`.
     fn is_quiet(nr: i32) -> bool;
+    /// Whether no scope is to be protected.
+    fn is_off() -> bool;
     /// The flags of a scope that has fetched.
     fn used_flags() -> Flags;
     /// Whether payload of this size is held as a pin or an extent.
@@ -38,6 +42,39 @@ pub(super) fn used<'a>(sessions: &'a mut Sessions<'_>) -> Result<Lent<'a>, Misse
 #[inline(always)]
 pub(super) fn is_brief(sessions: &mut Sessions<'_>) -> bool {
     sessions.task().flags() == Flags::NONE || used(sessions).is_ok_and(|log| log.is_brief())
+}
+
+/// Whether the scope runs unprotected and holds nothing, so that the slow path has nothing to do.
+#[inline(always)]
+pub(super) fn is_bypassed<P: Policy>(task: Task<'_>) -> bool {
+    if task.flags() == Flags::NONE && P::is_off() {
+        task.set(Flags::EXEMPT);
+    }
+    task.flags() == Flags::EXEMPT
+}
+
+/// Leaves a copy to the kernel, all but the bytes that it has delivered before a fault.
+///
+/// # Safety
+///
+/// As for a step, which returns the result.
+#[inline(always)]
+pub(super) unsafe fn pass_on<P: Policy>(
+    (dst, src, len): (*mut c_void, *const c_void, usize),
+    task: Task<'_>,
+    missed: Missed,
+) -> usize {
+    // SAFETY: By the contract. A scope that holds nothing has no record to shorten.
+    unsafe {
+        match missed {
+            Missed::Fault(done) => {
+                let (dst, src) = (dst.wrapping_byte_add(done), src.wrapping_byte_add(done));
+                firstfetch_copy_slow(dst, src, len.wrapping_sub(done), true)
+            }
+            _ if is_bypassed::<P>(task) => firstfetch_copy_payload(dst, src, len),
+            _ => firstfetch_copy_slow(dst, src, len, false),
+        }
+    }
 }
 
 /// Runs `append` on the scope's session. It is inlined twice, since much is known of an empty log.

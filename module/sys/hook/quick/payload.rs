@@ -67,7 +67,7 @@ pub(super) unsafe fn append<P: Policy>(
                 firstfetch_copy_payload(dst, src, len)
             }
             Err(Missed::Crowded) => search_step::<P>(dst, src, len, task),
-            Err(_) => firstfetch_copy_slow(dst, src, len, false),
+            Err(missed) => log::pass_on::<P>((dst, src, len), sessions.task(), missed),
         }
     }
 }

@@ -17,7 +17,7 @@ const SYSFS: [(&str, &str); 17] = [
     ("max_bytes", "67108864"),
     ("mode", "off detect [enforce]"),
     ("pin_limit", "1048576"),
-    ("pin_threshold", "4096"),
+    ("pin_threshold", "256"),
     ("profile", "[off] on"),
     ("report", "[off] changed all"),
     ("stats/double_fetches", "7"),

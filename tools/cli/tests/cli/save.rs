@@ -10,7 +10,7 @@ const FILE: &str = "etc/modprobe.d/firstfetch.conf";
 /// A machine with the default settings, but for its mode.
 fn detecting() -> Machine {
     let machine = Machine::loaded();
-    machine.set("pin_limit", "4096");
+    machine.set("pin_limit", "65536");
     machine.set("tree_threshold", "256");
     machine.set("mode", "off [detect] enforce");
     machine
