@@ -132,19 +132,21 @@ impl Task<'_> {
     /// Runs `read` between `pagefault_disable()` and `pagefault_enable()`.
     #[inline(always)]
     pub(super) fn without_faults<R>(self, read: impl FnOnce() -> R) -> R {
-        let add = |amount: c_int| {
-            compiler_fence(SeqCst);
-            // SAFETY: Only this task changes its count, and an interrupt puts it back.
-            unsafe {
-                let count = addr_of_mut!((*self.0.as_ptr()).pagefault_disabled);
-                *count = (*count).wrapping_add(amount);
-            }
-            compiler_fence(SeqCst);
-        };
-        add(1);
+        self.add_to_fault_count(1);
         let result = read();
-        add(-1);
+        self.add_to_fault_count(-1);
         result
+    }
+
+    #[inline(always)]
+    fn add_to_fault_count(self, amount: c_int) {
+        compiler_fence(SeqCst);
+        // SAFETY: Only this task changes its count, and an interrupt puts it back.
+        unsafe {
+            let count = addr_of_mut!((*self.0.as_ptr()).pagefault_disabled);
+            *count = (*count).wrapping_add(amount);
+        }
+        compiler_fence(SeqCst);
     }
 
     fn mark(self) -> u64 {

@@ -175,7 +175,7 @@ impl<M: Memory, T> Session<M, T> {
 
     /// Begins an operation, and lets the quick step serve it whatever the rules say. It returns
     /// false, and does nothing, if the last operation must be [ended](Self::end) first.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self) -> bool {
         self.cache_mut().begin()
     }

@@ -300,9 +300,13 @@ fn a_long_copy_gets_one_buffer_or_else_small_ones() {
 
 #[test]
 fn a_copy_is_split_only_for_a_piece_that_is_worth_it() {
-    for (left, reads) in [(63, 1), (64, 2)] {
+    for (has_borrowed, left, reads) in [(false, 64, 1), (true, 63, 1), (true, 64, 2)] {
         let mut caller = begun();
-        route(&mut caller, Read::copy(1000, MIN_HEAD_SIZE - left));
+        if has_borrowed {
+            route(&mut caller, Read::copy(4 * PAGE_SIZE, MIN_HEAD_SIZE + 1));
+        }
+        let room = caller.session.room();
+        route(&mut caller, Read::copy(1000, room - left));
         assert_eq!(caller.session.room(), left);
         assert!(!caller.session.lacks_room(Want::Bytes(left)));
         caller.user.reads.clear();

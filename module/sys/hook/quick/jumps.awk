@@ -7,18 +7,21 @@ function fail(what) {
 	failed = 1
 }
 
-/^[0-9a-f]+ <.*>:$/ { caller = $2; next }
-
-# A call within the file names its target, and any other has a relocation on the next line.
-{
-	is_relocation = $2 ~ /^R_/
-	if (!is_relocation)
-		is_call = $2 ~ /^(callq?|blr?)$/
-	is_slow = is_relocation && $NF ~ /^firstfetch_(copy_payload|(copy|string|word)_slow)/
-	is_step = $NF ~ /4hook5quick.*(_step|4copy4copy|4word4word|6string6string)/ && $NF !~ /\+0x[0-9a-f]+>$/
+function judge(target) {
+	is_slow = target ~ /^firstfetch_(copy_payload|(copy|string|word)_slow)/
+	is_step = target ~ /4hook5quick.*(_step|4copy4copy|4word4word|6string6string)/
 	seen += is_slow
 	if (is_call && (is_slow || is_step))
-		fail($NF)
+		fail(target)
+}
+
+# An instruction names its target, unless a relocation on the next line does.
+$2 ~ /^R_/ { judge($NF); named = ""; next }
+/^[0-9a-f]+ <.*>:$/ { judge(named); named = ""; caller = $2; next }
+{
+	judge(named)
+	is_call = $2 ~ /^(callq?|blr?)$/
+	named = $NF ~ /\+0x[0-9a-f]+>$/ ? "" : $NF
 }
 
 END {

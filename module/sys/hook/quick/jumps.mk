@@ -4,6 +4,9 @@
 # it must jump. The module could otherwise be unloaded under a task that sleeps
 # in one. A call of one quick step from another would do the same.
 
+# The jumps need inlining, even in a kernel that is optimised for size.
+rustflags-y += -Copt-level=2
+
 targets += module/sys/hook/quick/jumps.checked
 
 quiet_cmd_check_jumps = JUMPS   $<
