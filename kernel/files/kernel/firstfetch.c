@@ -56,8 +56,7 @@ static long absent_string(void *dst, const void __user *src, unsigned long n,
 	return firstfetch_string_slow(dst, src, n, false);
 }
 
-static __u128 absent_word(const void __user *src, u64 val, unsigned long n,
-			  struct task_struct *task)
+static u64 absent_word(const void __user *src, u64 val, unsigned long n, struct task_struct *task)
 {
 	return firstfetch_word_slow(src, val, n);
 }
@@ -333,14 +332,15 @@ size_t firstfetch_gather(void *dst, const struct iovec *iov, size_t skip, size_t
 	return n;
 }
 
-static __u128 word_result(struct firstfetch_result r, u64 now, u64 first)
+static struct firstfetch_word word_result(struct firstfetch_result r, u64 now, u64 first)
 {
 	if (r.status != FIRSTFETCH_DONE && r.status != FIRSTFETCH_BYPASS)
-		return (__u128)-EFAULT << 64;
-	return r.status == FIRSTFETCH_DONE ? first : now;
+		return (struct firstfetch_word){ .err = -EFAULT };
+	return (struct firstfetch_word){ .val = r.status == FIRSTFETCH_DONE ? first : now };
 }
 
-static noinline __cold __u128 firstfetch_word_peek(const void __user *src, u64 val, size_t n)
+static noinline __cold struct firstfetch_word
+firstfetch_word_peek(const void __user *src, u64 val, size_t n)
 {
 	u64 first = 0;
 	struct firstfetch_result r = firstfetch_peek(&first, src, n, 0);
@@ -348,22 +348,29 @@ static noinline __cold __u128 firstfetch_word_peek(const void __user *src, u64 v
 	return word_result(r, val, first);
 }
 
-__u128 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n)
+u64 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n)
 {
 	struct firstfetch_result r;
+	struct firstfetch_word word;
 	u64 first = val;
 
 	r = firstfetch_read_untagged(&first, src, n, FIRSTFETCH_SAMPLED, false);
-	return word_result(r, val, first);
+	word = word_result(r, val, first);
+	if (word.err)
+		firstfetch_pause();
+	return word.val;
 }
 EXPORT_SYMBOL_GPL(firstfetch_word_slow);
 
 struct firstfetch_word firstfetch_word(const void __user *src, u64 val, size_t n)
 {
-	__u128 word = likely(in_task()) ? enter_hook(word, untagged_addr(src), val, n, current) :
-					  firstfetch_word_peek(src, val, n);
-
-	return (struct firstfetch_word){ .val = word, .err = word >> 64 };
+	if (unlikely(!in_task()))
+		return firstfetch_word_peek(src, val, n);
+	val = enter_hook(word, untagged_addr(src), val, n, current);
+	if (likely(current->firstfetch.scope.gate == FIRSTFETCH_OPEN))
+		return (struct firstfetch_word){ .val = val };
+	firstfetch_resume(FIRSTFETCH_OPEN);
+	return (struct firstfetch_word){ .err = -EFAULT };
 }
 EXPORT_SYMBOL(firstfetch_word);
 

@@ -50,10 +50,6 @@ enum firstfetch_event {
 #endif
 };
 
-/* The error is in the upper half. Rust can be relied on for a jump only if a result is a scalar. */
-typedef __u128 firstfetch_word_fn(const void __user *src, u64 val, unsigned long n,
-				  struct task_struct *task);
-
 /**
  * struct firstfetch_hooks - what a provider implements
  * @copy: optional; the quick step of firstfetch_copy()
@@ -81,7 +77,7 @@ struct firstfetch_hooks {
 			      struct task_struct *task);
 	long (*string)(void *dst, const void __user *src, unsigned long n,
 		       struct task_struct *task);
-	firstfetch_word_fn *word;
+	u64 (*word)(const void __user *src, u64 val, unsigned long n, struct task_struct *task);
 	unsigned long (*gather)(void *dst, const struct iovec *iov, unsigned long skip,
 				unsigned long n, unsigned long untag, struct task_struct *task);
 	struct firstfetch_result (*read)(void *dst, unsigned long src, unsigned long n,
@@ -98,7 +94,8 @@ struct firstfetch_hooks {
 unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n,
 				   bool faulted);
 long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n, bool faulted);
-__u128 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n);
+/* This fails by leaving the gate paused. Rust is sure to jump only if a result is one scalar. */
+u64 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n);
 /* Make a plain copy of payload that the quick step has recorded. */
 unsigned long firstfetch_copy_payload(void *dst, const void __user *src, unsigned long n);
 

@@ -4,11 +4,6 @@
 //! their contract. Also, `len` is at most 8, and the word does not reach the last page, which
 //! Linux never maps.
 
-#![allow(
-    improper_ctypes_definitions,
-    reason = "a `u128` is returned in two registers, as in C"
-)]
-
 use core::ffi::c_void;
 use core::mem::size_of;
 use core::ptr;
@@ -26,7 +21,7 @@ pub(in super::super) unsafe extern "C" fn word<P: Policy>(
     val: u64,
     len: usize,
     task: *mut task_struct,
-) -> u128 {
+) -> u64 {
     // SAFETY: By the contract of a step.
     unsafe {
         match log::is_brief(&mut Sessions::of(task)) {
@@ -42,7 +37,7 @@ unsafe extern "C" fn any_step<P: Policy>(
     val: u64,
     len: usize,
     task: *mut task_struct,
-) -> u128 {
+) -> u64 {
     // SAFETY: By the contract of a step.
     unsafe { append::<P>(src, val, len, task) }
 }
@@ -53,7 +48,7 @@ unsafe fn append<P: Policy>(
     val: u64,
     len: usize,
     task: *mut task_struct,
-) -> u128 {
+) -> u64 {
     // SAFETY: By the contract of a step.
     unsafe {
         assume(len <= size_of::<u64>() && (src as usize).checked_add(len).is_some());
@@ -63,11 +58,11 @@ unsafe fn append<P: Policy>(
             #[inline(always)]
             |log| log.word(addr, val, len),
         ) {
-            Ok(()) => served(sessions.task(), val.into()),
+            Ok(()) => served(sessions.task(), val),
             Err(Missed::Crowded) => repeat_step::<P>(src, val, len, task),
             Err(_) if log::is_bypassed::<P>(sessions.task()) => {
                 sessions.task().open_gate();
-                val.into()
+                val
             }
             Err(_) => firstfetch_word_slow(src, val, len),
         }
@@ -80,7 +75,7 @@ unsafe extern "C" fn repeat_step<P: Policy>(
     val: u64,
     len: usize,
     task: *mut task_struct,
-) -> u128 {
+) -> u64 {
     // SAFETY: By the contract of a step, and the destination is nowhere.
     unsafe {
         let (mut sessions, mut source) = (Sessions::of(task), Word(UserAddr(src as usize), val));
@@ -92,7 +87,7 @@ unsafe extern "C" fn repeat_step<P: Policy>(
             Ok(repeated) if repeated.len == len => {
                 // Any copy that an argument repeats makes it a double fetch.
                 Counter::DoubleFetches.add_one();
-                served(current, val.into())
+                served(current, val)
             }
             Err(Missed::Crowded) => search_step::<P>(src, val, len, task),
             _ => firstfetch_word_slow(src, val, len),
@@ -106,7 +101,7 @@ unsafe extern "C" fn search_step<P: Policy>(
     val: u64,
     len: usize,
     task: *mut task_struct,
-) -> u128 {
+) -> u64 {
     // SAFETY: By the contract of a step. After the search, neither step finds the word crowded.
     unsafe {
         match log::search::<P>(Sessions::of(task), UserAddr(src as usize), size_of::<u64>()) {
