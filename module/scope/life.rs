@@ -87,7 +87,13 @@ fn settle(sessions: &mut Sessions<'_>, intent: Intent) -> Result<Policy, Denied>
     if sessions.current().is_none() && intent != Intent::Tracer {
         // Any fetches that the flag tells of went with the last unload.
         task.clear(Flags::USED);
-        sessions.renew(MIN_HEAD_SIZE, rules, budget::grant);
+        // With `PREEMPT_RT`, an atomic copy may be unable to borrow, as a tracer may.
+        let size = if cfg!(CONFIG_PREEMPT_RT) {
+            rules.buffer_size
+        } else {
+            0
+        };
+        sessions.renew(size.max(MIN_HEAD_SIZE), rules, budget::grant);
     }
     let mut session = sessions.current().ok_or(Denied::NoMemory)?;
     session.tag().policy.set(policy.0);

@@ -15,6 +15,8 @@ PIN_LIMITS = {"0": 0, "4K": 4 << 10, "8K": 8 << 10, "16K": 16 << 10, "64K": 64 <
 PIPE_WRITES = {"4K": 4 << 10, "64K": 64 << 10, "4M": 4 << 20}
 IO_ROWS = ("bw-tcp", "bw-unix", "bw-pipe", "bw-file")
 PROFILED = ("stat", "shell", *IO_ROWS, "nginx", "apache", "redis-set", "git", "writev-tcp")
+# A call with no more ranges than this can keep them all in its log, and sort none.
+_LOG_RECORDS = 32
 
 
 def _turned(row: Row, group: str, knob: str, value: int, cell: tuple[str, str]) -> Row:
@@ -44,7 +46,7 @@ def _index_rows() -> list[Row]:
             for threshold in TREE_THRESHOLDS:
                 cell = (f"{count} {pattern}", str(threshold))
                 row = _turned(base, "index", "tree_threshold", threshold, cell)
-                if 0 < threshold < count:
+                if 0 < threshold < count and count > _LOG_RECORDS:
                     row = replace(row, raises=("tree_conversions",))
                 found.append(row)
     return found
