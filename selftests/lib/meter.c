@@ -17,14 +17,9 @@ static bool running_alone(void)
 {
 	char text[128];
 
-	/* With PREEMPT_RT, the thread that has just woken us is still running at first. */
-	for (int tries = 0; tries < 10; tries++) {
-		if (ff_read_file("/proc/loadavg", text, sizeof(text)) < 0)
-			ff_die("cannot read /proc/loadavg");
-		if (strstr(text, " 1/"))
-			return true;
-	}
-	return false;
+	if (ff_read_file("/proc/loadavg", text, sizeof(text)) < 0)
+		ff_die("cannot read /proc/loadavg");
+	return strstr(text, " 1/");
 }
 
 long long meter_floor(void)
