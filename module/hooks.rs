@@ -11,43 +11,32 @@ use crate::sys::hook::sessions::Sessions;
 use crate::sys::hook::task::Flags;
 use crate::sys::hook::written::Written;
 
-/// A copy of fewer bytes than this costs less than taking and dropping a reference on their page.
-const LEAST_PIN: u64 = 768;
-
 pub(crate) struct Entry;
 
 impl Policy for Entry {
-    #[inline]
+    /// A copy of fewer bytes costs less than taking and dropping a reference on their page.
+    const LEAST_PIN: u64 = 768;
+
     fn is_quiet(nr: i32) -> bool {
         scope::is_quiet(nr)
     }
 
-    #[inline]
     fn is_off() -> bool {
         scope::is_off()
     }
 
-    #[inline]
     fn used_flags() -> Flags {
         scope::used_flags()
     }
 
-    #[inline]
     fn is_bulk(size: u64) -> bool {
         size >= scope::bulk_size()
     }
 
-    #[inline]
-    fn is_worth_pinning(len: u64) -> bool {
-        len >= LEAST_PIN
-    }
-
-    #[inline]
     fn pin_limit() -> usize {
         scope::pin_limit()
     }
 
-    #[inline]
     fn make_room(sessions: &mut Sessions<'_>, want: Want) -> bool {
         scope::make_room(sessions, want)
     }
@@ -65,7 +54,6 @@ impl Hooks for Entry {
         }
     }
 
-    #[inline]
     fn end(sessions: &mut Sessions<'_>) {
         scope::end(sessions);
     }

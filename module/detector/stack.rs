@@ -10,9 +10,6 @@ use crate::sys::process::stack::{Frame, Trace};
 /// Functions that only read on their caller's behalf, without leading
 /// underscores. A trailing `*` stands for any ending.
 const ACCESSORS: &[&str] = &[
-    "absent_copy",
-    "absent_string",
-    "absent_word",
     "check_zeroed_user",
     "copy_compat_iovec_from_user",
     "copy_from_iter*",

@@ -23,13 +23,6 @@ pub(super) enum Denied {
     Forgotten,
 }
 
-/// The session of a scope that has fetched.
-#[inline]
-pub(super) fn used<'a>(sessions: &'a mut Sessions<'_>) -> Option<Lent<'a>> {
-    let flags = sessions.task().flags();
-    sessions.current().filter(|_| flags.has(Flags::USED))
-}
-
 /// The policy that the scope has settled on, if it has.
 #[inline]
 fn settled(sessions: &mut Sessions<'_>) -> Option<Policy> {
@@ -133,7 +126,7 @@ pub(crate) fn prepare_for_tracers(sessions: &mut Sessions<'_>) {
 #[cfg(CONFIG_FIRSTFETCH_INSPECT)]
 pub(crate) fn meet_tracer(sessions: &mut Sessions<'_>) {
     sessions.task().set(Flags::TRACED);
-    if let Some(mut session) = used(sessions) {
+    if let Some(mut session) = sessions.used() {
         session.close_log();
     }
 }
@@ -141,7 +134,7 @@ pub(crate) fn meet_tracer(sessions: &mut Sessions<'_>) {
 /// Stops replaying from a pinned page.
 #[inline(never)]
 pub(crate) fn unstage(sessions: &mut Sessions<'_>, page: *const u8) {
-    if let Some(mut session) = used(sessions) {
+    if let Some(mut session) = sessions.used() {
         session.unstage(page);
     }
 }
@@ -149,7 +142,7 @@ pub(crate) fn unstage(sessions: &mut Sessions<'_>, page: *const u8) {
 #[inline]
 pub(crate) fn end(sessions: &mut Sessions<'_>) {
     let task = sessions.task();
-    if let Some(mut session) = used(sessions) {
+    if let Some(mut session) = sessions.used() {
         if task.flags().has(Flags::SETTLED) {
             tell_of_end(task, &mut session);
         }
@@ -177,7 +170,10 @@ fn tell_of_end(task: Task<'_>, session: &mut Session) {
 #[inline(never)]
 pub(crate) fn next_message(sessions: &mut Sessions<'_>) {
     let is_settled = sessions.task().flags().has(Flags::SETTLED);
-    if used(sessions).is_some_and(|mut session| !is_settled || !session.next_message()) {
+    if sessions
+        .used()
+        .is_some_and(|mut session| !is_settled || !session.next_message())
+    {
         end(sessions);
     }
 }

@@ -63,7 +63,7 @@ pub(crate) fn keep_result(sessions: &mut Sessions<'_>, written: &Written<'_>) {
 pub(crate) fn holds(sessions: &mut Sessions<'_>, addr: UserAddr, len: usize) -> bool {
     let flags = sessions.task().flags();
     let enforces = life::policy(sessions).enforces() && !flags.has(Flags::EXEMPT);
-    match life::used(sessions) {
+    match sessions.used() {
         Some(mut session) => enforces && session.holds(addr, len),
         // What a supervisor approved may have gone with an unload.
         None => flags.has(Flags::VOUCHED),

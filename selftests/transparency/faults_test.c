@@ -11,6 +11,7 @@
 
 #include "lib/controls.h"
 #include "lib/harness.h"
+#include "lib/memory.h"
 
 #define I386_WRITEV	146
 #define MAX_RESULTS	32768
@@ -166,6 +167,39 @@ TEST_F(faults, iovec_before_a_hole)
 
 	compare(_metadata, s, sweep_iovecs);
 	EXPECT_TRUE(recorded(s, 0) && recorded(s, -EINVAL) && recorded(s, -EFAULT));
+}
+
+/* A socket copies into several pages at once. One page of the source is absent each time. */
+static void sweep_long_sends(struct sweep *s)
+{
+	const size_t most = 5 * FF_PAGE;
+	char *received = ff_map(2 * most);
+	int sockets[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets))
+		ff_die("cannot open the sockets");
+	for (size_t before = 1; before <= most; before += FF_PAGE / 3) {
+		for (size_t past = 0; past <= FF_PAGE; past += FF_PAGE / 2) {
+			char *from = memcpy(s->edge - before, pattern_map(before), before);
+			long len;
+
+			madvise(s->edge - 2 * FF_PAGE, FF_PAGE, MADV_DONTNEED);
+			check(s, result_of(write(sockets[0], from, before + past)),
+			      "%zu bytes and %zu more", before, past);
+			len = read(sockets[1], received, 2 * most);
+			check(s, len > 0 && memcmp(received, from, len) ? -EILSEQ : result_of(len),
+			      "what arrived of %zu bytes and %zu more", before, past);
+		}
+	}
+}
+
+TEST_F(faults, long_send_before_a_hole)
+{
+	struct sweep *s = &self->sweep;
+
+	compare(_metadata, s, sweep_long_sends);
+	EXPECT_TRUE(recorded(s, 1 + FF_PAGE / 3 * 7) && recorded(s, -EFAULT));
+	EXPECT_FALSE(recorded(s, -EILSEQ));
 }
 
 static void sweep_end_of_user_space(struct sweep *s)

@@ -24,15 +24,15 @@
 #endif
 /* For an architecture that checks no tags. */
 #ifndef firstfetch_address
-#define firstfetch_tags_checked()	false
+#define firstfetch_mismatched(src, n)	0UL
 #define firstfetch_ignore_tags(on)	do { } while (0)
 #define firstfetch_address(src)		mask_user_address(untagged_addr(src))
 #endif
 
 DEFINE_STATIC_KEY_FALSE(firstfetch_key);
 EXPORT_SYMBOL(firstfetch_key);
-bool firstfetch_boot_off __ro_after_init;
-EXPORT_SYMBOL_GPL(firstfetch_boot_off);
+bool firstfetch_allowed __ro_after_init = true;
+EXPORT_SYMBOL_GPL(firstfetch_allowed);
 
 static atomic_t attached;
 
@@ -44,22 +44,9 @@ static atomic_t attached;
 #endif
 
 /* Scopes outlive a provider. These answer them once it has gone. */
-static unsigned long absent_copy(void *dst, const void __user *src, unsigned long n,
-				 struct task_struct *task)
-{
-	return firstfetch_copy_slow(dst, src, n, false);
-}
-
-static long absent_string(void *dst, const void __user *src, unsigned long n,
-			  struct task_struct *task)
-{
-	return firstfetch_string_slow(dst, src, n, false);
-}
-
-static u64 absent_word(const void __user *src, u64 val, unsigned long n, struct task_struct *task)
-{
-	return firstfetch_word_slow(src, val, n);
-}
+#define absent_copy	firstfetch_copy_slow
+#define absent_string	firstfetch_string_slow
+#define absent_word	firstfetch_word_slow
 
 static unsigned long absent_gather(void *dst, const struct iovec *iov, unsigned long skip,
 				   unsigned long n, unsigned long untag, struct task_struct *task)
@@ -150,9 +137,12 @@ static noinline bool firstfetch_fault_in(const char __user *src, bool stuck)
 	return !err;
 }
 
-/* Read through the provider at an untagged address, faulting in each page that is absent. */
+/*
+ * Read through the provider at an untagged address, faulting in each page that
+ * is absent. @gate is as a quick step has left it, or 0.
+ */
 static struct firstfetch_result
-firstfetch_read_untagged(void *dst, const char __user *src, size_t n, u32 flags, bool faulted)
+firstfetch_read_untagged(void *dst, const char __user *src, size_t n, u32 flags, u32 gate)
 {
 	struct firstfetch_result r;
 	bool stuck = false;
@@ -160,7 +150,7 @@ firstfetch_read_untagged(void *dst, const char __user *src, size_t n, u32 flags,
 	char c;
 
 	/* If this fails, the hook finds out where and how the read ends. */
-	if (unlikely(faulted) && !faulthandler_disabled()) {
+	if (unlikely(gate & FIRSTFETCH_FAULTED) && !faulthandler_disabled()) {
 		firstfetch_resume(FIRSTFETCH_OPEN);
 		firstfetch_fault_in(src, false);
 	}
@@ -184,23 +174,14 @@ firstfetch_read_untagged(void *dst, const char __user *src, size_t n, u32 flags,
 	return r;
 }
 
-/* How many of @n bytes, at their end, lie past a wrong tag or another fault. */
-static __always_inline size_t firstfetch_mismatched(const void __user *src, size_t n)
-{
-	if (likely(!firstfetch_tags_checked()) || !n)
-		return 0;
-	firstfetch_resume(FIRSTFETCH_OPEN);
-	return probe_subpage_writeable((char __user *)src, n);
-}
-
 /* Read a string, or for a zero check or a monitor. */
 static struct firstfetch_result
-firstfetch_read(void *dst, const void __user *src, size_t n, u32 flags, bool faulted)
+firstfetch_read(void *dst, const void __user *src, size_t n, u32 flags, u32 gate)
 {
 	struct firstfetch_result r;
 	size_t lost;
 
-	r = firstfetch_read_untagged(dst, firstfetch_address(src), n, flags, faulted);
+	r = firstfetch_read_untagged(dst, firstfetch_address(src), n, flags, gate);
 	kmsan_unpoison_memory(dst, dst ? r.len : 0);
 #ifdef WITH_INSPECT
 	/* A monitor gets what is held even if the page has gone, and its tags with it. */
@@ -228,23 +209,22 @@ static bool in_traced_scope(void)
 }
 
 /* A read outside task context, or a tracer's that takes no fault. It may share a scope. */
-#else
-/* A read outside task context, which is no part of the scope. */
-#endif
 static struct firstfetch_result
 firstfetch_peek(void *dst, const void __user *src, size_t n, u32 flags)
 {
 	struct firstfetch_result r = { .status = FIRSTFETCH_BYPASS };
 
-#ifdef WITH_INSPECT
 	if (firstfetch_active() && in_traced_scope()) {
 		pagefault_disable();
-		r = firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER, false);
+		r = firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER, 0);
 		pagefault_enable();
 	}
-#endif
 	return r;
 }
+#else
+/* A read outside task context is no part of the scope. */
+#define firstfetch_peek(...)	((struct firstfetch_result){ .status = FIRSTFETCH_BYPASS })
+#endif
 
 /* Only arm64 checks tags, and only there do the quick steps need them. */
 #define quick_address(src)	(IS_ENABLED(CONFIG_ARM64) ? (src) : untagged_addr(src))
@@ -271,15 +251,16 @@ noinline unsigned long firstfetch_copy_peek(void *dst, const void __user *src, u
 	return pad(dst + n, copy_result(firstfetch_peek(dst, src, n, 0), dst, src, n), gate);
 }
 
-unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n, bool faulted)
+unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n,
+				   struct task_struct *task)
 {
-	u32 gate = current->firstfetch.scope.gate;
+	u32 gate = task->firstfetch.scope.gate;
 	/* The tags come first, since no byte past a fault may reach @dst. */
 	unsigned long lost = firstfetch_mismatched(src, n), most = n - lost;
 	struct firstfetch_result r = { .status = FIRSTFETCH_FAULT };
 
 	if (likely(most || !lost))
-		r = firstfetch_read_untagged(dst, untagged_addr(src), most, 0, faulted);
+		r = firstfetch_read_untagged(dst, untagged_addr(src), most, 0, gate);
 	return pad(dst + n, lost + copy_result(r, dst, src, most), gate);
 }
 EXPORT_SYMBOL_GPL(firstfetch_copy_slow);
@@ -348,13 +329,14 @@ firstfetch_word_peek(const void __user *src, u64 val, size_t n)
 	return word_result(r, val, first);
 }
 
-u64 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n)
+u64 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n,
+			 struct task_struct *task)
 {
 	struct firstfetch_result r;
 	struct firstfetch_word word;
 	u64 first = val;
 
-	r = firstfetch_read_untagged(&first, src, n, FIRSTFETCH_SAMPLED, false);
+	r = firstfetch_read_untagged(&first, src, n, FIRSTFETCH_SAMPLED, 0);
 	word = word_result(r, val, first);
 	if (word.err)
 		firstfetch_pause();
@@ -392,13 +374,16 @@ static noinline __cold long firstfetch_string_peek(char *dst, const char __user 
 	return string_result(firstfetch_peek(dst, src, count, FIRSTFETCH_STRING), dst, src, count);
 }
 
-long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n, bool faulted)
+long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n,
+			    struct task_struct *task)
 {
-	return string_result(firstfetch_read(dst, src, n, FIRSTFETCH_STRING, faulted), dst, src, n);
+	u32 gate = task->firstfetch.scope.gate;
+
+	return string_result(firstfetch_read(dst, src, n, FIRSTFETCH_STRING, gate), dst, src, n);
 }
 EXPORT_SYMBOL_GPL(firstfetch_string_slow);
 
-long firstfetch_strncpy(char *dst, const char __user *src, long count)
+long firstfetch_string(char *dst, const char __user *src, long count)
 {
 	long len;
 
@@ -409,18 +394,13 @@ long firstfetch_strncpy(char *dst, const char __user *src, long count)
 	return len;
 }
 
-long firstfetch_strnlen(const char __user *src, long count)
-{
-	return firstfetch_strncpy(NULL, src, count);
-}
-
 int firstfetch_check_zeroed(const void __user *src, size_t n)
 {
 	struct firstfetch_result r;
 
 	if (!access_ok(src, n))
 		return -EFAULT;
-	r = in_task() ? firstfetch_read(NULL, src, n, FIRSTFETCH_ZEROES, false) :
+	r = in_task() ? firstfetch_read(NULL, src, n, FIRSTFETCH_ZEROES, 0) :
 			firstfetch_peek(NULL, src, n, FIRSTFETCH_ZEROES);
 	if (r.status == FIRSTFETCH_BYPASS)
 		return firstfetch_fresh(check_zeroed_user(src, n));
@@ -429,27 +409,11 @@ int firstfetch_check_zeroed(const void __user *src, size_t n)
 	return r.status == FIRSTFETCH_DONE ? 1 : -EFAULT;
 }
 
-int __firstfetch_reserve(void)
+int firstfetch_notify(enum firstfetch_event what, unsigned long arg)
 {
-	return in_scope() ? call_event(FIRSTFETCH_RESERVE, 0) : 0;
+	return in_scope() ? call_event(what, arg) : 0;
 }
-#ifdef SINCE_LINUX_7_3
-EXPORT_SYMBOL(__firstfetch_reserve);
-#endif
-
-void __firstfetch_unstage(struct page *page)
-{
-	if (in_scope())
-		call_event(FIRSTFETCH_UNSTAGE, (unsigned long)page_address(page));
-}
-EXPORT_SYMBOL(__firstfetch_unstage);
-
-void __firstfetch_secret(void)
-{
-	if (in_scope())
-		call_event(FIRSTFETCH_SECRET, 0);
-}
-EXPORT_SYMBOL(__firstfetch_secret);
+EXPORT_SYMBOL(firstfetch_notify);
 
 #ifdef WITH_INSPECT
 /* No gate has this value. */
@@ -541,8 +505,7 @@ EXPORT_SYMBOL(firstfetch_writes_key);
 
 void firstfetch_prepare(void)
 {
-	if (in_scope())
-		call_event(FIRSTFETCH_PREPARE, 0);
+	firstfetch_notify(FIRSTFETCH_PREPARE, 0);
 }
 EXPORT_SYMBOL(firstfetch_prepare);
 
@@ -565,7 +528,7 @@ void firstfetch_wrote(const void __user *dst, const void *src, size_t n)
 }
 EXPORT_SYMBOL(firstfetch_wrote);
 
-void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n)
+__firstfetch_rare void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n)
 {
 	firstfetch_wrote(dst, &val, n);
 }
@@ -613,8 +576,7 @@ long firstfetch_trace(void *dst, const void __user *src, size_t n, bool string, 
 		return -EOPNOTSUPP;
 	}
 	if (may_fault)
-		return traced_length(firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER,
-						     false));
+		return traced_length(firstfetch_read(dst, src, n, flags | FIRSTFETCH_TRACER, 0));
 	return traced_length(firstfetch_peek(dst, src, n, flags));
 }
 
@@ -709,14 +671,14 @@ long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string)
 	 * and keep the accessors calling in until the scope ends.
 	 */
 	if (!(t->scope.flags & FIRSTFETCH_VOUCHED)) {
-		r = firstfetch_read(NULL, src, 0, flags, false);
+		r = firstfetch_read(NULL, src, 0, flags, 0);
 		if (r.status != FIRSTFETCH_DONE)
 			return r.status == FIRSTFETCH_BYPASS ? -EOPNOTSUPP : -ENOMEM;
 		static_branch_inc(&firstfetch_key);
 		t->scope.flags |= FIRSTFETCH_VOUCHED | FIRSTFETCH_CLEANUP | FIRSTFETCH_NEEDY;
 	}
 
-	r = firstfetch_read(dst, src, n, flags, false);
+	r = firstfetch_read(dst, src, n, flags, 0);
 	switch (r.status) {
 	case FIRSTFETCH_DONE:
 		return string ? -ENAMETOOLONG : r.len;
@@ -734,13 +696,6 @@ long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string)
 #define set_hook(hooks, hook) \
 	static_call_update(firstfetch_hook_##hook, (hooks)->hook ?: absent_##hook)
 
-/* Where a static call is only a pointer, interrupt every CPU as patching would. */
-static void sync_hooks(void)
-{
-	if (!IS_ENABLED(CONFIG_HAVE_STATIC_CALL))
-		kick_all_cpus_sync();
-}
-
 static void set_fetch_hooks(const struct firstfetch_hooks *hooks)
 {
 	set_hook(hooks, copy);
@@ -750,14 +705,15 @@ static void set_fetch_hooks(const struct firstfetch_hooks *hooks)
 #ifdef WITH_INSPECT
 	set_hook(hooks, wrote);
 #endif
-	sync_hooks();
+	kick_all_cpus_sync();
 }
 
 /*
  * Hooks change one at a time, while calls are in flight. A fetch can ask for
  * FIRSTFETCH_END or pin a page, so the provider must hear of every event for
  * as long as it can see a fetch. The static key, which the marks test, and the
- * event hook therefore come first and go last.
+ * event hook therefore come first and go last. Between the stages every CPU is
+ * interrupted, since a static call may be no more than a pointer.
  */
 int firstfetch_attach(const struct firstfetch_hooks *hooks)
 {
@@ -768,7 +724,7 @@ int firstfetch_attach(const struct firstfetch_hooks *hooks)
 #ifdef WITH_INSPECT
 	set_hook(hooks, holds);
 #endif
-	sync_hooks();
+	kick_all_cpus_sync();
 	set_hook(hooks, read);
 	set_fetch_hooks(hooks);
 	return 0;
@@ -779,30 +735,27 @@ void firstfetch_detach(void)
 {
 	static const struct firstfetch_hooks none;
 	struct task_struct *p, *t;
-	bool busy;
 
 	set_fetch_hooks(&none);
 	set_hook(&none, read);
-	sync_hooks();
+	kick_all_cpus_sync();
 #ifdef WITH_INSPECT
 	set_hook(&none, holds);
 #endif
 	set_hook(&none, event);
-	sync_hooks();
+	kick_all_cpus_sync();
 	static_branch_dec(&firstfetch_key);
 	/*
 	 * Changing the hooks interrupted every CPU, so a task that reached an
 	 * old hook is seen to be busy. One that is not can never reach one.
 	 */
-	do {
+	for (bool busy = true; busy; fsleep(USEC_PER_MSEC)) {
 		busy = false;
 		/* Not tasklist_lock, for which others would wait with interrupts off. */
 		scoped_guard(rcu)
 			for_each_process_thread(p, t)
 				busy |= READ_ONCE(t->firstfetch.scope.gate) & FIRSTFETCH_BUSY;
-		if (busy)
-			fsleep(USEC_PER_MSEC);
-	} while (busy);
+	}
 	/*
 	 * A quick step that has opened the gate has yet to return, but it will not
 	 * sleep first. This also orders what follows after all that the hooks did.
@@ -817,11 +770,6 @@ EXPORT_SYMBOL_GPL(firstfetch_detach);
 
 static int __init firstfetch_setup(char *arg)
 {
-	bool on;
-
-	if (kstrtobool(arg, &on))
-		return 0;
-	firstfetch_boot_off = !on;
-	return 1;
+	return !kstrtobool(arg, &firstfetch_allowed);
 }
 __setup("firstfetch=", firstfetch_setup);

@@ -13,11 +13,26 @@ pub(crate) const BLOCK_MIN: usize = 256;
 /// Moves one value, of the size that `$reg` names. On the way, `$also` is done with it and its
 /// place at `other`.
 macro_rules! step {
-    ($reg:literal, $offset:literal, $fault:literal $(, $also:literal, $then:literal)?) => {
+    ($reg:literal, $offset:literal, $fault:literal, $also:literal, $then:literal) => {
         concat!(
-            "2: mov ", $offset, "({from},{at}), {value:", $reg, "}\n",
-            $($also, " {value:", $reg, "}, ", $offset, "({other},{at})\n", $then, "\n",)?
-            "3: mov {value:", $reg, "}, ", $offset, "({to},{at})\n",
+            "2: mov ",
+            $offset,
+            "({from},{at}), {value:",
+            $reg,
+            "}\n",
+            $also,
+            " {value:",
+            $reg,
+            "}, ",
+            $offset,
+            "({other},{at})\n",
+            $then,
+            "\n",
+            "3: mov {value:",
+            $reg,
+            "}, ",
+            $offset,
+            "({to},{at})\n",
             on_fault!("2b", $fault),
             on_fault!("3b", $fault),
         )
@@ -26,27 +41,27 @@ macro_rules! step {
 
 /// Moves `len` bytes, each of them once, and leaves in `at` how many have arrived.
 macro_rules! words {
-    ($($also:literal, $then:literal)?) => {
+    ($also:literal, $then:literal) => {
         concat!(
             "xor {at:e}, {at:e}\n cmp $32, {len}\n jb 5f\n 4:\n",
-            step!("r", "0", "9f" $(, $also, $then)?),
-            step!("r", "8", "28f" $(, $also, $then)?),
-            step!("r", "16", "27f" $(, $also, $then)?),
-            step!("r", "24", "26f" $(, $also, $then)?),
+            step!("r", "0", "9f", $also, $then),
+            step!("r", "8", "28f", $also, $then),
+            step!("r", "16", "27f", $also, $then),
+            step!("r", "24", "26f", $also, $then),
             "add $32, {at}\n cmp {len}, {at}\n je 9f\n",
             "lea 32({at}), {value}\n cmp {len}, {value}\n jbe 4b\n",
             "5: test $16, {len:l}\n jz 6f\n",
-            step!("r", "0", "9f" $(, $also, $then)?),
-            step!("r", "8", "28f" $(, $also, $then)?),
+            step!("r", "0", "9f", $also, $then),
+            step!("r", "8", "28f", $also, $then),
             "add $16, {at}\n cmp {len}, {at}\n je 9f\n",
             "6: test $8, {len:l}\n jz 7f\n",
-            step!("r", "0", "9f" $(, $also, $then)?),
+            step!("r", "0", "9f", $also, $then),
             "add $8, {at}\n cmp {len}, {at}\n je 9f\n",
             "7: test $4, {len:l}\n jz 8f\n",
-            step!("e", "0", "9f" $(, $also, $then)?),
+            step!("e", "0", "9f", $also, $then),
             "add $4, {at}\n",
             "8: cmp {len}, {at}\n je 9f\n",
-            step!("l", "0", "9f" $(, $also, $then)?),
+            step!("l", "0", "9f", $also, $then),
             "inc {at}\n jmp 8b\n",
             // A fault in a later word of a group: the words before it have arrived.
             "26: add $8, {at}\n 27: add $8, {at}\n 28: add $8, {at}\n",
@@ -129,7 +144,7 @@ pub(crate) unsafe fn confirm(to: *mut u8, held: *const u8, from: usize, len: usi
     done == len
 }
 
-/// Copies `len` bytes of the kernel's, and returns how many arrived.
+/// Copies `len` bytes of the kernel's, and returns how many surely arrived.
 ///
 /// # Safety
 ///
@@ -137,15 +152,22 @@ pub(crate) unsafe fn confirm(to: *mut u8, held: *const u8, from: usize, len: usi
 #[inline(always)]
 pub(crate) unsafe fn deliver(to: *mut u8, from: *const u8, len: usize) -> usize {
     let done;
-    // SAFETY: By the contract. Each access has a way out for a fault.
+    // SAFETY: By the contract. Each store has a way out for a fault.
     unsafe {
         if len >= BLOCK_MIN {
             return block!(to, from, len, "", "");
         }
         asm!(
-            words!(),
-            to = in(reg) to, from = in(reg) from, len = in(reg) len,
-            at = out(reg) done, value = out(reg) _,
+            // `at` counts up to zero from the end. The last word may overlap the one before it.
+            "add $8, {at}\n jg 5f",
+            "1: mov -8({from},{at}), {value}\n 2: mov {value}, -8({to},{at})\n add $8, {at}\n js 1b",
+            "mov -8({from}), {value}\n 3: mov {value}, -8({to})\n jmp 9f",
+            "5: sub $8, {at}\n jz 9f",
+            "6: mov ({from},{at}), {value:l}\n 4: mov {value:l}, ({to},{at})\n inc {at}\n jnz 6b\n jmp 9f",
+            "8: xor {done:e}, {done:e}\n 9:",
+            on_fault!("2b", "8b"), on_fault!("3b", "8b"), on_fault!("4b", "8b"),
+            to = in(reg) to.wrapping_add(len), from = in(reg) from.wrapping_add(len),
+            at = inout(reg) len.wrapping_neg() => _, done = inout(reg) len => done, value = out(reg) _,
             options(att_syntax, nostack),
         );
     }

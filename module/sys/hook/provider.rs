@@ -21,7 +21,6 @@ use super::quick::log::{self, Policy};
 use super::quick::{copy, payload, string, word};
 use super::read::{Answer, Read};
 use super::sessions::{self, Sessions};
-use super::task::Flags;
 use super::written::Written;
 use crate::engine::UserAddr;
 use crate::sys::c;
@@ -108,8 +107,7 @@ unsafe fn on_notice<H: Hooks>(task: *mut task_struct, what: u32, arg: usize) -> 
         bindings::firstfetch_event_FIRSTFETCH_MESSAGE => Notice::Message,
         // The quick step's record is sound only with this, so it is not left to `Hooks`.
         bindings::firstfetch_event_FIRSTFETCH_SHORT => {
-            let is_used = sessions.task().flags().has(Flags::USED);
-            if let Some(mut session) = sessions.current().filter(|_| is_used) {
+            if let Some(mut session) = sessions.used() {
                 session.shorten(arg);
             }
             return 0;
@@ -219,5 +217,5 @@ pub(crate) fn request(monitors: bool, writes: bool, switch: impl FnOnce()) {
 /// Whether the kernel was booted with `firstfetch=off`.
 pub(crate) fn boot_off() -> bool {
     // SAFETY: It does not change after boot.
-    unsafe { bindings::firstfetch_boot_off }
+    unsafe { !bindings::firstfetch_allowed }
 }

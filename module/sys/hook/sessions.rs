@@ -15,7 +15,7 @@ use core::ops::{Deref, DerefMut};
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use super::task::{Task, MAX_DEPTH};
+use super::task::{Flags, Task, MAX_DEPTH};
 use crate::engine::{self, Key, Rules, MIN_HEAD_SIZE};
 use crate::sys::c;
 use crate::sys::mem::memcg;
@@ -101,6 +101,13 @@ impl<'hook> Sessions<'hook> {
         Some(Lent(ManuallyDrop::new(session), PhantomData))
     }
 
+    /// That session, if the scope has fetched.
+    #[inline(always)]
+    pub(crate) fn used(&mut self) -> Option<Lent<'_>> {
+        self.0.flags().has(Flags::USED).then_some(())?;
+        self.current()
+    }
+
     /// Gives the current depth a session with heads of `head_size` bytes in place of any that it
     /// has, unless memory is short. Returns whether it did.
     pub(crate) fn renew(&mut self, head_size: usize, rules: Rules, grant: Grant) -> bool {
@@ -132,7 +139,8 @@ impl<'hook> Sessions<'hook> {
 
     /// Frees all the sessions of a task that is exiting, or parks the first.
     pub(crate) fn give_up(&mut self) {
-        for (depth, place) in self.places().iter().enumerate() {
+        let deepest = self.places().iter().rposition(|it| !it.get().is_null());
+        for (depth, place) in (0..=deepest.unwrap_or(0)).zip(self.places()) {
             // SAFETY: By the invariant it is null or a session, which the task gives up here.
             let session = match unsafe { owned(place.replace(ptr::null_mut())) } {
                 Some(first) if depth == 0 && !first.is_borrowing() => swap_parked(Some(first)),

@@ -129,6 +129,12 @@ impl Task<'_> {
         };
     }
 
+    /// Tells the slow function that a quick step is about to jump to that its first page is absent.
+    pub(super) fn note_fault(self) {
+        // SAFETY: By the invariant. A probe that changes the gate meanwhile puts it back.
+        unsafe { (*self.scope()).gate |= bindings::FIRSTFETCH_FAULTED as u8 };
+    }
+
     /// Runs `read` between `pagefault_disable()` and `pagefault_enable()`.
     #[inline(always)]
     pub(super) fn without_faults<R>(self, read: impl FnOnce() -> R) -> R {

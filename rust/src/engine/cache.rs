@@ -250,6 +250,9 @@ impl<M: Memory> Cache<M> {
 
     pub(super) fn make_room(&mut self, host: &mut impl Host, want: Want) -> Result<(), Refusal> {
         let (is_full, is_short) = self.lacks(want);
+        if !is_full && !is_short {
+            return Ok(());
+        }
         let mut operation = self.operation();
         operation.store.allowed = Some(operation.rules.greatest_need());
         if is_full {

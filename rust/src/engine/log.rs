@@ -27,6 +27,8 @@ pub(super) enum Kind {
     Argument,
     /// A copy of payload.
     Payload,
+    /// A copy of an argument, all of which the operation has written over since.
+    Overwritten,
     /// Payload in a pinned page.
     Pin,
     /// Only the addresses of payload.
@@ -44,7 +46,7 @@ impl Kind {
     }
 
     pub(super) fn is_copy(self) -> bool {
-        matches!(self, Self::Argument | Self::Payload)
+        matches!(self, Self::Argument | Self::Payload | Self::Overwritten)
     }
 
     pub(super) fn has_bytes(self) -> bool {
@@ -53,7 +55,7 @@ impl Kind {
 
     pub(super) fn purpose(self) -> Purpose {
         match self {
-            Self::Argument => Purpose::Argument,
+            Self::Argument | Self::Overwritten => Purpose::Argument,
             _ => Purpose::Payload,
         }
     }
@@ -237,6 +239,17 @@ impl Log {
         }
     }
 
+    /// Marks the arguments that lie within `span`. Returns whether it touches no other record.
+    pub(super) fn overwrite(&mut self, span: &Span<UserAddr>) -> bool {
+        let (len, spans) = (self.len(), self.starts.iter().zip(&self.ends));
+        (self.kinds.iter_mut().zip(spans).take(len)).all(|(kind, (&start, &end))| {
+            if *kind == Kind::Argument && contains(span, &(start..end)) {
+                *kind = Kind::Overwritten;
+            }
+            end <= span.start || span.end <= start || *kind == Kind::Overwritten
+        })
+    }
+
     /// Drops the records, once they are held elsewhere.
     pub(super) fn clear(&mut self) {
         self.turn(Mode::Long);
@@ -262,14 +275,14 @@ impl Log {
     /// Whether `new` follows on from record number `at`, and can be added to it.
     #[inline(always)]
     fn follows(&self, at: usize, new: Record) -> bool {
-        self.record(at).is_some_and(|last| {
-            (last.end == new.start && last.kind == new.kind)
-                && match new.kind {
-                    Kind::Extent => true,
-                    // Two pins may be in different pages.
-                    kind => kind.is_copy() && last.bytes.wrapping_add(last.len()) == new.bytes,
-                }
-        })
+        match self.record(at) {
+            Some(last) if last.end == new.start && last.kind == new.kind => match new.kind {
+                Kind::Extent => true,
+                // Two pins may be in different pages.
+                kind => kind.is_copy() && last.bytes.wrapping_add(last.len()) == new.bytes,
+            },
+            _ => false,
+        }
     }
 
     /// Succeeds if `span` overlaps none of the first `len` records.

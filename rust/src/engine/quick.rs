@@ -142,7 +142,7 @@ impl<M: Memory> Cache<M> {
         (self.log.append(record(Kind::Pin, bytes))).ok_or(Missed::Crowded)?;
         let is_new_extent = !self.pins.hold(&mut self.store.memory, dest);
         if is_new_extent {
-            self.log.drop_pins(|pinned| pinned == bytes);
+            self.log.drop_pins(move |pinned| pinned == bytes);
         }
         Ok(Recorded { len, is_new_extent })
     }

@@ -47,7 +47,7 @@ pub(super) struct Range {
     marks: Cell<u16>,
 }
 
-/// The operation has written over some of the range, and there was no memory to say where.
+/// The operation has written over the range, or over some of it with no memory to say where.
 const WRITTEN: u16 = 1 << 15;
 
 /// How the bytes that are about to be read at `start` will be held.
@@ -161,6 +161,7 @@ impl Node<Range> {
         self.end() == new.start
             && self.hold() == new.hold
             && self.reader() == new.reader
+            && !self.is_written()
             && match new.hold {
                 Hold::Copy => self.bytes_end() == new.bytes,
                 // The two may be in different pages.

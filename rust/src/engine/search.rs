@@ -87,7 +87,9 @@ impl<M: Memory> Cache<M> {
         }
         match self.log.narrow(addr, gap, |_| true) {
             Ok(gap) => {
-                self.log.add_gap(gap.clone());
+                if !self.log.is_brief() {
+                    self.log.add_gap(gap.clone());
+                }
                 Searched::Free(addr.distance_to(gap.end))
             }
             Err(record) if record.kind.is_copy() => Searched::Held,

@@ -293,15 +293,18 @@ impl<M: Memory, T> Session<M, T> {
         self.cache_mut().operation().fetch(host, fetch)
     }
 
+    /// The quick step of [`wrote`](Self::wrote). Returns whether that has nothing left to do.
+    #[inline]
+    pub fn log_write(&mut self, addr: UserAddr, len: usize) -> bool {
+        let log = &mut self.cache_mut().log;
+        !log.is_spilled && log.overwrite(&addr.span(len))
+    }
+
     /// Records that the operation has written `len` bytes at `addr`, so that a change in those can
     /// be told from a race. What is replayed stays as it is. It never waits for memory.
     #[inline]
     pub fn wrote(&mut self, host: &mut impl Host, addr: UserAddr, len: usize) {
-        let (cache, span) = (self.cache_mut(), addr.span(len));
-        let is_logged = cache.log.records().any(|it| it.overlaps(&span));
-        if span.start < span.end && (is_logged || cache.log.is_spilled) {
-            cache.operation().wrote(host, span, is_logged);
-        }
+        self.cache_mut().operation().wrote(host, addr.span(len));
     }
 
     /// Keeps a write of the operation's for [`show`](Self::show). `source` fills a buffer with

@@ -48,7 +48,7 @@ pub(super) unsafe fn spill(
         };
         let whole = [Part { start, end }];
         let (hold, parts) = match kind {
-            Kind::Argument | Kind::Payload => (Hold::Copy, whole.as_slice()),
+            Kind::Argument | Kind::Payload | Kind::Overwritten => (Hold::Copy, whole.as_slice()),
             Kind::Pin => (Hold::Pin, whole.as_slice()),
             Kind::Extent => (Hold::Extent, whole.as_slice()),
             // SAFETY: The record is in the log, which is borrowed.
@@ -65,10 +65,13 @@ pub(super) unsafe fn spill(
                     // SAFETY: By its invariant, the record is an extent or has the first value at
                     // `bytes`.
                     unsafe {
-                        if !range.continues_into(&new) {
+                        if kind == Kind::Overwritten || !range.continues_into(&new) {
                             range = ranges.add_empty(host, (range, make_room()?), new);
                         }
                         range.extend(len);
+                    }
+                    if kind == Kind::Overwritten {
+                        range.mark_written();
                     }
                 }
                 (start, bytes) = (start.plus(len), bytes.wrapping_add(len));

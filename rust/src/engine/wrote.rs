@@ -16,10 +16,12 @@ impl<M: Memory> Operation<'_, M> {
     /// Marks the held bytes that a write of `span` went over. Where there is no memory for that,
     /// the whole of a range counts as written.
     #[inline(never)]
-    pub(super) fn wrote(&mut self, host: &mut impl Host, span: Span<UserAddr>, is_logged: bool) {
+    pub(super) fn wrote(&mut self, host: &mut impl Host, span: Span<UserAddr>) {
         // A probe that has interrupted the allocator writes atomically.
         self.store.allowed = (!self.store.memory.is_atomic()).then_some(Need::Casual);
-        if is_logged {
+        if span.is_empty() {
+            return;
+        } else if self.log().records().any(|it| it.overlaps(&span)) {
             // Without the memory for this, a read-back of those bytes counts as a change.
             let _ = self.spill(host);
         }

@@ -247,6 +247,26 @@ fn only_a_write_over_a_record_ends_the_log() {
 }
 
 #[test]
+fn a_write_over_a_whole_record_needs_no_memory_and_excuses_no_neighbour() {
+    let mut caller = begun();
+    for addr in [100, 110, 120] {
+        route(&mut caller, Read::copy(addr, 10));
+    }
+    caller.output(110, 10);
+    assert!(caller.session.log_write(UserAddr(112), 4));
+    assert!(caller.books().asked.is_empty());
+    caller.user.change(100..110);
+    caller.user.change(120..130);
+    for (addr, is_output) in [(100, false), (110, true), (120, false)] {
+        let outcome = caller.serve(Read::copy(addr, 10)).outcome;
+        assert_eq!(
+            (outcome.read_back, outcome.changed),
+            (is_output, !is_output)
+        );
+    }
+}
+
+#[test]
 fn rules_that_close_the_log_keep_what_it_has() {
     for (quick, monitored) in [(false, false), (true, true)] {
         let mut caller = begun();

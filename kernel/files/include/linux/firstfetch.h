@@ -19,7 +19,6 @@
 #include <linux/static_call_types.h>
 
 struct iovec;
-struct page;
 
 /**
  * struct firstfetch_word - the outcome of a get_user()
@@ -80,30 +79,19 @@ void firstfetch_copied(size_t left);
 struct firstfetch_word firstfetch_word(const void __user *src, u64 val, size_t n);
 
 /**
- * firstfetch_strncpy() - strncpy_from_user(), through the provider
- * @dst: where to
- * @src: the string
- * @count: the size of @dst, above 0
- *
- * The usual loop reads whole words, and so past the end of the string. This
- * fetches the string and its NUL alone, which leaves its neighbours free to
- * change. Call it only while firstfetch_active().
- *
- * Return: as strncpy_from_user().
- */
-long firstfetch_strncpy(char *dst, const char __user *src, long count);
-
-/**
- * firstfetch_strnlen() - strnlen_user(), through the provider
+ * firstfetch_string() - copy or measure a string, through the provider
+ * @dst: where to, or NULL to measure it
  * @src: the string
  * @count: the most bytes to look at, above 0
  *
- * Measuring a string fetches it, so a later copy finds the same length. Call
- * it only while firstfetch_active().
+ * The usual loops read whole words, and so past the end of the string. This
+ * fetches the string and its NUL alone, which leaves its neighbours free to
+ * change. Measuring a string fetches it, so a later copy finds the same length.
+ * Call it only while firstfetch_active().
  *
- * Return: as strnlen_user().
+ * Return: as strncpy_from_user() or, with no @dst, as strnlen_user().
  */
-long firstfetch_strnlen(const char __user *src, long count);
+long firstfetch_string(char *dst, const char __user *src, long count);
 
 /**
  * firstfetch_check_zeroed() - check_zeroed_user(), through the provider
@@ -117,6 +105,23 @@ long firstfetch_strnlen(const char __user *src, long count);
  */
 int firstfetch_check_zeroed(const void __user *src, size_t n);
 
+/* What the provider hears of, besides reads. */
+enum firstfetch_event {
+	FIRSTFETCH_RESERVE,	/* an atomic copy follows; fail if it cannot work */
+	FIRSTFETCH_UNSTAGE,	/* the page at this address may now be overwritten */
+	FIRSTFETCH_SHORT,	/* so many bytes of recorded payload did not arrive */
+	FIRSTFETCH_SECRET,	/* wipe the scope as it ends; must not sleep */
+	FIRSTFETCH_MESSAGE,	/* the next message of a batch begins */
+	FIRSTFETCH_END,		/* a scope with FIRSTFETCH_CLEANUP is over */
+	FIRSTFETCH_EXIT,	/* the task is exiting */
+#ifdef WITH_INSPECT
+	FIRSTFETCH_PREPARE,	/* allocate what a tracer's read will need */
+#endif
+};
+
+/* Tells the provider of @what, if this is an open scope. Returns its answer, or 0. */
+__cold int firstfetch_notify(enum firstfetch_event what, unsigned long arg);
+
 /**
  * firstfetch_reserve() - get ready for a copy with page faults disabled
  *
@@ -126,14 +131,20 @@ int firstfetch_check_zeroed(const void __user *src, size_t n);
  *
  * Return: 0, or a negative error if the copy would be refused.
  */
-#define firstfetch_reserve()	(firstfetch_needy() ? __firstfetch_reserve() : 0)
-
-/* The out-of-line halves of that, firstfetch_unstage() and firstfetch_secret(). */
-__cold int __firstfetch_reserve(void);
-void __firstfetch_unstage(struct page *page);
-void __firstfetch_secret(void);
+#define firstfetch_reserve()	(firstfetch_needy() ? firstfetch_notify(FIRSTFETCH_RESERVE, 0) : 0)
 
 #ifdef WITH_INSPECT
+/*
+ * For the hooks of writes, which are usually switched off. Their callers then
+ * save no registers for them. Before version 17, clang loses the result of
+ * such a function, and bindgen does not know the convention.
+ */
+#if CONFIG_CLANG_VERSION >= 170000 && !defined(__BINDGEN__)
+#define __firstfetch_rare	__cold __preserve_most
+#else
+#define __firstfetch_rare	__cold
+#endif
+
 /**
  * firstfetch_wrote() - tell the provider of a write to user memory
  * @dst: where it went
@@ -148,7 +159,7 @@ void __firstfetch_secret(void);
 void firstfetch_wrote(const void __user *dst, const void *src, size_t n);
 
 /* The same, for the first @n bytes of @val. */
-__cold void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n);
+__firstfetch_rare void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n);
 
 /* The bytes of the variable @x as such a @val, whatever its type. */
 #define firstfetch_bytes_of(x) ({					\
@@ -299,7 +310,8 @@ DEFINE_LOCK_GUARD_0(firstfetch_fresh, _T->gate = firstfetch_pause(),
  *
  * Context: The scope that made the copy.
  */
-#define firstfetch_unstage(page) (firstfetch_enabled() ? __firstfetch_unstage(page) : (void)0)
+#define firstfetch_unstage(page) ((void)(firstfetch_enabled() &&		\
+	firstfetch_notify(FIRSTFETCH_UNSTAGE, (unsigned long)page_address(page))))
 
 /**
  * firstfetch_secret() - say that this scope fetches key material
@@ -311,6 +323,7 @@ DEFINE_LOCK_GUARD_0(firstfetch_fresh, _T->gate = firstfetch_pause(),
  *
  * Context: Any. It does not sleep, and does nothing outside a scope.
  */
-#define firstfetch_secret()	(firstfetch_enabled() ? __firstfetch_secret() : (void)0)
+#define firstfetch_secret() \
+	((void)(firstfetch_enabled() && firstfetch_notify(FIRSTFETCH_SECRET, 0)))
 
 #endif /* _LINUX_FIRSTFETCH_H */

@@ -37,23 +37,10 @@ struct firstfetch_result {
 	enum firstfetch_status status;
 };
 
-enum firstfetch_event {
-	FIRSTFETCH_RESERVE,	/* an atomic copy follows; fail if it cannot work */
-	FIRSTFETCH_UNSTAGE,	/* the page at this address may now be overwritten */
-	FIRSTFETCH_SHORT,	/* so many bytes of recorded payload did not arrive */
-	FIRSTFETCH_SECRET,	/* wipe the scope as it ends; must not sleep */
-	FIRSTFETCH_MESSAGE,	/* the next message of a batch begins */
-	FIRSTFETCH_END,		/* a scope with FIRSTFETCH_CLEANUP is over */
-	FIRSTFETCH_EXIT,	/* the task is exiting */
-#ifdef WITH_INSPECT
-	FIRSTFETCH_PREPARE,	/* allocate what a tracer's read will need */
-#endif
-};
-
 /**
  * struct firstfetch_hooks - what a provider implements
  * @copy: optional; the quick step of firstfetch_copy()
- * @string: optional; that of firstfetch_strncpy() or, with no @dst, firstfetch_strnlen()
+ * @string: optional; that of firstfetch_string()
  * @word: optional; that of firstfetch_word()
  * @gather: optional; as firstfetch_gather(). Addresses lose their tags by @untag.
  * @read: read up to @n bytes, into @dst unless it is NULL
@@ -90,12 +77,17 @@ struct firstfetch_hooks {
 #endif
 };
 
-/* Make the read through the read hook. The first page is absent if the quick step @faulted. */
+/* A quick step adds this to the gate if the first byte that it passes on has faulted. */
+#define FIRSTFETCH_FAULTED	0x10
+
+/* Make the read through the read hook. */
 unsigned long firstfetch_copy_slow(void *dst, const void __user *src, unsigned long n,
-				   bool faulted);
-long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n, bool faulted);
+				   struct task_struct *task);
+long firstfetch_string_slow(void *dst, const void __user *src, unsigned long n,
+			    struct task_struct *task);
 /* This fails by leaving the gate paused. Rust is sure to jump only if a result is one scalar. */
-u64 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n);
+u64 firstfetch_word_slow(const void __user *src, u64 val, unsigned long n,
+			 struct task_struct *task);
 /* Make a plain copy of payload that the quick step has recorded. */
 unsigned long firstfetch_copy_payload(void *dst, const void __user *src, unsigned long n);
 
@@ -110,8 +102,8 @@ void firstfetch_serve_monitors(bool on);
 extern atomic_long_t firstfetch_missed_reads;
 
 #endif
-/* The kernel was booted with firstfetch=off. */
-extern bool firstfetch_boot_off;
+/* False if the kernel was booted with firstfetch=off. */
+extern bool firstfetch_allowed;
 
 /**
  * firstfetch_attach() - install the one provider

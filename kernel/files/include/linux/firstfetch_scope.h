@@ -40,6 +40,7 @@ long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string);
 
 #endif /* WITH_INSPECT */
 void __firstfetch_next_message(void);
+void __firstfetch_next_request(void);
 
 /**
  * firstfetch_next_message() - begin one of the messages of a batch
@@ -51,10 +52,19 @@ void __firstfetch_next_message(void);
  */
 #define firstfetch_next_message() (firstfetch_active() ? __firstfetch_next_message() : (void)0)
 
+/**
+ * firstfetch_next_request() - end this request's scope, and open another
+ *
+ * For a loop that reports one result to user space and goes on to the next,
+ * by which time user space may have reused its buffers.
+ *
+ * Context: Only within firstfetch_request(). May sleep.
+ */
+#define firstfetch_next_request() (firstfetch_enabled() ? __firstfetch_next_request() : (void)0)
+
 #ifdef CONFIG_FIRSTFETCH
 void firstfetch_end(void);
 void firstfetch_exit(void);
-void __firstfetch_next_request(void);
 
 /* Tracers can rewrite the registers, so keep the number that really runs. */
 static __always_inline void firstfetch_dispatch(int nr)
@@ -139,23 +149,12 @@ static __always_inline void firstfetch_unnest(u64 outer)
 	firstfetch_unnest(__ff_outer);					\
 	__ff_result;							\
 })
-
-/**
- * firstfetch_next_request() - end this request's scope, and open another
- *
- * For a loop that reports one result to user space and goes on to the next,
- * by which time user space may have reused its buffers.
- *
- * Context: Only within firstfetch_request(). May sleep.
- */
-#define firstfetch_next_request() (firstfetch_enabled() ? __firstfetch_next_request() : (void)0)
 #else
 static inline void firstfetch_open(int nr) { }
 static inline void firstfetch_dispatch(int nr) { }
 static inline void firstfetch_close(void) { }
 static inline void firstfetch_exit(void) { }
 static inline void firstfetch_fork(struct task_struct *child) { }
-static inline void firstfetch_next_request(void) { }
 #define firstfetch_request(expr) (expr)
 #endif
 

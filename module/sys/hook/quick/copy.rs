@@ -2,24 +2,21 @@
 
 //! The quick steps of `copy_from_user()` and its kin. See [the module](super) for their contract.
 
-use core::ffi::c_void;
-
-use kernel::bindings::task_struct;
-
 use super::super::sessions::Sessions;
 use super::super::task::{Flags, Task};
 use super::super::user::Pointer;
 use super::log::{self, pass_on, room, served, Policy};
 use super::payload;
+use super::{Dst, Src, Tsk};
 use crate::arch::uaccess::BLOCK_MIN;
 use crate::engine::{assume, Missed, Purpose, Repeated, Searched, Source};
 use crate::sys::report::counters::Counter;
 
 pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
+    dst: Dst,
+    src: Src,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> usize {
     // SAFETY: By the contract of a step.
     unsafe {
@@ -38,27 +35,19 @@ pub(in super::super) unsafe extern "C" fn copy<P: Policy>(
 
 /// Any copy of payload. Most of those add to an extent in a brief log, which takes no further step.
 #[inline(never)]
-unsafe extern "C" fn payload_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
+unsafe extern "C" fn payload_step<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> usize {
     // SAFETY: By the contract of a step.
     unsafe {
-        let current = Task::new(task);
-        let (size, stable) = current.payload();
-        if !stable && P::is_bulk(size) {
-            match log::is_brief(&mut Sessions::of(task)) {
+        match Task::new(task).payload() {
+            (size, false) if P::is_bulk(size) => match log::is_brief(&mut Sessions::of(task)) {
                 true => payload::append::<P>(dst, src, len, task, false),
                 false => payload::bulk_step::<P, false>(dst, src, len, task),
+            },
+            (size, true) if size >= P::LEAST_PIN && P::is_bulk(size) => {
+                payload::bulk_step::<P, true>(dst, src, len, task)
             }
-        } else if stable && P::is_worth_pinning(size) && P::is_bulk(size) {
-            payload::bulk_step::<P, true>(dst, src, len, task)
-        } else if len < BLOCK_MIN {
-            brief_step::<P, true>(dst, src, len, task)
-        } else {
-            any_step::<P>(dst, src, len, task)
+            _ if len < BLOCK_MIN => brief_step::<P, true>(dst, src, len, task),
+            _ => any_step::<P>(dst, src, len, task),
         }
     }
 }
@@ -66,10 +55,10 @@ unsafe extern "C" fn payload_step<P: Policy>(
 /// A short copy to a brief log. Unless it is `PAYLOAD`, it comes after some other fetch.
 #[inline(never)]
 unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
-    dst: *mut c_void,
-    src: *const c_void,
+    dst: Dst,
+    src: Src,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> usize {
     // SAFETY: By the contract of a step, and the step before has tested both of these.
     unsafe {
@@ -83,24 +72,13 @@ unsafe extern "C" fn brief_step<P: Policy, const PAYLOAD: bool>(
 }
 
 #[inline(never)]
-unsafe extern "C" fn any_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
+unsafe extern "C" fn any_step<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> usize {
     // SAFETY: By the contract of a step.
     unsafe { append::<P>(dst, src, len, task, Task::new(task).purpose()) }
 }
 
 #[inline(always)]
-unsafe fn append<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-    purpose: Purpose,
-) -> usize {
+unsafe fn append<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk, purpose: Purpose) -> usize {
     // SAFETY: By the contract of a step.
     unsafe {
         let mut sessions = Sessions::of(task);
@@ -112,20 +90,14 @@ unsafe fn append<P: Policy>(
         ) {
             Ok(()) => served(sessions.task(), 0),
             Err(Missed::Crowded) => repeat_step::<P>(dst, src, len, task),
-            Err(missed) => pass_on::<P>((dst, src, len), Task::new(task), missed),
+            Err(missed) => pass_on::<P>((dst, src, len, task), missed),
         }
     }
 }
 
 /// Ends a copy, or goes on with what follows its first `done` bytes.
 #[inline(always)]
-unsafe fn go_on<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-    done: usize,
-) -> usize {
+unsafe fn go_on<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk, done: usize) -> usize {
     let (dst, src) = (dst.wrapping_byte_add(done), src.wrapping_byte_add(done));
     // SAFETY: By the contract of a step.
     unsafe {
@@ -137,17 +109,12 @@ unsafe fn go_on<P: Policy>(
 }
 
 #[inline(never)]
-unsafe extern "C" fn repeat_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
+unsafe extern "C" fn repeat_step<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> usize {
     // SAFETY: By the contract of a step.
     unsafe {
         let (mut sessions, current) = (Sessions::of(task), Task::new(task));
-        let Ok(log) = log::used(&mut sessions) else {
-            return pass_on::<P>((dst, src, len), Task::new(task), Missed::Declined);
+        let Some(log) = sessions.used() else {
+            return search_step::<P>(dst, src, len, task);
         };
         match log.repeat(
             &mut Pointer::new(src, current),
@@ -159,25 +126,20 @@ unsafe extern "C" fn repeat_step<P: Policy>(
                 go_on::<P>(dst, src, len, task, done)
             }
             Err(Missed::Crowded) => search_step::<P>(dst, src, len, task),
-            Err(_) => pass_on::<P>((dst, src, len), Task::new(task), Missed::Declined),
+            Err(_) => pass_on::<P>((dst, src, len, task), Missed::Declined),
         }
     }
 }
 
 /// Appends as much as is free, which is a byte at least.
 #[inline(never)]
-unsafe extern "C" fn search_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
+unsafe extern "C" fn search_step<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> usize {
     // SAFETY: By the contract of a step.
     unsafe {
         match append_free::<P>(dst, src, len, task) {
             Ok(done) => go_on::<P>(dst, src, len, task, done),
             Err(Missed::Crowded) => repeat_step::<P>(dst, src, len, task),
-            Err(missed) => pass_on::<P>((dst, src, len), Task::new(task), missed),
+            Err(missed) => pass_on::<P>((dst, src, len, task), missed),
         }
     }
 }
@@ -185,10 +147,10 @@ unsafe extern "C" fn search_step<P: Policy>(
 /// Returns how many bytes it has appended, or `Crowded` if the first is held.
 #[inline(never)]
 unsafe fn append_free<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
+    dst: Dst,
+    src: Src,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> Result<usize, Missed> {
     // SAFETY: By the contract of a step.
     let (sessions, mut source) =
@@ -201,7 +163,11 @@ unsafe fn append_free<P: Policy>(
     // SAFETY: The search is over. That is no more than the destination has room for.
     let (mut sessions, dest) = unsafe { (Sessions::of(task), room(dst, free, false)) };
     let purpose = sessions.task().purpose();
-    match log::used(&mut sessions)?.copy(&mut source, dest, purpose) {
+    match sessions
+        .used()
+        .ok_or(Missed::Declined)?
+        .copy(&mut source, dest, purpose)
+    {
         Err(Missed::Crowded) => Err(Missed::Declined),
         appended => appended.map(|()| free),
     }

@@ -2,17 +2,18 @@
 
 //! How a quick step gets to the log of the current scope, and how it ends.
 
-use core::ffi::c_void;
-
 use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow};
 
 use super::super::sessions::{Lent, Sessions};
 use super::super::task::{Flags, Task};
+use super::{Dst, Src, Tsk};
 use crate::engine::{assume, Dest, Missed, Searched, UserAddr, Want};
 use crate::sys::report::counters::Counter;
 
 /// The little that a quick step needs to know of the settings.
 pub(crate) trait Policy {
+    /// The least bulk payload that is worth the fixed cost of a pin.
+    const LEAST_PIN: u64;
     /// Whether the quick step may serve a scope of system call `nr`.
     fn is_quiet(nr: i32) -> bool;
     /// Whether no scope is to be protected.
@@ -21,27 +22,17 @@ pub(crate) trait Policy {
     fn used_flags() -> Flags;
     /// Whether payload of this size is held as a pin or an extent.
     fn is_bulk(size: u64) -> bool;
-    /// Whether this much bulk payload is worth the fixed cost of a pin.
-    fn is_worth_pinning(len: u64) -> bool;
     /// The most bytes that one scope pins.
     fn pin_limit() -> usize;
-    /// Makes room in the log, and returns whether it could. It may wait for memory.
+    /// Makes room in the log, which a new thread lacks altogether. Returns whether it could. It
+    /// may wait for memory.
     fn make_room(sessions: &mut Sessions<'_>, want: Want) -> bool;
-}
-
-/// The session of a scope that has fetched before.
-#[inline(always)]
-pub(super) fn used<'a>(sessions: &'a mut Sessions<'_>) -> Result<Lent<'a>, Missed> {
-    match sessions.task().flags().has(Flags::USED) {
-        true => sessions.current().ok_or(Missed::Declined),
-        false => Err(Missed::Declined),
-    }
 }
 
 /// Whether the scope has fetched nothing yet, or its log is [brief](crate::engine::Session::is_brief).
 #[inline(always)]
 pub(super) fn is_brief(sessions: &mut Sessions<'_>) -> bool {
-    sessions.task().flags() == Flags::NONE || used(sessions).is_ok_and(|log| log.is_brief())
+    sessions.task().flags() == Flags::NONE || sessions.used().is_some_and(|log| log.is_brief())
 }
 
 /// Whether the scope runs unprotected and holds nothing, so that the slow path has nothing to do.
@@ -60,8 +51,7 @@ pub(super) fn is_bypassed<P: Policy>(task: Task<'_>) -> bool {
 /// As for a step, which returns the result.
 #[inline(always)]
 pub(super) unsafe fn pass_on<P: Policy>(
-    (dst, src, len): (*mut c_void, *const c_void, usize),
-    task: Task<'_>,
+    (dst, src, len, task): (Dst, Src, usize, Tsk),
     missed: Missed,
 ) -> usize {
     // SAFETY: By the contract. A scope that holds nothing has no record to shorten.
@@ -69,10 +59,11 @@ pub(super) unsafe fn pass_on<P: Policy>(
         match missed {
             Missed::Fault(done) => {
                 let (dst, src) = (dst.wrapping_byte_add(done), src.wrapping_byte_add(done));
-                firstfetch_copy_slow(dst, src, len.wrapping_sub(done), true)
+                Task::new(task).note_fault();
+                firstfetch_copy_slow(dst, src, len.wrapping_sub(done), task)
             }
-            _ if is_bypassed::<P>(task) => firstfetch_copy_payload(dst, src, len),
-            _ => firstfetch_copy_slow(dst, src, len, false),
+            _ if is_bypassed::<P>(Task::new(task)) => firstfetch_copy_payload(dst, src, len),
+            _ => firstfetch_copy_slow(dst, src, len, task),
         }
     }
 }
@@ -85,10 +76,11 @@ pub(in super::super) fn with_log<P: Policy, R>(
 ) -> Result<R, Missed> {
     let task = sessions.task();
     if task.flags() != Flags::NONE {
-        return append(&mut used(sessions)?);
+        return append(&mut sessions.used().ok_or(Missed::Declined)?);
+    } else if !P::is_quiet(task.nr()) {
+        return Err(Missed::Declined);
     }
-    let session = sessions.current().filter(|_| P::is_quiet(task.nr()));
-    let mut session = session.ok_or(Missed::Declined)?;
+    let mut session = sessions.current().ok_or(Missed::Crowded)?;
     // Coming first, this store does not make the compiler forget that the log is empty.
     task.set(P::used_flags());
     if !session.begin() {
@@ -106,11 +98,13 @@ pub(super) fn search<P: Policy>(
     addr: UserAddr,
     len: usize,
 ) -> Searched {
-    let (sessions, want) = (&mut sessions, Want::Bytes(len));
-    if used(sessions).is_ok_and(|log| log.lacks_room(want)) && !P::make_room(sessions, want) {
-        return Searched::Declined;
-    }
-    let Ok(mut log) = used(sessions) else {
+    let (task, want) = (sessions.task(), Want::Bytes(len));
+    let lacks_room = match sessions.used() {
+        Some(log) => log.lacks_room(want),
+        None => task.flags() == Flags::NONE && P::is_quiet(task.nr()),
+    };
+    let has_room = !lacks_room || P::make_room(&mut sessions, want);
+    let Some(mut log) = sessions.used().filter(|_| has_room) else {
         return Searched::Declined;
     };
     match log.search(addr) {
@@ -138,7 +132,7 @@ pub(super) unsafe fn served<R>(task: Task<'_>, result: R) -> R {
 ///
 /// `dst` is not null, and has room for `len` bytes. It is `stable` only if its call site says so.
 #[inline(always)]
-pub(super) unsafe fn room<'hook>(dst: *mut c_void, len: usize, stable: bool) -> Dest<'hook> {
+pub(super) unsafe fn room<'hook>(dst: Dst, len: usize, stable: bool) -> Dest<'hook> {
     // SAFETY: By the contract.
     unsafe {
         assume(!dst.is_null());

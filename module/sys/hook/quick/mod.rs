@@ -29,3 +29,7 @@ pub(crate) mod log;
 pub(super) mod payload;
 pub(super) mod string;
 pub(super) mod word;
+
+type Dst = *mut core::ffi::c_void;
+type Src = *const core::ffi::c_void;
+type Tsk = *mut kernel::bindings::task_struct;

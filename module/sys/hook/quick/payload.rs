@@ -6,25 +6,25 @@
 //! The kernel copies with the scope paused, and tells of any bytes that did not arrive before it
 //! resumes. That is what `Session::payload` asks for.
 
-use core::ffi::c_void;
 use core::{iter, mem};
 
-use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow, iovec, task_struct};
+use kernel::bindings::{firstfetch_copy_payload, firstfetch_copy_slow, iovec};
 
 use super::super::sessions::Sessions;
 use super::super::task::{Flags, Task};
 use super::super::user::Pointer;
 use super::log::{self, room, Policy};
+use super::{Dst, Src, Tsk};
 use crate::engine::{Missed, Recorded, Searched, Source, UserAddr, Want};
 use crate::sys::report::counters::Counter;
 
 /// Bulk payload, whose call site says whether its destination is `STABLE`.
 #[inline(never)]
 pub(super) unsafe extern "C" fn bulk_step<P: Policy, const STABLE: bool>(
-    dst: *mut c_void,
-    src: *const c_void,
+    dst: Dst,
+    src: Src,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> usize {
     // SAFETY: By the contract of a step.
     unsafe { append::<P>(dst, src, len, task, STABLE) }
@@ -40,10 +40,10 @@ fn count(recorded: Recorded) {
 
 #[inline(always)]
 pub(super) unsafe fn append<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
+    dst: Dst,
+    src: Src,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
     stable: bool,
 ) -> usize {
     // SAFETY: By the contract of a step, and the kernel's copy follows.
@@ -67,18 +67,13 @@ pub(super) unsafe fn append<P: Policy>(
                 firstfetch_copy_payload(dst, src, len)
             }
             Err(Missed::Crowded) => search_step::<P>(dst, src, len, task),
-            Err(missed) => log::pass_on::<P>((dst, src, len), sessions.task(), missed),
+            Err(missed) => log::pass_on::<P>((dst, src, len, task), missed),
         }
     }
 }
 
 #[inline(never)]
-unsafe extern "C" fn search_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> usize {
+unsafe extern "C" fn search_step<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> usize {
     // SAFETY: By the contract of a step. Once all of it is found free, it is no longer crowded.
     unsafe {
         let current = Task::new(task);
@@ -87,7 +82,7 @@ unsafe extern "C" fn search_step<P: Policy>(
                 (_, true) => bulk_step::<P, true>(dst, src, len, task),
                 (_, false) => bulk_step::<P, false>(dst, src, len, task),
             },
-            _ => firstfetch_copy_slow(dst, src, len, false),
+            _ => firstfetch_copy_slow(dst, src, len, task),
         }
     }
 }
@@ -99,12 +94,12 @@ unsafe extern "C" fn search_step<P: Policy>(
 ///
 /// These are the arguments of the gather hook, so `iov` has `len` bytes after its first `skip`.
 pub(in super::super) unsafe extern "C" fn gather<P: Policy>(
-    _dst: *mut c_void,
+    _dst: Dst,
     iov: *const iovec,
     skip: usize,
     len: usize,
     untag: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> usize {
     // SAFETY: By the contract.
     let mut sessions = unsafe { Sessions::of(task) };
@@ -124,12 +119,12 @@ pub(in super::super) unsafe extern "C" fn gather<P: Policy>(
         return 0;
     }
     // Only a copy from one segment can be pinned, so a long one is left to that step.
-    let is_long = |(_, first)| first >= len || P::is_worth_pinning(first as u64);
+    let is_long = |(_, first)| first >= len || first as u64 >= P::LEAST_PIN;
     let is_for_pin = stable && segments().next().is_some_and(is_long);
     loop {
         // Taking the log first keeps the loop over the segments from being inlined twice.
         let gathered = log::with_log::<P, _>(&mut sessions, |_| Ok(())).and_then(|()| {
-            let mut log = log::used(&mut sessions)?;
+            let mut log = sessions.used().ok_or(Missed::Declined)?;
             match is_for_pin && !log.is_gathering() {
                 true => Err(Missed::Declined),
                 false => log.gather(segments(), len),

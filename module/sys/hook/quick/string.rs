@@ -3,42 +3,39 @@
 //! The quick steps of `strncpy_from_user()` and, with no `dst`, of `strnlen_user()`. They return
 //! what those do. See [the module](super) for their contract.
 
-use core::ffi::c_void;
-
-use kernel::bindings::{firstfetch_string_slow, task_struct};
+use kernel::bindings::firstfetch_string_slow;
 
 use super::super::sessions::Sessions;
 use super::super::task::Task;
 use super::super::user::Pointer;
 use super::log::{self, served, Policy};
+use super::{Dst, Src, Tsk};
 use crate::engine::{Dest, Missed, Searched, Source};
 
 /// A string's length is not known beforehand, so a new buffer has room for this much of it.
 const USUAL_LEN: usize = 256;
 
 pub(in super::super) unsafe extern "C" fn string<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
+    dst: Dst,
+    src: Src,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> isize {
     // SAFETY: By the contract of a step.
     unsafe {
         match append::<P>(dst, src, len, task) {
             Ok(result) => served(Task::new(task), result),
-            Err(Missed::Fault(_)) => firstfetch_string_slow(dst, src, len, true),
+            Err(Missed::Fault(_)) => {
+                Task::new(task).note_fault();
+                firstfetch_string_slow(dst, src, len, task)
+            }
             Err(_) => search_step::<P>(dst, src, len, task),
         }
     }
 }
 
 #[inline(always)]
-unsafe fn append<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> Result<isize, Missed> {
+unsafe fn append<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> Result<isize, Missed> {
     // SAFETY: By the contract of a step.
     let (mut sessions, mut source, dest) = unsafe {
         (
@@ -58,12 +55,7 @@ unsafe fn append<P: Policy>(
 
 /// A string that starts in a gap may still run into what follows, so it gets only one more try.
 #[inline(never)]
-unsafe extern "C" fn search_step<P: Policy>(
-    dst: *mut c_void,
-    src: *const c_void,
-    len: usize,
-    task: *mut task_struct,
-) -> isize {
+unsafe extern "C" fn search_step<P: Policy>(dst: Dst, src: Src, len: usize, task: Tsk) -> isize {
     // SAFETY: By the contract of a step.
     unsafe {
         let addr = Pointer::new(src, Task::new(task)).addr();
@@ -73,7 +65,7 @@ unsafe extern "C" fn search_step<P: Policy>(
         };
         match appended {
             Ok(result) => served(Task::new(task), result),
-            Err(_) => firstfetch_string_slow(dst, src, len, false),
+            Err(_) => firstfetch_string_slow(dst, src, len, task),
         }
     }
 }

@@ -4,23 +4,23 @@
 //! their contract. Also, `len` is at most 8, and the word does not reach the last page, which
 //! Linux never maps.
 
-use core::ffi::c_void;
 use core::mem::size_of;
 use core::ptr;
 
-use kernel::bindings::{firstfetch_word_slow, task_struct};
+use kernel::bindings::firstfetch_word_slow;
 
 use super::super::sessions::Sessions;
 use super::super::user::Word;
 use super::log::{self, served, Policy};
+use super::{Src, Tsk};
 use crate::engine::{assume, Dest, Missed, Purpose, Searched, UserAddr};
 use crate::sys::report::counters::Counter;
 
 pub(in super::super) unsafe extern "C" fn word<P: Policy>(
-    src: *const c_void,
+    src: Src,
     val: u64,
     len: usize,
-    task: *mut task_struct,
+    task: Tsk,
 ) -> u64 {
     // SAFETY: By the contract of a step.
     unsafe {
@@ -32,23 +32,13 @@ pub(in super::super) unsafe extern "C" fn word<P: Policy>(
 }
 
 #[inline(never)]
-unsafe extern "C" fn any_step<P: Policy>(
-    src: *const c_void,
-    val: u64,
-    len: usize,
-    task: *mut task_struct,
-) -> u64 {
+unsafe extern "C" fn any_step<P: Policy>(src: Src, val: u64, len: usize, task: Tsk) -> u64 {
     // SAFETY: By the contract of a step.
     unsafe { append::<P>(src, val, len, task) }
 }
 
 #[inline(always)]
-unsafe fn append<P: Policy>(
-    src: *const c_void,
-    val: u64,
-    len: usize,
-    task: *mut task_struct,
-) -> u64 {
+unsafe fn append<P: Policy>(src: Src, val: u64, len: usize, task: Tsk) -> u64 {
     // SAFETY: By the contract of a step.
     unsafe {
         assume(len <= size_of::<u64>() && (src as usize).checked_add(len).is_some());
@@ -64,24 +54,19 @@ unsafe fn append<P: Policy>(
                 sessions.task().open_gate();
                 val
             }
-            Err(_) => firstfetch_word_slow(src, val, len),
+            Err(_) => firstfetch_word_slow(src, val, len, task),
         }
     }
 }
 
 #[inline(never)]
-unsafe extern "C" fn repeat_step<P: Policy>(
-    src: *const c_void,
-    val: u64,
-    len: usize,
-    task: *mut task_struct,
-) -> u64 {
+unsafe extern "C" fn repeat_step<P: Policy>(src: Src, val: u64, len: usize, task: Tsk) -> u64 {
     // SAFETY: By the contract of a step, and the destination is nowhere.
     unsafe {
         let (mut sessions, mut source) = (Sessions::of(task), Word(UserAddr(src as usize), val));
         let (current, nowhere) = (sessions.task(), Dest::new(ptr::null_mut(), len, false));
-        let Ok(log) = log::used(&mut sessions) else {
-            return firstfetch_word_slow(src, val, len);
+        let Some(log) = sessions.used() else {
+            return search_step::<P>(src, val, len, task);
         };
         match log.repeat(&mut source, nowhere, Purpose::Argument) {
             Ok(repeated) if repeated.len == len => {
@@ -90,24 +75,19 @@ unsafe extern "C" fn repeat_step<P: Policy>(
                 served(current, val)
             }
             Err(Missed::Crowded) => search_step::<P>(src, val, len, task),
-            _ => firstfetch_word_slow(src, val, len),
+            _ => firstfetch_word_slow(src, val, len, task),
         }
     }
 }
 
 #[inline(never)]
-unsafe extern "C" fn search_step<P: Policy>(
-    src: *const c_void,
-    val: u64,
-    len: usize,
-    task: *mut task_struct,
-) -> u64 {
+unsafe extern "C" fn search_step<P: Policy>(src: Src, val: u64, len: usize, task: Tsk) -> u64 {
     // SAFETY: By the contract of a step. After the search, neither step finds the word crowded.
     unsafe {
         match log::search::<P>(Sessions::of(task), UserAddr(src as usize), size_of::<u64>()) {
             Searched::Free(free) if free >= len => word::<P>(src, val, len, task),
             Searched::Held => repeat_step::<P>(src, val, len, task),
-            _ => firstfetch_word_slow(src, val, len),
+            _ => firstfetch_word_slow(src, val, len, task),
         }
     }
 }

@@ -6,7 +6,8 @@
 #include <linux/export.h>
 #include <linux/uaccess.h>
 
-unsigned long firstfetch_copy_to_user(void __user *dst, const void *src, unsigned long size)
+__firstfetch_rare unsigned long
+firstfetch_copy_to_user(void __user *dst, const void *src, unsigned long size)
 {
 	unsigned long left = copy_user_generic((__force void *)dst, src, size);
 
@@ -15,7 +16,7 @@ unsigned long firstfetch_copy_to_user(void __user *dst, const void *src, unsigne
 }
 EXPORT_SYMBOL(firstfetch_copy_to_user);
 
-unsigned long firstfetch_clear_user(void __user *dst, unsigned long size)
+__firstfetch_rare unsigned long firstfetch_clear_user(void __user *dst, unsigned long size)
 {
 	unsigned long left = raw_clear_user(dst, size);
 
@@ -25,7 +26,7 @@ unsigned long firstfetch_clear_user(void __user *dst, unsigned long size)
 EXPORT_SYMBOL(firstfetch_clear_user);
 
 /* One store of the value's own size, since user space may be polling it. */
-int firstfetch_put_user_nocheck(void __user *dst, u64 val, size_t n)
+static __always_inline int put_and_tell(void __user *dst, u64 val, size_t n)
 {
 	int err;
 
@@ -41,10 +42,15 @@ int firstfetch_put_user_nocheck(void __user *dst, u64 val, size_t n)
 		firstfetch_wrote(dst, &val, n);
 	return err;
 }
+
+__firstfetch_rare int firstfetch_put_user_nocheck(void __user *dst, u64 val, size_t n)
+{
+	return put_and_tell(dst, val, n);
+}
 EXPORT_SYMBOL(firstfetch_put_user_nocheck);
 
-int firstfetch_put_user(void __user *dst, u64 val, size_t n)
+__firstfetch_rare int firstfetch_put_user(void __user *dst, u64 val, size_t n)
 {
-	return firstfetch_put_user_nocheck(mask_user_address(dst), val, n);
+	return put_and_tell(mask_user_address(dst), val, n);
 }
 EXPORT_SYMBOL(firstfetch_put_user);

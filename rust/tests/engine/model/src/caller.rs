@@ -259,7 +259,9 @@ impl Caller {
     /// Writes other values over `len` bytes, as the operation's own output.
     pub fn output(&mut self, addr: usize, len: usize) {
         self.user.change(addr..addr + len);
-        self.session.wrote(&mut self.user, UserAddr(addr), len);
+        if !self.session.log_write(UserAddr(addr), len) {
+            self.session.wrote(&mut self.user, UserAddr(addr), len);
+        }
     }
 
     /// How many stable destinations there have been.

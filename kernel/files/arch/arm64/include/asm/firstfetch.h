@@ -29,6 +29,15 @@ static __always_inline void firstfetch_ignore_tags(bool on)
 		asm volatile(SET_PSTATE_TCO(0) : : : "memory");
 }
 
+/* How many of @n bytes, at their end, lie past a wrong tag or another fault. */
+static __always_inline size_t firstfetch_mismatched(const void __user *src, size_t n)
+{
+	if (likely(!firstfetch_tags_checked()) || !n)
+		return 0;
+	firstfetch_resume(FIRSTFETCH_OPEN);
+	return probe_subpage_writeable((char __user *)src, n);
+}
+
 /* access_ok() comes first, as it takes a tag only from a task that has asked for them. */
 #define firstfetch_address(src)	untagged_addr(mask_user_address(src))
 
