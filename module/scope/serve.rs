@@ -83,7 +83,7 @@ pub(crate) fn make_room(sessions: &mut Sessions<'_>, want: Want) -> bool {
 
 /// Notes that the scope has written `len` bytes at `addr`.
 pub(crate) fn wrote(sessions: &mut Sessions<'_>, addr: UserAddr, len: usize) {
-    if sessions.used().is_none_or(|mut it| it.log_write(addr, len)) {
+    if sessions.used().map(|mut it| it.log_write(addr, len)) != Some(false) {
         return;
     }
     if let Ok((scope, mut session)) = life::enter(sessions, Intent::Argument) {

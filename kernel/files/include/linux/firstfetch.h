@@ -140,9 +140,9 @@ __cold int firstfetch_notify(enum firstfetch_event what, unsigned long arg);
  * such a function, and bindgen does not know the convention.
  */
 #if CONFIG_CLANG_VERSION >= 170000 && !defined(__BINDGEN__)
-#define __firstfetch_rare	__cold __preserve_most
+#define __firstfetch_rare	__preserve_most
 #else
-#define __firstfetch_rare	__cold
+#define __firstfetch_rare
 #endif
 
 /**
@@ -159,7 +159,7 @@ __cold int firstfetch_notify(enum firstfetch_event what, unsigned long arg);
 void firstfetch_wrote(const void __user *dst, const void *src, size_t n);
 
 /* The same, for the first @n bytes of @val. */
-__firstfetch_rare void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n);
+__cold __firstfetch_rare void firstfetch_wrote_word(const void __user *dst, u64 val, size_t n);
 
 /* The bytes of the variable @x as such a @val, whatever its type. */
 #define firstfetch_bytes_of(x) ({					\
@@ -308,7 +308,7 @@ DEFINE_LOCK_GUARD_0(firstfetch_fresh, _T->gate = firstfetch_pause(),
  * firstfetch_unstage() - take back the promise of firstfetch_payload_stable()
  * @page: the page whose bytes may be overwritten, say after a short copy
  *
- * Context: The scope that made the copy.
+ * Context: The scope that made the copy. The caller includes <linux/mm.h>.
  */
 #define firstfetch_unstage(page) ((void)(firstfetch_enabled() &&		\
 	firstfetch_notify(FIRSTFETCH_UNSTAGE, (unsigned long)page_address(page))))
