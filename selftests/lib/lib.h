@@ -29,6 +29,9 @@
 
 /* util.c */
 
+/* Whether the kernel has PREEMPT_RT. */
+bool ff_is_realtime(void);
+
 /* Prints a message with strerror(errno), and fails the test. */
 __noreturn __printf(1, 2) void ff_die(const char *fmt, ...);
 /* Reads a file into @buf as a string. Returns its length or a negative errno. */

@@ -14,7 +14,7 @@
 /* What a payload call may hold besides its pins. */
 #define PAYLOAD_OVERHEAD (64 * KIB)
 /* What a thread may keep between calls. */
-#define IDLE_BYTES ((access("/sys/kernel/realtime", F_OK) ? 4 : 8) * KIB)
+#define IDLE_BYTES ((ff_is_realtime() ? 8 : 4) * KIB)
 
 /* The least that max_bytes can be. */
 #define MIN_MAX_BYTES (256 * KIB)

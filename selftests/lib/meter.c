@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Measuring what the cache holds during a call. */
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,8 @@ static bool running_alone(void)
 {
 	char text[128];
 
+	/* With PREEMPT_RT, the thread that ended our sleep is still waiting to finish. */
+	sched_yield();
 	if (ff_read_file("/proc/loadavg", text, sizeof(text)) < 0)
 		ff_die("cannot read /proc/loadavg");
 	return strstr(text, " 1/");

@@ -157,3 +157,10 @@ int ff_linux_major(void)
 		ff_die("uname");
 	return atoi(system.release);
 }
+
+bool ff_is_realtime(void)
+{
+	struct utsname name;
+
+	return !uname(&name) && strstr(name.version, " PREEMPT_RT ");
+}

@@ -160,10 +160,10 @@ TEST_F(monitor, sees_data_and_results)
 	EXPECT_EQ(0, ff_stat("refused"));
 	EXPECT_EQ(0, ff_stat("changed"));
 
-	/* At a breakpoint, nothing can be allocated. */
+	/* Nothing can be allocated at a breakpoint, or in any probe with PREEMPT_RT. */
 	trace(_metadata);
 	watch_traffic(_metadata, self, variant,
-		      is_breakpoint(variant->attach.place) ? 1024 : SAMPLE);
+		      is_breakpoint(variant->attach.place) || ff_is_realtime() ? 1024 : SAMPLE);
 	EXPECT_EQ(0, ff_stat("monitor_failures"));
 	EXPECT_EQ(0, ff_stat("refused"));
 	EXPECT_EQ(0, ff_stat("changed"));
