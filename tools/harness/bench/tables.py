@@ -208,7 +208,7 @@ def _amount(value: float, unit: str) -> str:
     return {
         "%": _percent(value),
         "±%": _percent(value),
-        "instructions": f"{value:+z.0f} instructions",
+        "instructions": f"{value:+z.1f} instructions",
         "bytes": f"{value:,.0f} bytes",
         "x": f"{value:.2f}x",
     }[unit]

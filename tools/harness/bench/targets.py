@@ -88,12 +88,6 @@ def _beyond_a_copy(results: Results) -> dict[str, float]:
     return found
 
 
-def _added_to_a_call(name: str, results: Results, row_id: str, limit: int) -> Verdict:
-    """A call runs whole instructions. The fraction in a row is its share of timer interrupts."""
-    added = results.added(row_id)
-    return Verdict(name, None if added is None else round(added), limit, "instructions")
-
-
 def _overhead(results: Results, row_id: str) -> float | None:
     ratio = results.ratio(row_id, Config.ENFORCING)
     return (ratio - 1) * 100 if ratio else None
@@ -154,8 +148,8 @@ def verdicts(results: Results) -> list[Verdict]:
         mean("25 latency rows, geometric mean", "latency", on, latency_mean),
         worst("Worst latency row", _whole(results, "latency"), 6),
         worst("Worst LMBench row", lmbench, 15),
-        _added_to_a_call("A call that fetches nothing", results, "null", 5),
-        _added_to_a_call("A call with one small fetch", results, "sig-install", 20),
+        Verdict("A call that fetches nothing", results.added("null"), 5, "instructions"),
+        Verdict("A call with one small fetch", results.added("sig-install"), 20, "instructions"),
         mean("4 I/O rows, geometric mean", "io", on, 1.5),
         worst("nginx, Apache, Redis, per request", SERVERS, 0.6),
         worst("Pipelined Redis, per request", PIPELINED, 1),
