@@ -6,7 +6,7 @@ CAPTIONS = {
 The last three columns compare the control, the hooked kernel without the module, and the enforcing
 kernel with stock.""",
     "io": """
-The rows are `bw_tcp -m 10M`, `bw_unix`, `bw_pipe` and `lmdd` writing 64 MiB to tmpfs. `bw-unix`
+The rows are `bw_tcp -m 10M`, `bw_unix`, `bw_pipe` and `lmdd` writing 64 MiB to tmpfs. `bw-tcp`
 also shows scheduling: the reader preempts a slightly slower writer more often.""",
     "system": """
 `fork` and `wait`; `pthread_create` and `pthread_join`; `fork` and `exec` of a dynamic program;
