@@ -21,5 +21,7 @@ cargo build --quiet --target-dir ../target --bins --example supervise \
 	--package firstfetch --package firstfetch-inspect --package lockstep
 install -D --strip -t build/cli ../target/debug/firstfetch
 install --strip -t build ../target/debug/{examples/supervise,lockstep}
+# This file stands in for the module, so it uses the hooks, which are private and change freely.
+rsync --checksum "$root/selftests/fixture/provider.c" selftests/fixture/
 make -s -C "$kdir" LLVM=1 M="$old/selftests/fixture" modules
 make -s -j"$(nproc)" -C selftests KSRC="$(readlink -f "$kdir/source")" tree >/dev/null
