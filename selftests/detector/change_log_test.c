@@ -60,7 +60,7 @@ TEST_F(change_log, names_stay_text)
 	strcat(inner.path, "/BUG: \"\033[2J");
 	ASSERT_EQ(0, mkdir(inner.path, 0700));
 	race_as(&self->fx, "%s\nBUG: x\x9b", 1234, &inner, 1);
-	ASSERT_EQ(0, rmdir(inner.path));
+	ASSERT_EQ(0, cgroup_remove(&inner));
 	cgroup_destroy(&outer);
 
 	line = strstr(ff_log_since(mark), PREFIX);

@@ -41,9 +41,22 @@ void cgroup_create_below(struct cgroup *cgroup, const struct cgroup *parent, cha
 		ff_die("cannot create %s", cgroup->path);
 }
 
+int cgroup_remove(const struct cgroup *cgroup)
+{
+	double deadline = ff_now() + FF_PATIENCE;
+
+	/* pthread_join() returns before the thread has left its cgroup. */
+	while (rmdir(cgroup->path)) {
+		if (errno != EBUSY || ff_now() > deadline)
+			return -1;
+		usleep(1000);
+	}
+	return 0;
+}
+
 void cgroup_destroy(struct cgroup *cgroup)
 {
-	if (rmdir(cgroup->path) || umount(cgroup->root) || rmdir(cgroup->root))
+	if (cgroup_remove(cgroup) || umount(cgroup->root) || rmdir(cgroup->root))
 		ff_die("cannot remove %s", cgroup->path);
 }
 

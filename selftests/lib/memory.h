@@ -96,8 +96,10 @@ struct cgroup {
 };
 
 void cgroup_create(struct cgroup *cgroup);
-/* A cgroup within @parent, which must have no tasks. Remove it with rmdir(). */
+/* A cgroup within @parent, which must have no tasks. Remove it with cgroup_remove(). */
 void cgroup_create_below(struct cgroup *cgroup, const struct cgroup *parent, char name);
+/* Like rmdir(), but waits for threads that are still exiting. */
+int cgroup_remove(const struct cgroup *cgroup);
 void cgroup_destroy(struct cgroup *cgroup);
 void cgroup_set(const struct cgroup *cgroup, const char *file, long long value);
 /* The value of @key in @file, or the file's only value if @key is NULL. */

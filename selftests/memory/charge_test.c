@@ -138,8 +138,8 @@ TEST_F(charge, no_task_runs_on_the_charge_of_another_cgroup)
 	 */
 	fetch_and_exit(&other, &self->fx);
 	EXPECT_TRUE(await_charge(&cgroup, 0, session / 2));
-	EXPECT_EQ(0, rmdir(other.path));
-	EXPECT_EQ(0, rmdir(cgroup.path));
+	EXPECT_EQ(0, cgroup_remove(&other));
+	EXPECT_EQ(0, cgroup_remove(&cgroup));
 	cgroup_destroy(&parent);
 }
 

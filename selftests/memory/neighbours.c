@@ -101,7 +101,7 @@ FIXTURE_TEARDOWN(neighbours)
 		EXPECT_EQ(128 + SIGTERM, ff_wait(self->pids[i]));
 	}
 	for (int i = 0; i < NR_NEIGHBOURS; i++)
-		EXPECT_EQ(0, rmdir(self->cgroups[i].path));
+		EXPECT_EQ(0, cgroup_remove(&self->cgroups[i]));
 	cgroup_destroy(&self->top);
 	EXPECT_EQ(0, ff_unload());
 }

@@ -129,7 +129,7 @@ SIZE_TEST(tight, program_keeps_its_headroom_during_a_call)
 	if (!child)
 		_exit(!allocate_during_a_call(&outer, &fx, TIMES * 8 * MIB));
 	expect_survived(_metadata, &outer, child);
-	EXPECT_EQ(0, rmdir(inner.path));
+	EXPECT_EQ(0, cgroup_remove(&inner));
 	cgroup_destroy(&outer);
 	EXPECT_DIGESTS();
 }
