@@ -212,6 +212,14 @@ TEST_F(tracers, read_larger_than_a_buffer)
 	self->monitor->helper = PROBE_READ_USER;
 	self->monitor->len = MONITOR_READ_MAX;
 	monitor_attach("on_sys_enter");
+	/* With PREEMPT_RT no probe can allocate, so the read fails until the buffer is larger. */
+	if (ff_is_realtime()) {
+		EXPECT_EQ(0, open_watched(self->monitor));
+		EXPECT_EQ(1, self->monitor->failed);
+		EXPECT_EQ(0, ff_stat("refused"));
+		ASSERT_EQ(0, ff_set("buffer_size", "64K"));
+		reset(self->monitor);
+	}
 	EXPECT_EQ(0, open_watched(self->monitor));
 	EXPECT_READS(self->monitor, false);
 }
