@@ -13,9 +13,9 @@ from . import distribution, kbuild, kconfig, source, toolchain
 # The fragments in tools/config. The last two start from a complete configuration.
 FRAGMENTS = {
     "default": ("default", "hooks"),
-    "debug": ("default", "debug", "hooks", "provoke"),
+    "debug": ("default", "kasan", "debug", "hooks", "provoke"),
     "rt": ("default", "rt", "hooks"),
-    "btf": ("default", "btf", "survey", "hooks", "provoke"),
+    "btf": ("default", "kasan", "btf", "survey", "drivers", "hooks", "provoke"),
     "marks": ("default", "marks", "hooks"),
     "64k": ("default", "64k", "hooks"),
     "cfi": ("default", "cfi", "hooks"),
