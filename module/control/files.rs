@@ -41,6 +41,9 @@ pub(super) fn create() -> Result<Files> {
     let mut tables = debugfs::Directory::new(DIRECTORY);
     tables.add(c"pairs", detector::show_pairs);
     tables.add(c"read_backs", detector::show_read_backs);
+    tables.add(c"requests", detector::show_requests);
+    tables.add(c"reads", detector::show_reads);
+    tables.add(c"gaps", detector::gaps::show);
     tables.add(c"profile", profile::show);
     tables.add_action(c"clear", detector::clear);
 

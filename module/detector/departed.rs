@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Pairs with a site in code that has been freed. Its address means nothing now, or another
+//! Entries with a site in code that has been freed. Its address means nothing now, or another
 //! function, so the site is kept by name.
 
 use core::fmt::{self, Display, Formatter};
@@ -8,8 +8,9 @@ use core::fmt::{self, Display, Formatter};
 use kernel::alloc::KVVec;
 use kernel::prelude::*;
 
-use super::pairs::{self, Pair, Tally};
-use super::stack;
+use super::seen::Seen;
+use super::table::{Entry, Table, Tally, CAPACITY};
+use super::{gaps, stack};
 use crate::sys::loader::modules::{self, BuildId, Leaving};
 use crate::sys::process::stack::{Frame, Symbol};
 use crate::sys::report::log::Escaped;
@@ -50,34 +51,41 @@ impl Display for Site {
 }
 
 pub(super) struct Row {
+    seen: Seen,
     pub(super) sites: [Site; 2],
+    pub(super) request: u32,
     pub(super) tally: Tally,
 }
 
-impl From<Pair> for Row {
-    fn from(pair: Pair) -> Self {
+impl Row {
+    fn new(seen: Seen, Entry { key, tally, .. }: Entry) -> Self {
         Self {
-            sites: [Site::Present(pair.first), Site::Present(pair.second)],
-            tally: pair.tally,
+            seen,
+            sites: [Site::Present(key.first), Site::Present(key.second)],
+            request: key.request,
+            tally,
         }
     }
 }
 
-/// Pairs move from the table to here only under this lock.
+/// Entries move from the tables to here only under this lock.
 static ROWS: MutexLocked<KVVec<Row>> = MutexLocked::new(KVVec::new());
 
-/// Calls `f` with every pair, departed or not. May sleep.
-pub(super) fn with_each_row(mut f: impl FnMut(&Row)) {
+/// Calls `f` with every entry of one table, departed or not. May sleep.
+pub(super) fn with_each_row(seen: Seen, mut f: impl FnMut(&Row)) {
     ROWS.with(|rows| {
-        pairs::all().for_each(|pair| f(&pair.into()));
-        rows.iter().for_each(f);
+        // One at a time, so that interrupts are not off for long.
+        let present = (0..CAPACITY).filter_map(|index| seen.with(|table| table.get(index)));
+        present.for_each(|entry| f(&Row::new(seen, entry)));
+        rows.iter().filter(|row| row.seen == seen).for_each(f);
     });
 }
 
-/// Forgets every pair. May sleep.
+/// Empties every table. May sleep.
 pub(crate) fn clear() {
     ROWS.with(|rows| {
-        pairs::clear();
+        gaps::clear();
+        Seen::ALL.iter().for_each(|seen| seen.with(Table::clear));
         *rows = KVVec::new();
     });
 }
@@ -91,34 +99,39 @@ fn name_sites(row: &mut Row, code: &Leaving) {
     }
 }
 
-/// A driver that is loaded again and again keeps one row for each pair.
+/// A driver that is loaded again and again keeps one row for each entry.
 fn keep(rows: &mut KVVec<Row>, row: Row) {
-    let tally = row.tally;
-    if let Some(same) = rows.iter_mut().find(|old| old.sites == row.sites) {
+    let (seen, tally) = (row.seen, row.tally);
+    let is_full = rows.iter().filter(|old| old.seen == seen).count() >= CAPACITY;
+    let is_same = |old: &Row| (old.seen, old.request) == (seen, row.request) && old.sites == row.sites;
+    if let Some(same) = rows.iter_mut().find(|old| is_same(old)) {
         same.tally.add(tally);
-    } else if rows.len() >= pairs::CAPACITY || rows.push(row, GFP_KERNEL).is_err() {
-        pairs::lose(tally.count);
+    } else if is_full || rows.push(row, GFP_KERNEL).is_err() {
+        seen.with(|table| table.lose(tally.count));
     }
 }
 
-/// The pairs stay right while this lives, whatever modules come and go.
+/// The tables stay right while this lives, whatever modules come and go.
 pub(crate) struct Departures(Option<modules::Watch>);
 
 impl Departures {
     pub(crate) fn follow() -> Result<Self> {
+        gaps::clear();
         Ok(Self(Some(modules::Watch::start::<Self>()?)))
     }
 }
 
 impl modules::Watcher for Departures {
     fn leaving(code: &Leaving) {
-        stack::forget_accessors();
+        stack::forget_layouts();
         ROWS.with(|rows| {
             rows.iter_mut().for_each(|row| name_sites(row, code));
-            while let Some(pair) = pairs::take(|frame| code.holds(frame)) {
-                let mut row = pair.into();
-                name_sites(&mut row, code);
-                keep(rows, row);
+            for seen in Seen::ALL {
+                while let Some(entry) = seen.with(|table| table.take(|it| code.holds(it))) {
+                    let mut row = Row::new(seen, entry);
+                    name_sites(&mut row, code);
+                    keep(rows, row);
+                }
             }
         });
     }

@@ -2,18 +2,22 @@
 
 //! The detector: turns double fetches into pairs of call sites, and tells of them.
 
+mod accessors;
 mod departed;
+mod files;
+pub(crate) mod gaps;
 mod incident;
 mod named;
-mod pairs;
 pub(crate) mod profile;
 #[cfg(provoke)]
 pub(crate) mod provoke;
 mod report;
+mod seen;
 mod stack;
-mod tables;
+mod table;
 
 use crate::engine::Origin;
+use crate::settings::syscalls::Caller;
 use crate::sys;
 use crate::sys::process::stack::Frame;
 use crate::sys::report::tracepoint;
@@ -21,15 +25,25 @@ use stack::Stack;
 
 pub(crate) use crate::sys::process::stack::prepare;
 pub(crate) use departed::{clear, Departures};
+pub(crate) use files::{show_pairs, show_read_backs, show_reads, show_requests};
 pub(crate) use incident::{Incident, Report, Second};
-pub(crate) use pairs::suppress;
+pub(crate) use seen::suppress;
 pub(crate) use stack::current_site as site;
-pub(crate) use tables::{show_pairs, show_read_backs};
 
 /// Records the code that is fetching, for when the same bytes are fetched again. It needs
 /// [`prepare`].
 pub(crate) fn origin() -> Origin {
     Origin(sys::process::stack::save())
+}
+
+/// As [`origin`], for a watched call. It also counts the fetch as a read of the driver that made it.
+#[inline(never)]
+pub(crate) fn watch(caller: Caller) -> Origin {
+    let origin = origin();
+    if let Some(site) = Stack::of(origin).driver() {
+        seen::count_read(site, caller);
+    }
+    origin
 }
 
 /// The call site of the fetch in progress. It needs [`prepare`], unlike [`site`], which is slow.
@@ -54,7 +68,10 @@ pub(crate) fn observe(incident: &Incident) {
         second: second.site(),
     };
     event.emit();
-    pairs::count(incident, event.first, event.second, || {
+    if event.second == Frame::UNKNOWN {
+        gaps::missed_fetch();
+    }
+    seen::count_pair(incident, event.first, event.second, || {
         report::print(incident, &first, &second)
     });
 }

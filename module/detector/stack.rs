@@ -1,111 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Stack traces, from the code that really asked for a fetch upwards.
+//! Stack traces, and which of their frames is the call site: the code that asked for a fetch.
+//!
+//! The site is the innermost frame of a driver, whatever library did the reading for it. A module
+//! from outside the kernel's tree goes before one from inside, which may be such a library. On a
+//! stack with no module, the site is the innermost frame that is no accessor.
 
-use core::sync::atomic::{AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::accessors::is_accessor;
 use crate::engine::Origin;
 use crate::sys::process::stack::{Frame, Trace};
 
-/// Functions that only read on their caller's behalf, without leading
-/// underscores. A trailing `*` stands for any ending.
-const ACCESSORS: &[&str] = &[
-    "check_zeroed_user",
-    "copy_compat_iovec_from_user",
-    "copy_from_iter*",
-    "copy_from_sockptr*",
-    "copy_from_user*",
-    "copy_iovec_from_user",
-    "copy_page_from_iter*",
-    "copy_struct_from_user",
-    "copy_user_flushcache",
-    "csum_and_copy_from_*",
-    "fetch_iovec_pages",
-    "firstfetch_*",
-    "gather_from_iter",
-    "import_iovec",
-    "inline_copy_from_user",
-    "iovec_from_user",
-    "memdup_user*",
-    "rust_helper_copy_from_user",
-    "strncpy_from_user",
-    "strndup_user",
-    "strnlen_user",
-    "vmemdup_user",
-];
-
-/// How many frames to skip, below the handle of a recent stack. Looking up
-/// symbols is slow, and most double fetches come from the same few places.
-static SKIPS: [AtomicU64; 256] = [const { AtomicU64::new(0) }; 256];
-
-fn is_accessor(frame: Frame) -> bool {
-    if frame.is_ours() {
-        return true;
-    }
-    let function = frame.symbol();
-    // Compilers name their clones of `f` `f.isra.0` and the like.
-    let mut parts = function.name().split(|&byte| byte == b'.');
-    let mut name = parts.next().unwrap_or_default();
-    while let [b'_', rest @ ..] = name {
-        name = rest;
-    }
-    ACCESSORS.iter().any(|pattern| match pattern.as_bytes() {
-        [prefix @ .., b'*'] => name.starts_with(prefix),
-        whole => name == whole,
-    })
+/// What has been found out about a trace.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// How many frames at its start are accessors.
+    accessors: u8,
+    /// The index of the site.
+    site: u8,
+    in_driver: bool,
 }
 
-/// How many frames of `trace`, which `origin` stands for, are accessors.
-fn accessors(origin: Origin, trace: &Trace) -> usize {
-    let key = u64::from(origin.0) << 32;
-    let slot = SKIPS.get((origin.0.wrapping_mul(0x9e37_79b9) >> 24) as usize);
-    let known = slot.map(|slot| slot.load(Ordering::Relaxed) ^ key);
-    if let Some(skip) = known.filter(|&skip| skip >> 32 == 0) {
-        return skip as usize;
-    }
-    let skip = trace
-        .frames()
-        .take_while(|&frame| is_accessor(frame))
-        .count();
-    if let Some(slot) = slot {
-        slot.store(key | skip as u64, Ordering::Relaxed);
-    }
-    skip
-}
+/// The layouts of recent stacks, each below its handle. Looking up symbols is slow, and most
+/// fetches come from the same few places.
+static LAYOUTS: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
 
-/// The innermost frame of the current stack that is no accessor.
-pub(crate) fn current_site() -> Frame {
-    let trace = Trace::here();
-    let site = trace.frames().find(|&frame| !is_accessor(frame));
-    site.unwrap_or(Frame::UNKNOWN)
+impl Layout {
+    fn find(trace: &Trace) -> Self {
+        let accessors = trace.frames().take_while(|&it| is_accessor(it)).count();
+        let driver = trace.in_modules().into_iter().find_map(|chosen| {
+            let mut frames = trace.frames().enumerate().skip(accessors);
+            frames.find(|&(index, frame)| chosen.has(index) && !is_accessor(frame))
+        });
+        Self {
+            accessors: accessors as u8,
+            site: driver.map_or(accessors, |(index, _)| index) as u8,
+            in_driver: driver.is_some(),
+        }
+    }
+
+    /// Of `trace`, which `origin` stands for.
+    fn of(origin: Origin, trace: &Trace) -> Self {
+        let key = u64::from(origin.0) << 32;
+        let slot = LAYOUTS.get((origin.0.wrapping_mul(0x9e37_79b9) >> 22) as usize);
+        let known = slot.map(|slot| (slot.load(Relaxed) ^ key).to_le_bytes());
+        if let Some([accessors, site, in_driver, 0, 0, 0, 0, 0]) = known {
+            let in_driver = in_driver != 0;
+            return Self {
+                accessors,
+                site,
+                in_driver,
+            };
+        }
+        let new = Self::find(trace);
+        let bytes = [new.accessors, new.site, new.in_driver.into(), 0];
+        if let Some(slot) = slot {
+            slot.store(key | u64::from(u32::from_le_bytes(bytes)), Relaxed);
+        }
+        new
+    }
 }
 
 /// For when the addresses in a stack may come to be those of other functions.
-pub(super) fn forget_accessors() {
-    for slot in &SKIPS {
-        slot.store(0, Ordering::Relaxed);
-    }
+pub(super) fn forget_layouts() {
+    LAYOUTS.iter().for_each(|slot| slot.store(0, Relaxed));
 }
 
-/// The frames above the accessors. Empty if none were taken, or the depot had no room for them.
+/// The site of the current stack.
+pub(crate) fn current_site() -> Frame {
+    let trace = Trace::here();
+    let layout = Layout::find(&trace);
+    Stack { trace, layout }.site()
+}
+
+/// It is empty if none was taken, or the depot had no room for it.
 pub(super) struct Stack {
     trace: Trace,
-    skip: usize,
+    layout: Layout,
 }
 
 impl Stack {
     pub(super) fn of(origin: Origin) -> Self {
         let trace = Trace::of(origin.0);
-        let skip = accessors(origin, &trace);
-        Self { trace, skip }
+        let layout = Layout::of(origin, &trace);
+        Self { trace, layout }
     }
 
-    /// The call site: the code that asked for the fetch.
     pub(super) fn site(&self) -> Frame {
-        self.frames().next().unwrap_or(Frame::UNKNOWN)
+        let site = self.trace.frames().nth(self.layout.site.into());
+        site.unwrap_or(Frame::UNKNOWN)
     }
 
+    /// The site, if that is in a module.
+    pub(super) fn driver(&self) -> Option<Frame> {
+        self.layout.in_driver.then(|| self.site())
+    }
+
+    /// The frames above the accessors.
     pub(super) fn frames(&self) -> impl Iterator<Item = Frame> + '_ {
-        self.trace.frames().skip(self.skip)
+        self.trace.frames().skip(self.layout.accessors.into())
     }
 }

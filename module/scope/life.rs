@@ -4,7 +4,7 @@
 
 use super::policy::{Policy, Scope};
 use super::{budget, cgroups, change, published, screen};
-use crate::detector::profile;
+use crate::detector::{gaps, profile};
 use crate::engine::{Intent, MIN_HEAD_SIZE};
 use crate::sys::hook::sessions::{Lent, Session, Sessions};
 use crate::sys::hook::task::{Flags, Task, MAX_DEPTH};
@@ -62,6 +62,9 @@ fn settle(sessions: &mut Sessions<'_>, intent: Intent) -> Result<Policy, Denied>
         // is not binding: the call's own first fetch asks again.
         if !intent.is_monitor() {
             task.set(Flags::EXEMPT);
+            if policy.watches_all() {
+                gaps::exempt_call();
+            }
         }
         return Err(Denied::Exempt);
     } else if task.depth() == MAX_DEPTH {

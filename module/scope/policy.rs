@@ -39,6 +39,11 @@ impl Policy {
         !self.has(Self::OFF | Self::WATCH | Self::PROFILE)
     }
 
+    /// Of the published policy: whether every call is watched, unless it is exempt.
+    pub(super) fn watches_all(self) -> bool {
+        self.has(Self::WATCH) && !self.has(Self::OFF)
+    }
+
     /// Whether changes are reported, although call sites are not recorded.
     pub(super) fn is_sparing(self) -> bool {
         self.has(Self::REPORT_CHANGED) && !self.has(Self::WATCH)

@@ -156,6 +156,7 @@ pub(crate) fn withdraw() {
 
 fn switch_to(policy: Policy) {
     let wants = |flag| policy.has(flag) && !policy.has(Policy::OFF);
+    detector::gaps::watching_all(policy.watches_all());
     provider::request(wants(Policy::TRACERS), wants(Policy::HEARS_WRITES), || {
         POLICY.store(policy.0, Release);
         screen::reset(policy);

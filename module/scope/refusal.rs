@@ -57,6 +57,10 @@ pub(super) fn tell(Scope { task, policy }: Scope<'_>, cause: Cause, fetch: Secon
         pr_notice!("{what} a fetch in {caller}, pid {pid} \"{name}\": {why}\n");
     }
     if policy.has(Policy::WATCH) {
+        // The other causes are double fetches, which have been counted as such.
+        if !policy.enforces() && !matches!(cause, Cause::Engine(Refusal::Lost | Refusal::Changed)) {
+            detector::gaps::missed_fetch();
+        }
         let event = tracepoint::Event {
             kind,
             why,

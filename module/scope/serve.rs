@@ -28,7 +28,7 @@ pub(crate) fn fetch(sessions: &mut Sessions<'_>, read: Read<'_>) -> Answer {
         Err(denied) => return turn_away(sessions, denied, second).into(),
     };
     if scope.policy.has(Policy::WATCH) {
-        second.origin = detector::origin();
+        second.origin = detector::watch(scope.task.caller());
     }
     let mut memory = listener(scope, second);
     #[cfg(provoke)]

@@ -7,6 +7,7 @@
 
 mod c;
 
+pub(crate) mod clock;
 pub(crate) mod fs;
 pub(crate) mod hook;
 pub(crate) mod loader;

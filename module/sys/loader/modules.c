@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/elf.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/notifier.h>
+#include <linux/rculist.h>
 #include <linux/string.h>
+#include <linux/uaccess.h>
 
 #include "modules.h"
 
@@ -26,6 +29,48 @@ int ff_modules_watch(ff_leaving_fn leaving)
 		return unregister_module_notifier(&notifier);
 	watcher = leaving;
 	return register_module_notifier(&notifier);
+}
+
+/*
+ * The kernel exports neither __module_address() nor the head of its list of
+ * modules. A walk from our own entry passes that head, which is in no struct
+ * module. A module's kobject points back at it before any of its code runs.
+ */
+static bool is_module(const struct module *mod)
+{
+	struct module *self;
+
+	return !get_kernel_nofault(self, &mod->mkobj.mod) && self == mod;
+}
+
+struct ff_holders ff_modules_holding(const unsigned long *addrs, size_t count)
+{
+	struct ff_holders found = {};
+	unsigned long open = 0, at;
+	struct module *mod;
+
+	for (at = 0; at < count; at++) {
+		if (is_vmalloc_or_module_addr((void *)addrs[at]) &&
+		    !within_module(addrs[at], THIS_MODULE))
+			open |= BIT(at);
+	}
+	guard(rcu)();
+	list_for_each_entry_rcu(mod, &THIS_MODULE->list, list) {
+		if (!open)
+			break;
+		if (!is_module(mod))
+			continue;
+		for_each_set_bit(at, &open, count) {
+			if (!within_module(addrs[at], mod))
+				continue;
+			if (test_bit(TAINT_OOT_MODULE, &mod->taints))
+				found.outside |= BIT(at);
+			else
+				found.in_tree |= BIT(at);
+			open &= ~BIT(at);
+		}
+	}
+	return found;
 }
 
 bool ff_module_holds(const struct module *mod, bool init_only, unsigned long addr)

@@ -3,11 +3,14 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/string_helpers.h>
 #include <linux/user_namespace.h>
+#include <asm/syscall.h>
 
 #include "current.h"
 
@@ -38,6 +41,14 @@ u64 ff_current_user(void)
 	if (uid_eq(ns->owner, GLOBAL_ROOT_UID))
 		return BIT_ULL(32) | ns->ns.inum;
 	return __kuid_val(ns->owner);
+}
+
+unsigned long ff_current_second_argument(void)
+{
+	unsigned long args[6];
+
+	syscall_get_arguments(current, current_pt_regs(), args);
+	return args[1];
 }
 
 static void escape(char *dst, size_t size, const char *text)

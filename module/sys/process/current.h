@@ -9,6 +9,8 @@ void ff_current_name(char *name);
 uid_t ff_current_uid(void);
 /* Who answers for the current task. Nobody but root can choose between two of these. */
 u64 ff_current_user(void);
+/* The second argument of the system call that it is in. */
+unsigned long ff_current_second_argument(void);
 
 /*
  * Each is empty if it is not known, and ends in "..." if it was cut. Spaces,

@@ -6,6 +6,8 @@ use core::fmt::{self, Display, Formatter};
 
 use kernel::bindings::{pid_t, uid_t, TASK_COMM_LEN};
 
+use crate::arch::SYSCALL_NAMES;
+use crate::settings::syscalls::Caller;
 use crate::sys::c;
 use crate::sys::report::log::Escaped;
 
@@ -41,4 +43,11 @@ pub(crate) fn pid() -> pid_t {
 pub(crate) fn uid() -> uid_t {
     // SAFETY: There is always a current task, and it is only read.
     unsafe { c::ff_current_uid() }
+}
+
+/// The request, if `caller`, which is the current task's call, is an ioctl.
+pub(crate) fn ioctl(caller: Caller) -> Option<u32> {
+    let is_ioctl = SYSCALL_NAMES.of(caller.0?) == Some("ioctl");
+    // SAFETY: It only reads the registers that the current task entered the kernel with.
+    is_ioctl.then(|| unsafe { c::ff_current_second_argument() } as u32)
 }

@@ -5,8 +5,8 @@
 
 #include <linux/types.h>
 
-/* Up to half of these go to the module and the accessors. */
-#define FF_STACK_FRAMES 24
+/* Up to 12 of these go to the module and the accessors. A set of them is a u32. */
+#define FF_STACK_FRAMES 32
 
 int ff_stack_prepare(void);
 /* Returns a handle, or 0 if the depot is not prepared or has no room. */

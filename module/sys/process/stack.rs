@@ -53,6 +53,24 @@ impl Trace {
     pub(crate) fn frames(&self) -> impl Iterator<Item = Frame> + '_ {
         self.frames.iter().take(self.len).map(|&addr| Frame(addr))
     }
+
+    /// The frames in other modules: those built outside the kernel's tree, and then the rest.
+    pub(crate) fn in_modules(&self) -> [FrameSet; 2] {
+        let len = self.len.min(FRAMES);
+        // SAFETY: It reads `len` addresses, which the array has, and only compares them.
+        let found = unsafe { c::ff_modules_holding(self.frames.as_ptr(), len) };
+        [FrameSet(found.outside), FrameSet(found.in_tree)]
+    }
+}
+
+/// Some of the frames of a trace.
+#[derive(Clone, Copy)]
+pub(crate) struct FrameSet(u32);
+
+impl FrameSet {
+    pub(crate) fn has(self, index: usize) -> bool {
+        self.0.wrapping_shr(index as u32) & 1 != 0
+    }
 }
 
 /// A return address. It displays as `function+offset/size [module]`.
@@ -92,8 +110,8 @@ impl Display for Frame {
     }
 }
 
-/// Names in practice stay within this, even Rust's.
-const SYMBOL_SIZE: usize = 256;
+/// The longest name that kallsyms takes is 511 bytes. The offsets and the module come after it.
+const SYMBOL_SIZE: usize = 512 + 96;
 
 /// The text `function+offset/size [module]`.
 #[derive(Clone, PartialEq, Eq)]

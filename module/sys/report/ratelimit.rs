@@ -2,11 +2,9 @@
 
 //! Limits on how fast lines are logged, for each user apart.
 
-use kernel::bindings::ktime_get_mono_fast_ns;
-
 use super::log::pr_notice;
-use crate::sys::c;
 use crate::sys::sync::lock::SpinLocked;
+use crate::sys::{c, clock};
 
 /// Each user gets this many lines in a period.
 const BURST: u32 = 10;
@@ -48,8 +46,8 @@ impl RateLimit {
 
     /// Whether the current task may have another message printed. Never sleeps.
     pub(crate) fn allows(&'static self) -> bool {
-        // SAFETY: They only read the task's credentials and the time, in any context.
-        let (user, now) = unsafe { (c::ff_current_user(), ktime_get_mono_fast_ns()) };
+        // SAFETY: It only reads the task's credentials, in any context.
+        let (user, now) = (unsafe { c::ff_current_user() }, clock::now());
         let Some((asked, missed)) = self.periods.with(|periods| ask(periods, user, now)) else {
             return false;
         };
