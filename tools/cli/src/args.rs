@@ -163,7 +163,11 @@ pub struct Pairs {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub baseline: Option<PathBuf>,
 
-    /// Exit with status 3 if there is a new pair
+    /// Store the pairs in FILE as a baseline, known ones included. The reasons in FILE are kept
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub save: Option<PathBuf>,
+
+    /// Exit with status 3 if there is a new pair, and with 1 if one may have been missed
     #[arg(long)]
     pub check: bool,
 
@@ -175,6 +179,10 @@ pub struct Pairs {
     /// hunt takes as its NAME too. May be repeated
     #[arg(long = "module", value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
     pub modules: Vec<PathBuf>,
+
+    /// Show the source files that were built under FROM as being under TO. May be repeated
+    #[arg(long, num_args = 2, value_names = ["FROM", "TO"], value_hint = ValueHint::DirPath)]
+    pub source_map: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -186,16 +194,12 @@ pub struct Report {
     #[command(flatten)]
     pub pairs: Pairs,
 
-    /// Store the pairs in FILE as a baseline, known ones included
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub save: Option<PathBuf>,
-
     /// Print SARIF 2.1.0
     #[arg(long)]
     pub sarif: bool,
 
     /// Empty the table, and print nothing
-    #[arg(long, conflicts_with_all = ["changed", "Pairs", "save", "sarif"])]
+    #[arg(long, conflicts_with_all = ["changed", "Pairs", "sarif"])]
     pub clear: bool,
 }
 
@@ -204,9 +208,17 @@ pub struct Hunt {
     #[command(flatten)]
     pub pairs: Pairs,
 
+    /// Also write the result to FILE, as SARIF 2.1.0
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub sarif: Option<PathBuf>,
+
     /// This machine may crash and lose its data: provoke each pair
     #[arg(long)]
     pub disposable: bool,
+
+    /// Record the provoking in FILE. After a crash, the same command goes on with the next pair
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "disposable")]
+    pub journal: Option<PathBuf>,
 
     /// The first seed
     #[arg(long, value_name = "N", default_value_t = 0)]

@@ -10,6 +10,7 @@ use object::elf::{FileHeader64, ELF_NOTE_GNU, NT_GNU_BUILD_ID};
 use object::read::elf::{ElfFile64, Note, NoteIterator};
 use object::{Endianness, NativeEndian, Object, ReadCache};
 
+use crate::source::Location;
 use crate::system::{explain, System};
 use crate::text;
 
@@ -28,18 +29,29 @@ pub struct DebugInfo<'a> {
     system: &'a System,
     /// The files that the user named, each with its module, or `None` for the kernel.
     given: Vec<(Option<String>, PathBuf)>,
+    /// Each directory in which code was built, followed by the one to show in its place.
+    source_map: &'a [PathBuf],
 }
 
 impl<'a> DebugInfo<'a> {
     /// Fails if one of the files cannot describe the running code.
-    pub fn new(system: &'a System, vmlinux: Option<&Path>, modules: &[PathBuf]) -> Result<Self> {
+    pub fn new(
+        system: &'a System,
+        vmlinux: Option<&Path>,
+        modules: &[PathBuf],
+        source_map: &'a [PathBuf],
+    ) -> Result<Self> {
         let kernel = vmlinux.map(|path| (None, path.into()));
         let modules = modules
             .iter()
             .map(|path| (Some(module_name(path)), path.clone()));
         let given = kernel.into_iter().chain(modules).collect();
 
-        let this = Self { system, given };
+        let this = Self {
+            system,
+            given,
+            source_map,
+        };
         for (module, path) in &this.given {
             this.check(module.as_deref(), None, path)?;
         }
@@ -53,6 +65,25 @@ impl<'a> DebugInfo<'a> {
         (given.map(|(_, path)| path.clone()))
             .chain(standard.into_iter().map(|path| self.system.path(path)))
             .find(|path| self.check(module, unloaded, path).is_ok())
+    }
+
+    /// The ID of the build of `module` that is of interest: the running one, or else its file's.
+    pub fn build(&self, module: &str) -> Option<String> {
+        running_build(self.system, Some(module)).or_else(|| {
+            let id = |elf: &Elf<'_>| Ok(elf.build_id()?.map(text::hex));
+            with_elf(&self.find(Some(module), None)?, id).ok()?
+        })
+    }
+
+    /// Applies `--source-map`.
+    pub fn rename(&self, location: &mut Location) {
+        let moved = self.source_map.chunks_exact(2).find_map(|map| {
+            let rest = Path::new(&location.file).strip_prefix(&map[0]).ok()?;
+            Some(map[1].strip_prefix(".").unwrap_or(&map[1]).join(rest))
+        });
+        if let Some(moved) = moved {
+            location.file = moved.to_string_lossy().into();
+        }
     }
 
     fn standard_places(&self, module: Option<&str>) -> Option<Vec<String>> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use object::read::elf::ElfSymbol64;
 use object::{
     Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, RelocationKind,
-    RelocationTarget, SectionKind,
+    RelocationTarget, SectionIndex, SectionKind,
 };
 
 use crate::debuginfo::Elf;
@@ -26,10 +26,15 @@ pub fn address<'a>(
     };
     match symbol.section_index() {
         Some(index) if elf.kind() == ObjectKind::Relocatable && is_code(index) => {
-            ((index.0 as u64) << 32).wrapping_add(symbol.address())
+            code_address(index, symbol.address())
         }
         _ => symbol.address(),
     }
+}
+
+/// The same for a place in one of a module's sections of code.
+pub fn code_address(section: SectionIndex, offset: u64) -> u64 {
+    ((section.0 as u64) << 32).wrapping_add(offset)
 }
 
 pub fn load<'a>(elf: &Elf<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {

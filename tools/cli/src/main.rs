@@ -10,6 +10,7 @@ mod debuginfo;
 mod dwarf;
 mod event;
 mod exposition;
+mod gate;
 mod histogram;
 mod hunt;
 mod knob;

@@ -3,7 +3,7 @@
 //! Getting at debugfs and tracefs, or saying what stands in the way.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{anyhow, bail, Context, Error, Result};
 
@@ -60,18 +60,33 @@ pub fn debug_file(system: &System, name: &str) -> Result<PathBuf> {
     }
 }
 
-/// Parses each row of one of the module's debugfs tables.
-pub fn table<T>(system: &System, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+/// Parses each row of one of the module's debugfs tables. Also returns how much it has lost for
+/// want of room.
+pub fn table<T>(
+    system: &System,
+    name: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<(Vec<T>, u64)> {
     let path = debug_file(system, name)?;
-    rows(&path, &system::read(&path)?, parse)
+    let text = system::read(&path)?;
+    let rows = (text
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#')))
+    .map(|line| parse(line).with_context(|| system::unexpected(&path, line)));
+    let lost = (text.lines()).find_map(|line| line.strip_prefix("# lost ")?.parse().ok());
+    Ok((rows.collect::<Result<_>>()?, lost.unwrap_or(0)))
 }
 
-/// Parses each row of the `text` of the table at `path`.
-pub fn rows<T>(path: &Path, text: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
-    text.lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .map(|line| parse(line).with_context(|| system::unexpected(path, line)))
-        .collect()
+/// The same for a table that only adds to the pairs. A copy of a machine's files may lack it.
+pub fn extra_table<T>(
+    system: &System,
+    name: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<(Vec<T>, u64)> {
+    match debug_file(system, name) {
+        Ok(_) => table(system, name, parse),
+        Err(_) => Ok((Vec::new(), 0)),
+    }
 }
 
 /// The directory of tracefs's instances.

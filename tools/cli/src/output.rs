@@ -68,3 +68,8 @@ pub fn read_or_not(printed: Result<()>) -> Result<()> {
 pub fn note(message: &str) {
     let _ = writeln!(io::stderr(), "firstfetch: {}", text::printable(message));
 }
+
+/// Shows text that ends its own lines, and is escaped already, beside the result.
+pub fn aside(text: &impl fmt::Display) {
+    let _ = write!(io::stderr(), "{text}");
+}

@@ -9,8 +9,11 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Site {
-    /// A bare address if the kernel has no symbol for it.
+    /// As its source names it. A bare address if the kernel has no symbol for it.
     pub function: String,
+    /// Its symbol, if that is another name, as in Rust.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbol: Option<String>,
     /// Where in the function the fetch returns to.
     pub offset: Option<u64>,
     #[serde(skip)]
@@ -19,6 +22,11 @@ pub struct Site {
     /// The build ID of that module, if that build is no longer loaded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unloaded: Option<String>,
+}
+
+/// Demangles a symbol of Rust's, and leaves any other alone.
+pub fn readable(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
 impl Site {
@@ -40,8 +48,10 @@ impl Site {
             }
             None => (symbol, None, None),
         };
+        let name = readable(function);
         (!function.is_empty()).then(|| Self {
-            function: function.into(),
+            symbol: (name != function).then(|| function.into()),
+            function: name,
             offset,
             size,
             module: owner.next(),
@@ -49,7 +59,11 @@ impl Site {
         })
     }
 
-    /// The function as its source names it. Compilers call their clones of `f` `f.isra.0` and so on.
+    pub fn symbol(&self) -> &str {
+        self.symbol.as_ref().unwrap_or(&self.function)
+    }
+
+    /// The function itself. Compilers call their clones of `f` `f.isra.0` and so on.
     pub fn stem(&self) -> &str {
         self.function.split('.').next().unwrap_or_default()
     }
@@ -57,8 +71,8 @@ impl Site {
     /// As the `suppress` and `provoke` files take it.
     pub fn place(&self) -> String {
         match self.offset {
-            Some(offset) => format!("{}+{offset:#x}", self.function),
-            None => self.function.clone(),
+            Some(offset) => format!("{}+{offset:#x}", self.symbol()),
+            None => self.symbol().into(),
         }
     }
 }
@@ -86,6 +100,14 @@ mod tests {
         for text in ["f+0x1/0x20", "f.cold+0x0/0x2 [m]", "0xffffffffc0001000"] {
             assert_eq!(Site::parse(text).unwrap().to_string(), text);
         }
+    }
+
+    #[test]
+    fn rust_is_shown_by_name_and_chosen_by_symbol() {
+        let place = "_RNvCs1EKtwoKEMO2_7in_rust5store+0x1";
+        let site = Site::parse(&format!("{place}/0x20 [in_rust]")).unwrap();
+        assert_eq!(site.to_string(), "in_rust::store+0x1/0x20 [in_rust]");
+        assert_eq!(site.place(), place);
     }
 
     #[test]

@@ -47,7 +47,7 @@ struct Profile {
 
 pub fn run(system: &System, args: &args::Profile, out: &mut Output) -> Result<()> {
     let wanted = selection(&args.syscalls)?;
-    let mut rows = mounts::table(system, "profile", Row::parse)?;
+    let (mut rows, _) = mounts::table(system, "profile", Row::parse)?;
 
     match (system.get("profile")? == "on", rows.is_empty()) {
         (false, true) => bail!("the profile is off; run 'firstfetch set profile=on' first"),

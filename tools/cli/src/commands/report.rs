@@ -5,19 +5,18 @@
 use std::fmt;
 use std::process::ExitCode;
 
-use anyhow::{ensure, Result};
+use anyhow::{anyhow, bail, ensure, Result};
 use serde::Serialize;
 
 use crate::args;
+use crate::gate::coverage::Coverage;
+use crate::gate::{gaps, NEW_PAIRS};
 use crate::output::{self, Output};
 use crate::pairs::baseline::Baseline;
 use crate::pairs::selection::Selection;
 use crate::pairs::table::{self, Table};
 use crate::pairs::{sarif, Pair};
 use crate::system::System;
-
-/// The exit status of `--check` if there are new pairs.
-pub const NEW_PAIRS: u8 = 3;
 
 #[derive(Serialize)]
 struct Report {
@@ -27,49 +26,65 @@ struct Report {
     /// How many of those are suppressed.
     #[serde(skip)]
     suppressed: usize,
+    #[serde(skip_serializing_if = "Coverage::is_empty")]
+    coverage: Coverage,
 }
 
 pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<ExitCode> {
     if args.clear {
         return table::clear(system).map(|()| ExitCode::SUCCESS);
     }
-    let Table { mut pairs, lost } = Table::read(system)?;
+    let table = Table::read(system)?;
     let selection = Selection::new(system, &args.pairs, false)?;
     // A gate that has not seen every double fetch must not pass, and nor must its baseline be made.
-    let needs_all = args.pairs.check || args.save.is_some();
-    match require_whole(system, lost, args.changed, needs_all) {
-        Err(gap) if needs_all => return Err(gap),
-        Err(gap) => output::note(&gap.to_string()),
-        Ok(()) => {}
+    let needs_all = args.pairs.check || args.pairs.save.is_some();
+    for demand in [
+        require_watching(system, args.changed, needs_all),
+        table.require_room(selection.uses_baselines),
+        selection.require_known(&table),
+    ] {
+        match demand {
+            Err(gap) if needs_all => return Err(gap),
+            Err(gap) => output::note(&gap.to_string()),
+            Ok(()) => {}
+        }
     }
-    selection.apply(&mut pairs);
-    if let Some(path) = &args.save {
-        Baseline::save(path, &pairs)?;
+    let coverage = selection.coverage(&table)?;
+    if needs_all {
+        require_whole_run(system, &table, &coverage)?;
+    }
+    let mut pairs = selection.apply(table.pairs);
+    if let Some(path) = &args.pairs.save {
+        Baseline::replacing(path, &pairs)?.write(path)?;
     }
 
     pairs.retain(|pair| pair.changed > 0 || !args.changed);
     let failed = args.pairs.check && pairs.iter().any(Pair::is_new);
     // Outside a gate, a change under a benign pair is news: somebody may be racing the kernel.
-    let is_gate = args.pairs.check || args.pairs.baseline.is_some();
+    let compared = args.pairs.baseline.is_some();
+    let is_gate = args.pairs.check || compared;
     let (mut pairs, hidden): (Vec<_>, _) = pairs.into_iter().partition(|pair| {
         args.pairs.all || pair.is_new() || !is_gate && !pair.suppressed && pair.changed > 0
     });
     selection.add_sources(&mut pairs);
 
-    let printed = match args.sarif {
-        true => out.write(sarif::document(&pairs).as_bytes()),
-        false => out.print(&Report {
+    let printed = if args.sarif {
+        output::aside(&coverage);
+        out.write(sarif::document(pairs.iter().map(|pair| (pair, None)), compared).as_bytes())
+    } else {
+        out.print(&Report {
             pairs,
             suppressed: hidden.iter().filter(|pair| pair.suppressed).count(),
             hidden: hidden.len(),
-        }),
+            coverage,
+        })
     };
     output::read_or_not(printed)?;
     Ok(ExitCode::from(if failed { NEW_PAIRS } else { 0 }))
 }
 
-/// Fails if there may be double fetches that the table lacks.
-fn require_whole(system: &System, lost: u64, only_changed: bool, needs_all: bool) -> Result<()> {
+/// Fails if the settings leave calls unwatched.
+fn require_watching(system: &System, only_changed: bool, needs_all: bool) -> Result<()> {
     system.require_active()?;
     let (mode, report) = (system.get("mode")?, system.get("report")?);
     ensure!(
@@ -85,15 +100,23 @@ fn require_whole(system: &System, lost: u64, only_changed: bool, needs_all: bool
         report != "changed" || only_changed || !needs_all,
         "report=changed records call sites in few calls; run 'firstfetch set report=all' first"
     );
-    ensure!(lost == 0, full(lost));
     Ok(())
 }
 
-pub fn full(lost: u64) -> String {
-    format!(
-        "the table of pairs is full, and lacks {lost} double fetches; \
-         empty it with 'firstfetch report --clear'"
-    )
+/// The run is all that has happened since the table was emptied, and calls were first watched.
+fn require_whole_run(system: &System, table: &Table, coverage: &Coverage) -> Result<()> {
+    gaps::require_no_exemptions(system)?;
+    // This finds every change, although it watches few calls and so counts few reads.
+    if system.get("report")? == "changed" {
+        return Ok(());
+    }
+    (table.gaps.require_none())
+        .map_err(|gap| anyhow!("{gap}; run 'firstfetch report --clear', and the tests again"))?;
+    if let Some(shortfall) = coverage.shortfall() {
+        output::aside(coverage);
+        bail!("{shortfall}, so nothing was checked");
+    }
+    Ok(())
 }
 
 impl fmt::Display for Report {
@@ -101,6 +124,7 @@ impl fmt::Display for Report {
         for pair in &self.pairs {
             writeln!(f, "{pair}")?;
         }
+        write!(f, "{}", self.coverage)?;
         match self.pairs.len() {
             0 => write!(f, "No pairs of call sites")?,
             1 => write!(f, "1 pair of call sites")?,

@@ -2,6 +2,7 @@
 
 //! The parts of `firstfetch hunt`.
 
+pub mod journal;
 pub mod kernel_log;
 pub mod knobs;
 pub mod trial;

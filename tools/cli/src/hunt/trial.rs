@@ -6,17 +6,18 @@ use std::time::Duration;
 use std::{fmt, process};
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::journal::Journal;
 use super::kernel_log::KernelLog;
 use super::knobs;
 use super::workload::{Run, Workload};
-use crate::pairs::Pair;
+use crate::pairs::{sarif, Pair};
 use crate::system::{self, System};
 use crate::{args, output, text};
 
 /// The worst comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     KernelComplained,
@@ -30,7 +31,7 @@ pub enum Verdict {
 }
 
 /// The worst that any seed led to.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Trial {
     pub verdict: Verdict,
     seed: u64,
@@ -46,6 +47,7 @@ pub struct Trials<'a> {
     workload: &'a Workload<'a>,
     first: &'a Run,
     log: KernelLog,
+    journal: Journal<'a, Trial>,
     args: &'a args::Hunt,
 }
 
@@ -60,28 +62,37 @@ impl<'a> Trials<'a> {
         workload: &'a Workload<'a>,
         first: &'a Run,
         log: KernelLog,
+        journal: Journal<'a, Trial>,
         args: &'a args::Hunt,
     ) -> Self {
-        for complaint in &first.logged.complaints {
-            output::note(&format!(
-                "with nothing provoked, the kernel said: {complaint}"
-            ));
-        }
         Self {
             system,
             workload,
             first,
             log,
+            journal,
             args,
         }
     }
 
-    /// One seed changes all the bytes that the two fetches share, and one more each byte alone.
     pub fn provoke(&mut self, pair: &Pair) -> Result<Trial> {
-        let [first, second] = pair.sites().map(|site| site.place());
+        let sites = pair.sites().map(|site| site.place()).join("/");
+        if let Some(trial) = self.journal.get(&sites) {
+            return Ok(trial);
+        }
         // If the kernel dies, this is the last word of ours.
-        output::note(&format!("provoking {first} / {second}"));
-        let (mut worst, mut overlap) = self.run(&first, &second, self.args.seed)?;
+        output::note(&format!(
+            "provoking {} / {}",
+            pair.first.site, pair.second.site
+        ));
+        let trial = self.try_seeds(&sites);
+        self.journal.set(&sites, trial.as_ref().ok())?;
+        trial
+    }
+
+    /// One seed changes all the bytes that the two fetches share, and one more each byte alone.
+    fn try_seeds(&mut self, sites: &str) -> Result<Trial> {
+        let (mut worst, mut overlap) = self.run(sites, 0)?;
         let mut runs = 1;
         loop {
             let is_settled = worst.verdict == Verdict::KernelComplained || runs > overlap;
@@ -93,7 +104,7 @@ impl<'a> Trials<'a> {
                     ..worst
                 });
             }
-            let (next, shared) = self.run(&first, &second, self.args.seed.wrapping_add(runs))?;
+            let (next, shared) = self.run(sites, runs)?;
             overlap = overlap.max(shared);
             runs += 1;
             if next.verdict < worst.verdict {
@@ -102,14 +113,22 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// Also returns how many bytes the fetches share.
-    fn run(&mut self, first: &str, second: &str, seed: u64) -> Result<(Trial, u64)> {
-        let system = self.system;
+    /// Makes one more run after `runs` others. Also returns how many bytes the fetches share.
+    fn run(&mut self, sites: &str, runs: u64) -> Result<(Trial, u64)> {
+        let (system, seed) = (self.system, self.args.seed.wrapping_add(runs));
+        let crash = Trial {
+            verdict: Verdict::KernelComplained,
+            seed,
+            evidence: Some("the machine went down".into()),
+            runs: runs + 1,
+            partial: false,
+        };
+        self.journal.set(sites, Some(&crash))?;
         // Without this file, a WARN_ONCE() that has fired stays silent.
         let _ = system::write(&system.path("sys/kernel/debug/clear_warn_once"), "1");
         let limit = (self.args.timeout).unwrap_or(self.first.took * 10 + Duration::from_secs(30));
         let before = system.counters()?;
-        let choice = format!("seed={seed} pid={} pair={first}/{second}", process::id());
+        let choice = format!("seed={seed} pid={} pair={sites}", process::id());
         knobs::set(system, "provoke", &choice)?;
         let run = self.workload.run(false, Some(limit), Some(&mut self.log))?;
         knobs::set(system, "provoke", "off")?;
@@ -129,26 +148,37 @@ impl<'a> Trials<'a> {
         };
         let trial = Trial {
             verdict,
-            seed,
             evidence,
-            runs: 1,
-            partial: false,
+            ..crash
         };
         Ok((trial, run.logged.overlap))
     }
 }
 
+impl Trial {
+    fn summary(&self) -> String {
+        let (seed, runs) = (self.seed, self.runs);
+        match self.verdict {
+            Verdict::KernelComplained => format!("the kernel complained, with seed {seed}"),
+            Verdict::WorkloadDiffered => format!("the call took the change, with seed {seed}"),
+            Verdict::Rejected => format!("the call rejected the change, with seed {seed}"),
+            Verdict::NothingDiffered => format!("nothing differed, in {runs} runs"),
+            Verdict::NotReached => "not provoked: it did not happen again".into(),
+        }
+    }
+
+    pub fn outcome(&self) -> sarif::Outcome {
+        let evidence = (self.evidence.as_ref()).map(|it| format!(" ({it})"));
+        sarif::Outcome {
+            text: self.summary() + &evidence.unwrap_or_default(),
+            is_harmful: self.verdict == Verdict::KernelComplained,
+        }
+    }
+}
+
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (seed, runs) = (self.seed, self.runs);
-        write!(f, "  result  ")?;
-        match self.verdict {
-            Verdict::KernelComplained => write!(f, "the kernel complained, with seed {seed}"),
-            Verdict::WorkloadDiffered => write!(f, "the call took the change, with seed {seed}"),
-            Verdict::Rejected => write!(f, "the call rejected the change, with seed {seed}"),
-            Verdict::NothingDiffered => write!(f, "nothing differed, in {runs} runs"),
-            Verdict::NotReached => write!(f, "not provoked: it did not happen again"),
-        }?;
+        write!(f, "  result  {}", self.summary())?;
         if self.partial {
             write!(f, "; more --seeds would try further bytes")?;
         }

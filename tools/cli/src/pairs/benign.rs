@@ -41,13 +41,19 @@ pub fn mark(pairs: &mut [Pair]) {
     let site = |function: &str| KnownSite {
         module: None,
         function: function.into(),
+        source_function: None,
         offset: None,
         build: None,
     };
     let (mut known, mut labels) = (Vec::new(), Vec::new());
     for entry in entries() {
-        let (first, second) = (site(entry.first), site(entry.second));
-        known.extend(vec![Known { first, second }; entry.pairs]);
+        let pair = Known {
+            first: site(entry.first),
+            second: site(entry.second),
+            requests: None,
+            reason: None,
+        };
+        known.extend(vec![pair; entry.pairs]);
         labels.resize(known.len(), entry.label);
     }
     let entries = matching::assign(pairs, &known);

@@ -5,18 +5,24 @@
 pub mod baseline;
 pub mod benign;
 mod matching;
+mod request;
 pub mod sarif;
 pub mod selection;
 pub mod table;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::site::Site;
 use crate::source::Location;
 use crate::syscall::Operation;
 use crate::text::{self, Align, Table};
+use request::Request;
+
+/// The most requests that the title of a pair lists.
+const SHOWN_REQUESTS: usize = 4;
 
 #[derive(Serialize)]
 pub struct Fetch {
@@ -26,6 +32,14 @@ pub struct Fetch {
     /// The build ID of the code that the site is in.
     #[serde(skip)]
     pub build: Option<String>,
+}
+
+impl Fetch {
+    /// The function that has the read. Only debug information shows one that was inlined.
+    pub fn function(&self) -> &str {
+        let inlined = self.source.as_ref().and_then(|it| it.function.as_deref());
+        inlined.unwrap_or(self.site.stem())
+    }
 }
 
 /// Why a pair is benign.
@@ -49,14 +63,34 @@ pub struct Pair {
     pub read_backs: u64,
     pub suppressed: bool,
     pub in_baseline: bool,
+    /// Why it is in the baseline, if that says.
+    pub reason: Option<String>,
     /// If the pair is in the shipped list.
     pub benign: Option<Label>,
     pub syscall: Operation,
+    /// The ioctls that have made it, and how often.
+    #[serde(serialize_with = "keys")]
+    pub requests: BTreeMap<Request, u64>,
     pub first: Fetch,
     pub second: Fetch,
 }
 
+fn keys<S: Serializer>(map: &BTreeMap<Request, u64>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(map.keys())
+}
+
 impl Pair {
+    /// The system call, and for an ioctl its requests.
+    pub fn call(&self) -> String {
+        let shown = self.requests.keys().take(SHOWN_REQUESTS);
+        let requests = Vec::from_iter(shown.map(Request::to_string)).join(", ");
+        let call = format!("{} {requests}", self.syscall);
+        match self.requests.len().saturating_sub(SHOWN_REQUESTS) {
+            0 => call.trim_end().into(),
+            more => format!("{call} and {more} more"),
+        }
+    }
+
     pub fn fetches(&self) -> [&Fetch; 2] {
         [&self.first, &self.second]
     }
@@ -79,9 +113,9 @@ impl fmt::Display for Pair {
         };
         let title = format!(
             "{} / {} in {}: {} seen, {} changed{read_backs}{}{}",
-            self.first.site.function,
-            self.second.site.function,
-            self.syscall,
+            self.first.function(),
+            self.second.function(),
+            self.call(),
             self.count,
             self.changed,
             if self.suppressed { " (suppressed)" } else { "" },
@@ -97,6 +131,9 @@ impl fmt::Display for Pair {
             table.row([&"", &label, &fetch.site, &source.unwrap_or_default()]);
         }
         write!(f, "{}\n{table}", text::printable(&title))?;
+        if let Some(reason) = &self.reason {
+            writeln!(f, "  reason  {}", text::printable(reason))?;
+        }
         (self.benign.iter()).try_for_each(|label| writeln!(f, "  benign  {label}"))
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Pairs as SARIF 2.1.0, which code-scanning services read.
+//! Pairs as SARIF 2.1.0, which code-scanning services read. Section numbers are the standard's.
 
 use std::env;
 use std::path::Path;
@@ -18,7 +18,18 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'-');
 
-pub fn document(pairs: &[Pair]) -> String {
+/// What came of provoking a pair.
+pub struct Outcome {
+    pub text: String,
+    pub is_harmful: bool,
+}
+
+/// The pairs were `compared` with a baseline, or none of them was.
+pub fn document<'a>(
+    pairs: impl Iterator<Item = (&'a Pair, Option<Outcome>)>,
+    compared: bool,
+) -> String {
+    let results = pairs.map(|(pair, outcome)| result(pair, outcome, compared));
     let log = json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -28,63 +39,87 @@ pub fn document(pairs: &[Pair]) -> String {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": [{
                     "id": RULE,
+                    "name": "DoubleFetch",
                     "shortDescription": {"text": "One system call reads the same user memory twice."},
+                    "fullDescription": {"text": "One system call reads the same user memory twice. \
+                        If it checks the first value and uses the second, a program can get past the check."},
                     "help": {"text": "Another thread can change the bytes between the two reads. \
                         Read them once, or check the second value as the first was checked."},
                     "properties": {"tags": ["security", "external/cwe/cwe-367"]},
                 }],
             }},
-            "results": pairs.iter().map(result).collect::<Vec<_>>(),
+            // 3.14.27 requires it of a run with results, although no result has a column.
+            "columnKind": "unicodeCodePoints",
+            "results": results.collect::<Vec<_>>(),
         }],
     });
     text::ascii_json(&format!("{log:#}")) + "\n"
 }
 
-fn result(pair: &Pair) -> Value {
-    let [first, second] = pair.sites().map(|site| plain(&site.function));
-    let message = format!(
-        "{second} reads user memory that [{first}](1) has read, in {}. Seen {} times, {} with a change.",
-        plain(&pair.syscall.to_string()),
+fn result(pair: &Pair, outcome: Option<Outcome>, compared: bool) -> Value {
+    let mut locations = [
+        location(&pair.first, "The first fetch"),
+        location(&pair.second, "The second fetch"),
+    ];
+    let mut names = pair.fetches().map(|it| plain(it.function()));
+    // The result is put where the driver's author can act on it.
+    let rank = |fetch: &Fetch| (fetch.site.module.is_some(), fetch.source.is_some());
+    let related = usize::from(rank(&pair.first) > rank(&pair.second));
+    locations[related]["id"] = 1.into();
+    names[related] = format!("[{}](1)", names[related]);
+
+    let [first, second] = names;
+    let mut message = format!(
+        "{second} reads user memory that {first} has read, in {}. Seen {} times, {} with a change.",
+        plain(&pair.call()),
         pair.count,
         pair.changed,
     );
-    let mut earlier = location(&pair.first, "The first fetch");
-    earlier["id"] = 1.into();
-    let names = pair.sites().map(|site| site.stem());
+    if let Some(Outcome { text, .. }) = &outcome {
+        message += &format!(" Given another second value: {}.", plain(text));
+    }
+    let is_error = pair.changed > 0 || outcome.is_some_and(|it| it.is_harmful);
+    let why = (pair.benign.map(|label| label.to_string()))
+        .or(pair.suppressed.then(|| "in the suppress knob".into()))
+        .or(pair.reason.clone());
+    let suppression = why.map(|why| json!({"kind": "external", "justification": why}));
     let mut result = json!({
         "ruleId": RULE,
-        "level": if pair.changed > 0 { "error" } else { "warning" },
+        "ruleIndex": 0,
+        "level": if is_error { "error" } else { "warning" },
         "message": {"text": message},
-        "locations": [location(&pair.second, "The second fetch")],
-        "relatedLocations": [earlier],
-        "partialFingerprints": {"functions/v1": names.join("/")},
+        "locations": [locations[1 - related]],
+        "relatedLocations": [locations[related]],
+        "partialFingerprints": {"functions/v1": pair.sites().map(|site| site.stem()).join("/")},
+        // By 3.27.23 and 3.27.24, this and the next are on every result or on none.
+        "suppressions": Vec::from_iter(suppression),
     });
-    if pair.in_baseline {
-        result["baselineState"] = "unchanged".into();
-    }
-    if pair.suppressed || pair.benign.is_some() {
-        let why = (pair.benign).map_or("in the suppress knob".into(), |label| label.to_string());
-        result["suppressions"] = json!([{"kind": "external", "justification": why}]);
+    if compared {
+        result["baselineState"] = if pair.in_baseline { "unchanged" } else { "new" }.into();
     }
     result
 }
 
+/// GitHub refuses a whole log for one location without a file. So a site with no line is put at
+/// the start of its binary.
 fn location(fetch: &Fetch, message: &str) -> Value {
-    let mut location = json!({
+    let (file, line) = match (&fetch.source, &fetch.site.module) {
+        (Some(source), _) => (source.file.clone(), source.line.max(1)),
+        (None, Some(module)) => (format!("{module}.ko"), 1),
+        (None, None) => ("vmlinux".into(), 1),
+    };
+    json!({
         "message": {"text": message},
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri(Path::new(&file))},
+            "region": {"startLine": line},
+        },
         "logicalLocations": [{
             "kind": "function",
-            "name": fetch.site.function,
+            "name": fetch.function(),
             "fullyQualifiedName": fetch.site.to_string(),
         }],
-    });
-    if let Some(source) = &fetch.source {
-        location["physicalLocation"] = json!({
-            "artifactLocation": {"uri": uri(Path::new(&source.file))},
-            "region": {"startLine": source.line.max(1)},
-        });
-    }
-    location
+    })
 }
 
 /// Relative if the file is under the current directory, which in CI is the checkout.

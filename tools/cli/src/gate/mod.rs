@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What `--check` must know besides the pairs, since a run that saw nothing has no new pair either.
+
+pub mod coverage;
+pub mod gaps;
+mod places;
+
+/// The exit status of `--check` if there are new pairs.
+pub const NEW_PAIRS: u8 = 3;
