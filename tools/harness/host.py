@@ -129,6 +129,23 @@ def locked(path: Path, holder: str) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def held(directory: Path, how: int = fcntl.LOCK_SH) -> Iterator[None]:
+    """Mark a directory as in use, which any number of processes may do at once."""
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def is_held(directory: Path) -> bool:
+    with contextlib.suppress(BlockingIOError), held(directory, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        return False
+    return True
+
+
 def digest(*parts: str | bytes) -> str:
     total = hashlib.sha256()
     for part in parts:

@@ -6,8 +6,8 @@
 set -eu
 
 session=${0%/*}
-declare -a command drivers environment insmod late_cpus visible workarounds writable
-declare directory foreign module_root mount_options settle
+declare -a command drivers environment insmod late_cpus scratch visible workarounds writable
+declare directory foreign modules mount_options settle
 # shellcheck source=/dev/null
 . "$session/job"
 
@@ -19,6 +19,16 @@ reveal() {
 	fi
 	mkdir -p "$1"
 	mount --bind "/run/host$1" "$1"
+}
+
+# Usage: overlay FROM AT. What is written at AT stays in the guest.
+overlay() {
+	local layers
+
+	layers=$(mktemp -d -p /run)
+	mkdir "$layers"/{lower,upper,work}
+	mount --bind "$1" "$layers/lower"
+	mount -t overlay -o "lowerdir=$layers/lower,upperdir=$layers/upper,workdir=$layers/work" none "$2"
 }
 
 # End every process but init, this shell and those given.
@@ -51,14 +61,17 @@ for cpu in "${late_cpus[@]}"; do
 	echo 1 >"/sys/devices/system/cpu/cpu$cpu/online"
 done
 # virtme-ng provides the modules only if the host has a /lib/modules to mount over.
-if [ -n "$module_root" ]; then
-	printf '#!/bin/bash\nexec /sbin/modprobe --dirname %q "$@"\n' "$module_root" >/run/modprobe
-	chmod +x /run/modprobe
-	echo /run/modprobe >/proc/sys/kernel/modprobe
-	for driver in "${drivers[@]}"; do
-		/run/modprobe -q "$driver" || true
-	done
+if [ -n "$modules" ]; then
+	[ -d /lib/modules ] || overlay /lib /lib
+	mkdir -p /lib/modules
+	overlay "$modules" /lib/modules
 fi
+for driver in "${drivers[@]}"; do
+	modprobe -q "$driver" || true
+done
+for path in "${scratch[@]}"; do
+	overlay "$path" "$path"
+done
 for index in "${!writable[@]}"; do
 	mkdir -p "${writable[index]}"
 	mount -t 9p -o "$mount_options,cache=mmap" "rw$index" "${writable[index]}"

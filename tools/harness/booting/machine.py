@@ -32,12 +32,25 @@ def _feed(pipe: IO[bytes]) -> None:
                 data = data[os.write(pipe.fileno(), data) :]
 
 
-def run(command: host.Command, log: Path, relay: Mapping[Path, BinaryIO], timeout: float) -> bool:
+def _changed(file: Path | None) -> int | None:
+    with contextlib.suppress(FileNotFoundError):
+        return file.stat().st_mtime_ns if file else None
+    return None
+
+
+def run(
+    command: host.Command,
+    log: Path,
+    relay: Mapping[Path, BinaryIO],
+    timeout: float,
+    progress: Path | None = None,
+) -> bool:
     """Return False on a timeout. What the emulator appends to each `relay` file is passed on.
 
-    Files, unlike pipes, lose nothing when the guest powers off ahead of a slow reader.
+    Files, unlike pipes, lose nothing when the guest powers off ahead of a slow reader. The
+    timeout starts again whenever the file `progress` changes.
     """
-    deadline = time.monotonic() + timeout
+    deadline, seen = time.monotonic() + timeout, _changed(progress)
     with contextlib.ExitStack() as stack:
         streams = [(stack.enter_context(path.open("w+b")), to) for path, to in relay.items()]
         log_file = stack.enter_context(log.open("ab"))
@@ -61,6 +74,8 @@ def run(command: host.Command, log: Path, relay: Mapping[Path, BinaryIO], timeou
             threading.Thread(target=_feed, args=(process.stdin,), daemon=True).start()
             while process.poll() is None and time.monotonic() < deadline:
                 drain()
+                if (now := _changed(progress)) != seen:
+                    deadline, seen = time.monotonic() + timeout, now
                 time.sleep(_POLL_SECONDS)
             finished = process.returncode is not None
         finally:

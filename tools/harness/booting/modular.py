@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Lay out a distribution's kernel and its modules, so that virtme-ng can boot it."""
+"""Lay out a kernel and its modules, so that virtme-ng can boot it."""
 
 import shutil
 from pathlib import Path

@@ -26,6 +26,11 @@ class Warnings(host.Error):
         self.lines = lines
 
 
+def require_plain(path: Path, remedy: str) -> None:
+    if re.search(r"[\s:]", str(path)):
+        raise host.Error(f"Kbuild cannot work in {path}: {remedy} a path without spaces or colons")
+
+
 def _stop(make: subprocess.Popen[str]) -> None:
     """Signal make's whole process group.
 
@@ -41,6 +46,10 @@ def _stop(make: subprocess.Popen[str]) -> None:
 
 
 def make(what: str, arguments: host.Command, env: host.Environment, log: Path) -> None:
+    run(what, ["make", f"-j{host.cpu_count()}", *arguments], env, log)
+
+
+def run(what: str, command: host.Command, env: host.Environment, log: Path) -> None:
     """Diagnostics go to stderr; the log has Kbuild's list of steps as well."""
     started = reported = time.monotonic()
     steps = 0
@@ -48,7 +57,7 @@ def make(what: str, arguments: host.Command, env: host.Environment, log: Path) -
     with (
         log.open("w", buffering=1) as log_file,
         subprocess.Popen(
-            ["make", f"-j{host.cpu_count()}", *arguments],
+            command,
             env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -65,13 +65,17 @@ def generate(directory: Path, make_arguments: host.Command, target: str, wanted:
     host.output(command, toolchain.environment())
 
 
-def verify(wanted: Config, file: Path) -> None:
-    """Kconfig silently drops an option whose dependencies are not met."""
+def unmet(wanted: Config, file: Path) -> list[str]:
+    """A line for each option that has another value in the file."""
     actual = read([file])
-    lost = [
+    return [
         f"  {name}={value} (it is {actual.get(name, 'not available')})"
         for name, value in wanted.items()
         if actual.get(name, "n") != value
     ]
-    if lost:
+
+
+def verify(wanted: Config, file: Path) -> None:
+    """Kconfig silently drops an option whose dependencies are not met."""
+    if lost := unmet(wanted, file):
         raise host.Error("\n".join([f"these options did not take effect in {file}:", *lost]))

@@ -26,6 +26,7 @@ FRAGMENTS = {
 NAMES = tuple(FRAGMENTS)
 HOOKED = tuple(name for name in NAMES if "hooks" in FRAGMENTS[name])
 DISTRIBUTED = ("own", "debian")
+FOR_DRIVERS = "btf"
 
 _ONLY_ON_ARM64 = ("64k", "cfi")
 _ON_ARM64 = ("default", "stock", "own", *_ONLY_ON_ARM64)
@@ -165,11 +166,7 @@ def ensure(name: str) -> Path:
                 f"the {name} kernel is not built, and FIRSTFETCH_NO_KERNEL_BUILD is set"
             )
     elif not _is_current(name):
-        if re.search(r"[\s:]", str(paths.CACHE)):
-            raise host.Error(
-                f"Kbuild cannot work in {paths.CACHE}: "
-                "set FIRSTFETCH_CACHE to a path without spaces or colons"
-            )
+        kbuild.require_plain(paths.CACHE, "set FIRSTFETCH_CACHE to")
         with source.lock():
             if not _is_current(name):
                 _build(name)

@@ -2,7 +2,6 @@
 """Build firstfetch.ko and the tests' modules in build/KERNEL, from a copy of their sources."""
 
 import argparse
-import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -139,8 +138,7 @@ def build(kdir: Path, name: str, modules: Sequence[str], variables: Sequence[str
     """Build modules against `kdir`, in build/`name`."""
     target = inspect_kernel(kdir)
     tree = paths.BUILD / name
-    if re.search(r"[\s:]", str(tree)):
-        raise host.Error(f"Kbuild cannot work in {tree}: use a path without spaces or colons")
+    kbuild.require_plain(tree, "use")
     with host.locked(tree / ".lock", "another module build"):
         for module in modules:
             _build(MODULES[module], target, tree, variables)

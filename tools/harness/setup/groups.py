@@ -13,15 +13,24 @@ from harness.building import toolchain
 from . import apt, linux, qemu, root, rust
 
 
+#: All that a machine needs in order to use a kit. It builds no kernel and no Rust.
+KIT = "build-kit"
+
+
+def _is_for_kit(groups: Sequence[str]) -> bool:
+    return list(groups) == [KIT]
+
+
 def known_groups() -> list[str]:
     return sorted({file.stem for file in paths.PACKAGE_LISTS.iterdir()})
 
 
 def listed(groups: Sequence[str], suffix: str) -> list[str]:
-    """A group takes in its subgroups: `test` has `test-inspect`. All of them need `build`."""
+    """A group takes in its subgroups: `test` has `test-inspect`. All but the kit's need `build`."""
+    needed = () if _is_for_kit(groups) else ("build", port.ARCH)
     entries = {
         line.partition("#")[0].strip()
-        for group in ("build", port.ARCH, *groups)
+        for group in (*needed, *groups)
         for pattern in (f"{group}{suffix}", f"{group}-*{suffix}")
         for file in paths.PACKAGE_LISTS.glob(pattern)
         for line in file.read_text().splitlines()
@@ -72,11 +81,13 @@ def ensure(groups: Sequence[str] = (), update: bool = False) -> None:
             apt.install(packages)
         if packages := _missing_python(groups):
             _install_python(packages)
+        qemu.ensure()
+        if _is_for_kit(groups):
+            return
         linux.ensure(update)
         rust.ensure()
         if {"test", "test-tools"} & set(groups):
             rust.ensure_cargo_deny()
-        qemu.ensure()
         if port.IS_ARM64:
             root.ensure()
             rust.ensure_target()

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from harness import host, paths, port
-from harness.building import kconfig, toolchain
+from harness.building import kconfig, module, toolchain
 
 from . import staging
 
@@ -22,7 +22,7 @@ def _builddeb(product: staging.Product, package: str, root: Path) -> None:
                 Path(links, entry.name).symlink_to(entry)
         script = f"cd {shlex.quote(links)} && $(srctree)/scripts/package/builddeb {package}"
         staging.kbuild(
-            product,
+            product.target,
             "KBUILD_ABS_SRCTREE=1",
             f"KBUILD_IMAGE={paths.IMAGE}",
             # The module's package runs the hooks of this directory too.
@@ -50,16 +50,21 @@ def stage_debug(product: staging.Product, root: Path) -> None:
     host.output([objcopy, "--only-keep-debug", copy], product.target.env)
 
 
-def stage_headers(product: staging.Product, root: Path) -> None:
-    """What DKMS needs to build a module in C. builddeb would run the same script."""
-    place = Path("usr/src", f"linux-headers-{product.release}")
-    script = f"$(srctree)/scripts/package/install-extmod-build {shlex.quote(str(root / place))}"
+def copy_headers(target: module.Target, place: Path) -> None:
+    """What it takes to build a module in C. builddeb would run the same script."""
+    script = f"$(srctree)/scripts/package/install-extmod-build {shlex.quote(str(place))}"
     # Given another CC than HOSTCC, the script takes this for a cross build.
     compiler = toolchain.ARM64_CC if port.IS_ARM64 else "$(HOSTCC)"
-    staging.kbuild(product, "run-command", f"KBUILD_RUN_COMMAND=CC='{compiler}' {script}")
-    staging.put(root / place / ".config", product.target.kdir / ".config")
-    makefile = root / place / "Makefile"
-    makefile.write_text(_compiler_choice(product.config) + makefile.read_text())
+    staging.kbuild(target, "run-command", f"KBUILD_RUN_COMMAND=CC='{compiler}' {script}")
+    staging.put(place / ".config", target.kdir / ".config")
+    makefile = place / "Makefile"
+    makefile.write_text(_compiler_choice(kconfig.read([place / ".config"])) + makefile.read_text())
+
+
+def stage_headers(product: staging.Product, root: Path) -> None:
+    """The headers, where DKMS looks for them."""
+    place = Path("usr/src", f"linux-headers-{product.release}")
+    copy_headers(product.target, root / place)
     link = root / "lib/modules" / product.release / "build"
     link.parent.mkdir(parents=True)
     link.symlink_to("/" / place)

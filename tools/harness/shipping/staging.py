@@ -45,7 +45,7 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--kdir", type=Path, help="the build directory of your own hooked kernel")
 
 
-def _build_program(name: str, triple: str = "") -> Path:
+def build_program(name: str, triple: str = "") -> Path:
     env = toolchain.environment()
     env["CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER"] = str(toolchain.ARM64_CC)
     cargo = ["cargo", "build", "--release", "--locked", "--package", name]
@@ -65,9 +65,9 @@ def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
     else:
         name = module.build_for_package(kdir, name)
     release = (kdir / "include/config/kernel.release").read_text().strip()
-    own = _build_program("firstfetch")
-    command = _build_program("firstfetch", toolchain.ARM64_TARGET) if port.IS_ARM64 else own
-    lockstep = None if port.IS_ARM64 else _build_program("lockstep")
+    own = build_program("firstfetch")
+    command = build_program("firstfetch", toolchain.ARM64_TARGET) if port.IS_ARM64 else own
+    lockstep = None if port.IS_ARM64 else build_program("lockstep")
     target = module.inspect_kernel(kdir)
     product = Product(target, release, paths.BUILD / name, command, own, lockstep)
     os.umask(0o022)
@@ -83,8 +83,7 @@ def put(path: Path, content: bytes | str | Path, mode: int = 0o644) -> None:
     path.chmod(mode)
 
 
-def kbuild(product: Product, *arguments: str) -> None:
-    target = product.target
+def kbuild(target: module.Target, *arguments: str) -> None:
     command = ["make", f"-j{host.cpu_count()}", "-C", str(target.kdir), *target.variables]
     # Kbuild would configure the kernel again, for tools that may not be those that built it.
     host.output([*command, "may-sync-config=", "DEPMOD=true", *arguments], target.env)
@@ -93,7 +92,7 @@ def kbuild(product: Product, *arguments: str) -> None:
 def stage_module(product: Product, root: Path) -> None:
     """Kbuild strips, signs and compresses the module as the kernel's configuration says."""
     settings = (f"INSTALL_MOD_PATH={root}", "INSTALL_MOD_STRIP=1", f"M={product.module_tree}")
-    kbuild(product, *settings, "modules_install")
+    kbuild(product.target, *settings, "modules_install")
 
 
 def stage_command(product: Product, prefix: Path) -> None:
