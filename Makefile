@@ -5,7 +5,7 @@
 # A kernel developer's shell exports these for other work, so they count only on the command line.
 # They are our own options, and what kselftest, the compilers and cargo would heed.
 # tools/harness/building/toolchain.py does the same for Kbuild.
-FOREIGN := ARCH LINUX KERNEL KDIR MTE TESTS PATCH COMMIT TREE FILES V \
+FOREIGN := ARCH LINUX KERNEL KDIR MTE TESTS PATCH COMMIT TREE FILES KIT CONFIG V \
 	KBUILD_% KHDR_% KSRC OUTPUT INSTALL_PATH CROSS_COMPILE LLVM CC CXX AR AS LD %CFLAGS CPPFLAGS \
 	%LDFLAGS LDLIBS TARGET_ARCH CPATH C_INCLUDE_PATH LIBRARY_PATH \
 	RUSTC RUSTC_%WRAPPER %RUSTFLAGS CARGO_BUILD_TARGET CARGO_PROFILE_%

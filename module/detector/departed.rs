@@ -103,7 +103,8 @@ fn name_sites(row: &mut Row, code: &Leaving) {
 fn keep(rows: &mut KVVec<Row>, row: Row) {
     let (seen, tally) = (row.seen, row.tally);
     let is_full = rows.iter().filter(|old| old.seen == seen).count() >= CAPACITY;
-    let is_same = |old: &Row| (old.seen, old.request) == (seen, row.request) && old.sites == row.sites;
+    let is_same =
+        |old: &Row| (old.seen, old.request) == (seen, row.request) && old.sites == row.sites;
     if let Some(same) = rows.iter_mut().find(|old| is_same(old)) {
         same.tally.add(tally);
     } else if is_full || rows.push(row, GFP_KERNEL).is_err() {

@@ -75,7 +75,7 @@ impl Table {
     /// The place of the entry with `key`, or else a free one.
     fn slot(&mut self, key: Key) -> Option<&mut Option<Entry>> {
         let start = (key.first.0 ^ key.second.0.rotate_left(5) ^ key.request as usize) % CAPACITY;
-        let fits = |&index: &usize| self.get(index).is_none_or(|entry| entry.key == key);
+        let fits = |&index: &usize| self.get(index).iter().all(|entry| entry.key == key);
         let index = (start..CAPACITY).chain(0..start).find(fits)?;
         self.slots.get_mut(index)
     }

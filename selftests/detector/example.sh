@@ -7,6 +7,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/controls.sh"
 
 readonly example=${FIRSTFETCH_KO%/*}/examples/driver/twice.ko
+# shellcheck disable=SC2034 # Some of the tests use it.
+readonly rebuilt=${FIRSTFETCH_KO%/*}/selftests/rebuilt/twice.ko
 
 # Usage: send DEVICE...
 send() {

@@ -6,7 +6,6 @@
 # shellcheck source=selftests/detector/example.sh
 source "$(dirname "$0")/example.sh"
 
-readonly rebuilt=${FIRSTFETCH_KO%/*}/selftests/rebuilt/twice.ko
 readonly table=/sys/kernel/debug/firstfetch/pairs
 
 # The driver's sites, in the table's own words.
@@ -28,7 +27,8 @@ passes_before_the_driver_and_fails_after() {
 	exits 3 firstfetch report --check --module "$example"
 	contains "$output" 'trusting_write.*twice\.c:[0-9]+'
 	contains "$output" 'careful_write.*twice\.c:[0-9]+'
-	exits 0 firstfetch report --check --module firstfetch
+	exits 1 firstfetch report --check --module firstfetch
+	contains "$output" 'reached no place where firstfetch reads'
 	[ "$(firstfetch report --sarif --module "$example" | jq -r '.runs[0].results[] |
 		(.locations + .relatedLocations)[].physicalLocation.artifactLocation.uri' |
 		grep -c 'twice\.c$')" -eq 4 ]

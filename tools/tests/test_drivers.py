@@ -10,6 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from conftest import TOOLS
+from sarif import check_beyond_the_schema, place
 
 from harness.building import kconfig, kernel
 
@@ -19,8 +20,10 @@ SCHEMA_CRATE = ("serde-sarif", "0.8.0")
 PAIRS = (
     "5\t2\t0\ti386:54\tcheck+0x2/0x10 [my_driver]\tuse+0x2/0x10 [my_driver]\n"
     "9\t0\t0\tx86_64:59\tcount+0x1/0x20\tcopy_strings+0x2/0x30\n"
+    "1\t0\t0\tx86_64:1\tcheck+0x2/0x10 [my_driver]\tvfs_write+0x2/0x30\n"
     "1\t0\t1\trequest\t0xffffffffc0000010\t0xffffffffc0000020\n"
 )
+NEW_PAIR = "1\t0\t0\tx86_64:1\ta+0x1/0x2\tb+0x1/0x2\n"
 USES_THE_MARKS = """
 #include "firstfetch_marks.h"
 int main(void)
@@ -71,13 +74,20 @@ def test_sarif_is_valid(tmp_path, schema, pairs):
     def report(*options):
         log = json.loads(run(*command, "report", "--sarif", "--all", *options, cwd=ROOT))
         jsonschema.validate(log, schema, format_checker=jsonschema.FormatChecker())
+        check_beyond_the_schema(log)
         return log["runs"][0]["results"]
 
     assert len(report()) == pairs.count("\n")
-    results = report("--module", "my_driver", "--module", driver)
-    sites = [site for it in results for site in it["relatedLocations"] + it["locations"]]
-    lines = [site["physicalLocation"]["region"]["startLine"] for site in sites]
-    assert lines == ([1, 2] if pairs else [])
+    baseline = tmp_path / "baseline.json"
+    report("--save", baseline)
+    write(tmp_path / "sys/kernel/debug/firstfetch/pairs", pairs and pairs + NEW_PAIR)
+    states = [it["baselineState"] for it in report("--baseline", baseline)]
+    assert sorted(states) == (["new", *["unchanged"] * 4] if pairs else [])
+
+    results = report("--module", "my_driver", "--module", driver, "--source-map", tmp_path, ".")
+    places = [place(it["locations"][0]) + place(it["relatedLocations"][0]) for it in results]
+    name = "a%20%5Bdriver%5D.c"
+    assert places == ([(name, 2, name, 1), (name, 1, "vmlinux", 1)] if pairs else [])
 
 
 def test_the_marks_compile_without_the_patch(tmp_path):

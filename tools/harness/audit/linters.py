@@ -92,6 +92,15 @@ def _mypy() -> bool:
     return _passes(paths.VENV / "bin/mypy", *files)
 
 
+def _workflows() -> bool:
+    checker, schemas = paths.VENV / "bin/check-jsonschema", ("github-workflows", "gitlab-ci")
+    results = [
+        _passes(checker, f"--builtin-schema={it}", f"examples/ci/{it.split('-')[0]}.yml")
+        for it in schemas
+    ]
+    return all(results)
+
+
 def licences(workspace: Path = paths.ROOT) -> bool:
     """Every program that is shipped is in the workspace. The module links no crate."""
     return _passes(
@@ -115,6 +124,7 @@ LINTERS: dict[str, Callable[[], bool]] = {
     ),
     "ruff": _ruff,
     "mypy": _mypy,
+    "workflows": _workflows,
 }
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Kernel configurations and fragments of them."""
 
+import argparse
 import gzip
 import lzma
 import re
@@ -16,6 +17,7 @@ Config = dict[str, str]
 
 _SET = re.compile(r"(CONFIG_\w+)=(.*)")
 _UNSET = re.compile(r"# (CONFIG_\w+) is not set")
+_TYPED = re.compile(r'(?:CONFIG_)?(\w+)\s*(?:=\s*([ymn]|-?\d+|0x[\da-f]+|"[^"\n]*"))?', re.I | re.A)
 _UNPACK: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".xz": lzma.decompress}
 
 
@@ -41,6 +43,18 @@ def read(files: Iterable[Path]) -> Config:
     return config
 
 
+def option(text: str) -> tuple[str, str]:
+    """The type of a command-line argument such as CONFIG_X=y."""
+    if not (match := _TYPED.fullmatch(text.strip())):
+        raise argparse.ArgumentTypeError(
+            f'{text!r} is not an option such as CONFIG_X=y; a value is y, m, n, a number or "text"'
+        )
+    name, value = match[1], match[2] or "y"
+    # A few names have small letters among their capitals.
+    name = name.upper() if name.islower() else name
+    return f"CONFIG_{name}", value.lower() if len(value) == 1 else value
+
+
 def fragments(names: Iterable[str]) -> Config:
     """Merge the fragments of these names in tools/config."""
     return read(paths.CONFIGS / f"{name}.config" for name in names)
@@ -63,6 +77,16 @@ def generate(directory: Path, make_arguments: host.Command, target: str, wanted:
     request.write_text(text(wanted))
     command = ["make", *make_arguments, f"KCONFIG_ALLCONFIG={request}", target]
     host.output(command, toolchain.environment())
+
+
+def extend(directory: Path, make_arguments: host.Command, options: Config) -> None:
+    """Add a user's options to the .config. Any that they reveal get their defaults."""
+    file = directory / ".config"
+    file.write_text(text(read([file]) | options))
+    host.output(["make", *make_arguments, "olddefconfig"], toolchain.environment())
+    if lost := unmet(options, file):
+        advice = "check their names, and give the options that they depend on as well"
+        raise host.Error("\n".join([f"these options have no effect; {advice}:", *lost]))
 
 
 def unmet(wanted: Config, file: Path) -> list[str]:

@@ -99,16 +99,17 @@ def _stamp(name: str) -> Path:
     return paths.kernel_dir(name) / "firstfetch.stamp"
 
 
-def _key(name: str) -> str:
+def _key(name: str, options: kconfig.Config) -> str:
     tree = source.hooked_key() if is_hooked(name) else source.stock_key()
-    config, headers = kconfig.text(_requested(name)), map(Path.read_bytes, _own_headers(name))
+    wanted = _requested(name) | dict(sorted(options.items()))
+    config, headers = kconfig.text(wanted), map(Path.read_bytes, _own_headers(name))
     return host.digest(tree, config, toolchain.key(), *_revision(), *headers)
 
 
-def _is_current(name: str) -> bool:
+def _is_current(name: str, options: kconfig.Config) -> bool:
     return (
         paths.kernel_image(name).exists()
-        and host.read_stamp(_stamp(name)) == _key(name)
+        and host.read_stamp(_stamp(name)) == _key(name, options)
         and (source.hooked_is_current() if is_hooked(name) else source.stock_is_current())
     )
 
@@ -134,8 +135,8 @@ def _discard_objects(warnings: list[str], tree: Path, directory: Path) -> None:
             (directory / "Module.symvers").unlink(missing_ok=True)
 
 
-def _build(name: str) -> None:
-    key = _key(name)
+def _build(name: str, options: kconfig.Config) -> None:
+    key = _key(name, options)
     tree = source.update_hooked() if is_hooked(name) else source.update_stock()
     directory = paths.kernel_dir(name)
     directory.mkdir(parents=True, exist_ok=True)
@@ -143,6 +144,8 @@ def _build(name: str) -> None:
     arguments = ["-C", str(tree), *toolchain.MAKE_VARIABLES, f"O={directory}"]
     host.say(f"building the {name} kernel in {directory}")
     _configure(name, arguments)
+    if options:
+        kconfig.extend(directory, arguments, options)
     try:
         kbuild.make(
             f"the {name} kernel",
@@ -152,24 +155,28 @@ def _build(name: str) -> None:
         )
     except kbuild.Warnings as warnings:
         # Only the project's own configurations are known to build cleanly.
-        if _given(name) is None:
+        if _given(name) is None and not options:
             _discard_objects(warnings.lines, tree, directory)
             raise
     host.write_stamp(_stamp(name), key)
 
 
-def ensure(name: str) -> Path:
-    """Return the build directory of a kernel that is ready to boot."""
+def ensure(name: str, options: kconfig.Config | None = None) -> Path:
+    """Return the build directory of a kernel that is ready to boot, with these further options.
+
+    A kernel has one directory whatever they are, so that a change compiles only what it touches.
+    """
+    options = options or {}
     if not host.builds_allowed():
         if not paths.kernel_image(name).exists():
             raise host.Error(
                 f"the {name} kernel is not built, and FIRSTFETCH_NO_KERNEL_BUILD is set"
             )
-    elif not _is_current(name):
+    elif not _is_current(name, options):
         kbuild.require_plain(paths.CACHE, "set FIRSTFETCH_CACHE to")
         with source.lock():
-            if not _is_current(name):
-                _build(name)
+            if not _is_current(name, options):
+                _build(name, options)
     return paths.kernel_dir(name)
 
 

@@ -25,6 +25,7 @@ MODULES = {
     ),
     "fixture": Module("firstfetch_fixture.ko", "selftests/fixture", ("selftests/fixture",)),
     "example": Module("twice.ko", "examples/driver", ("examples/driver",)),
+    "readers": Module("readers.ko", "selftests/readers", ("selftests/readers",)),
     "rebuilt": Module("twice.ko", "selftests/rebuilt", ("selftests/rebuilt", "examples/driver")),
 }
 if not port.IS_ARM64:

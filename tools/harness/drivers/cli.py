@@ -12,12 +12,13 @@ import dataclasses
 import os
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import host, paths
 from harness.booting import console, session, vm
-from harness.building import extended, kbuild, kconfig, kernel
+from harness.building import kbuild, kconfig, kernel
 from harness.setup import groups
 
 from . import driver, kit, packing
@@ -52,7 +53,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     add("--sarif", type=_output_file, metavar="FILE", help="write the new pairs as SARIF")
     add(
         "--config",
-        type=extended.option,
+        type=kconfig.option,
         action="append",
         default=[],
         metavar="CONFIG_X=y",
@@ -60,6 +61,22 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     )
     add(
         "--kit", type=vm.file, metavar="FILE", help="use this file from `make kit`; build no kernel"
+    )
+    add(
+        "--make",
+        type=driver.variable,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a variable for the driver's build",
+    )
+    add(
+        "--skip",
+        type=driver.module_name,
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="do not build this module of the driver",
     )
     add("--no-load", action="store_true", help="leave it to COMMAND to load the modules")
     add("--timeout", type=host.positive, metavar="SECONDS", help="for each run of COMMAND")
@@ -171,8 +188,9 @@ def main() -> int:
             # The hunt also reads a baseline that it replaces, to keep its reasons.
             if option != "sarif" and file.is_file():
                 shutil.copyfile(file, _in_guest(work, option, file))
-        modules = driver.build(args.directory, work, [args.kit] if args.kit else [])
-        host.say(f"booting, to run the tests on {', '.join(modules)}")
+        strangers = [args.kit] if args.kit else []
+        modules = driver.build(driver.Driver(args.directory, args.make, args.skip, strangers), work)
+        host.say(f"booting, to run the tests on {textwrap.shorten(', '.join(modules), 60)}")
         status = _boot(args, work, modules)
         for option, file in _files(args).items():
             if option != "baseline" and status in (0, _NEW_PAIRS):

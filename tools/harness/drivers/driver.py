@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build a copy of a driver against a kit, in the way that its own files describe."""
 
-import contextlib
+import argparse
 import os
 import re
 import shlex
@@ -21,6 +21,10 @@ _BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile.*|Kbuild.*|.*\.ma?k|dkms\.conf")
 _KERNEL_PLACES = re.compile(rb"(/usr)?(/lib/modules\b)|(/usr/src/(linux-headers-|kernels/))")
 # Those that leave it to their caller take it from one of these.
 _KERNEL_VARIABLES = ("KDIR", "KERNELDIR", "KERNEL_DIR", "KERNEL_SRC", "KERNEL_SOURCE", "KSRC")
+_REMEDIES = (
+    "--config gives the kernel an option, --make gives the build a variable, "
+    "and --skip leaves one module out"
+)
 _UNAME = """#!/bin/sh
 case $* in
 -r | --kernel-release) echo {release} ;;
@@ -55,6 +59,29 @@ class Workspace:
         return self.system / "lib/modules" / self.kit.release
 
 
+@dataclass(frozen=True)
+class Driver:
+    directory: Path
+    #: Each is NAME=VALUE, as on make's command line.
+    variables: Sequence[str] = ()
+    #: The names of modules that are not to be built.
+    skipped: Sequence[str] = ()
+    #: Files that may lie in the directory, and are no part of the driver.
+    strangers: Sequence[Path] = ()
+
+
+def variable(text: str) -> str:
+    """The type of a command-line argument for make."""
+    if not re.fullmatch(r"[^\s=-][^\s=]*=.*", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return text.strip()
+
+
+def module_name(text: str) -> str:
+    """The kernel's name for a module, given that or its file."""
+    return Path(text.strip()).name.partition(".")[0].replace("-", "_")
+
+
 def require_build_files(directory: Path) -> None:
     if not any((directory / name).is_file() for name in ("dkms.conf", "Kbuild", *_MAKEFILES)):
         raise host.Error(f"{directory} has no Kbuild file, Makefile or dkms.conf")
@@ -71,7 +98,7 @@ def _copy(directory: Path, place: Path, unwanted: Sequence[Path]) -> None:
     host.run(["sh", "-c", script, "copy", *options, f"{directory}/", place])
 
 
-def _pose_as_installed(work: Workspace) -> host.Environment:
+def _pose_as_installed(work: Workspace) -> dict[str, str]:
     """Make the copy's build files find the kit's kernel where they look for the running one."""
     release, headers = work.kit.release, work.kit.headers
     shutil.copytree(work.kit.modules, work.modules, copy_function=os.symlink)
@@ -95,7 +122,16 @@ def _pose_as_installed(work: Workspace) -> host.Environment:
     uname.chmod(0o755)
     env = toolchain.environment() | dict.fromkeys(_KERNEL_VARIABLES, str(headers))
     env["PATH"] = f"{uname.parent}{os.pathsep}{env['PATH']}"
-    return env | {"PWD": str(work.source), "MAKEFLAGS": f"-j{host.cpu_count()}"}
+    return env | {"PWD": str(work.source)}
+
+
+def _make_settings(driver: Driver) -> dict[str, str]:
+    """They reach each make that the build runs, however it is started."""
+    words = (re.sub(r"[\s\\]", r"\\\g<0>", it).replace("$", "$$") for it in driver.variables)
+    return {
+        "MAKEFLAGS": " ".join([f"-j{host.cpu_count()}", "--", *words]),
+        "FIRSTFETCH_SKIP": " ".join(driver.skipped),
+    }
 
 
 def _has_rules(source: Path, env: host.Environment) -> bool:
@@ -113,22 +149,26 @@ def _ways(work: Workspace, env: host.Environment) -> list[host.Command]:
     return [["make"], direct] if _has_rules(work.source, env) else [direct]
 
 
-def build(directory: Path, work: Workspace, unwanted: Sequence[Path] = ()) -> dict[str, Path]:
-    """Return the file of each module by its name. They are in `work.modules` too."""
-    _copy(directory, work.source, [paths.ROOT, paths.CACHE, *unwanted])
-    env = _pose_as_installed(work)
-    host.say(f"building {directory} for Linux {work.kit.release}")
+def _compile(work: Workspace, env: host.Environment) -> dict[str, Path]:
     for command in _ways(work, env):
-        with contextlib.suppress(kbuild.Warnings):
+        try:
             in_copy: host.Command = ["env", f"--chdir={work.source}", *command]
             kbuild.run("the driver", in_copy, env, work.root.with_suffix(".log"))
-        files = sorted(work.source.rglob("*.ko"))
-        if modules := {file.stem.replace("-", "_"): file for file in files}:
-            break
-    else:
-        raise host.Error(
-            f"{directory} built no module; if it needs a kernel option, give that with --config"
-        )
+        except kbuild.Warnings:
+            pass
+        except host.Error as error:
+            raise host.Error(f"{error}\n{_REMEDIES}") from None
+        if files := sorted(work.source.rglob("*.ko")):
+            return {module_name(file.name): file for file in files}
+    raise host.Error(f"the build made no module\n{_REMEDIES}")
+
+
+def build(driver: Driver, work: Workspace) -> dict[str, Path]:
+    """Return the file of each module by its name. They are in `work.modules` too."""
+    _copy(driver.directory, work.source, [paths.ROOT, paths.CACHE, *driver.strangers])
+    env = _pose_as_installed(work) | _make_settings(driver)
+    host.say(f"building {driver.directory} for Linux {work.kit.release}")
+    modules = _compile(work, env)
     for name, file in modules.items():
         if (place := work.modules / f"updates/{name}.ko").exists():
             raise host.Error(f"the driver must not have a module called {name}")

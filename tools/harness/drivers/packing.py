@@ -5,11 +5,12 @@ import argparse
 import contextlib
 import shutil
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from harness import host, paths, port
-from harness.building import extended, kconfig, kernel, module
+from harness.building import kconfig, kernel, module
 from harness.setup import groups
 from harness.shipping import linux, notices, staging
 
@@ -20,11 +21,17 @@ _INDEXES = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
 _MODULE_FLAGS = """
 # For firstfetch. A driver's warnings under this compiler must not stop its check. A copy of
 # an inline accessor in the driver would be the site of every read that is made through it.
-KBUILD_CFLAGS_MODULE += -g -Wno-error -mllvm -inlinehint-threshold=2000
+KBUILD_CFLAGS_MODULE += -g -w -mllvm -inlinehint-threshold=2000
+"""
+_SKIP = """\
+# For firstfetch: the modules that check-driver's --skip names.
+firstfetch-skips = $(filter $(FIRSTFETCH_SKIP),$(subst -,_,$(notdir $(1:.o=))))
+obj-m := $(foreach object,$(obj-m),$(if $(call firstfetch-skips,$(object)),,$(object)))
+
 """
 
 
-def _fill(target: module.Target, name: str, command: Path, new: Kit) -> None:
+def fill(target: module.Target, name: str, command: Path, new: Kit) -> None:
     host.say("collecting the kernel, its headers and firstfetch")
     kdir = target.kdir
     staging.put(new.root / kit.MARKER, f"{kit.FORMAT}\n")
@@ -33,6 +40,8 @@ def _fill(target: module.Target, name: str, command: Path, new: Kit) -> None:
     linux.copy_headers(target, new.headers)
     with (new.headers / "Makefile").open("a") as makefile:
         makefile.write(_MODULE_FLAGS)
+    rules = new.headers / "scripts/Makefile.lib"
+    rules.write_text(_SKIP + rules.read_text())
     (new.headers / "rust").mkdir()
     for crate in (*kdir.glob("rust/*.rmeta"), *kdir.glob("rust/*.so")):
         shutil.copy(crate, new.headers / "rust")
@@ -45,25 +54,32 @@ def _fill(target: module.Target, name: str, command: Path, new: Kit) -> None:
     install_module(paths.stale_int3_file(name), new.stale_int3, target.env)
 
 
-def built(options: kconfig.Config) -> contextlib.AbstractContextManager[Kit]:
+@contextlib.contextmanager
+def built(options: kconfig.Config) -> Iterator[Kit]:
     """The kit of this checkout."""
     if port.IS_ARM64:
         raise host.Error("drivers are checked on x86-64 only")
     if host.builds_allowed():
         groups.ensure(["distribution"])
-    kdir = extended.ensure(kernel.FOR_DRIVERS, options)
-    name = kdir.name
-    module.build(kdir, name, ["firstfetch", "stale-int3"])
-    command = staging.build_program("firstfetch")
-    parts = (kdir / "firstfetch.stamp", paths.module_file(name), paths.stale_int3_file(name))
-    key = host.digest_files([*parts, command, Path(__file__), Path(kit.__file__)])
-    return kit.cached(key, partial(_fill, module.inspect_kernel(kdir), name, command))
+    name = kernel.FOR_DRIVERS
+    with contextlib.ExitStack() as in_use:
+        # Another check may want other options of the same kernel.
+        with host.locked(kit.HOME / "kernel.lock", "another check's kernel"):
+            kdir = kernel.ensure(name, options)
+            module.build(kdir, name, ["firstfetch", "stale-int3"])
+            command = staging.build_program("firstfetch")
+            modules = (paths.module_file(name), paths.stale_int3_file(name))
+            layout = (Path(__file__), Path(kit.__file__))
+            key = host.digest_files([kdir / "firstfetch.stamp", *modules, command, *layout])
+            filler = partial(fill, module.inspect_kernel(kdir), name, command)
+            ready = in_use.enter_context(kit.cached(key, filler))
+        yield ready
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--config", type=extended.option, action="append", default=[], metavar="CONFIG_X=y")
+    add("--config", type=kconfig.option, action="append", default=[], metavar="CONFIG_X=y")
     add("file", type=Path, nargs="?", default=paths.BUILD / "kit.tar.gz")
     args = parser.parse_args()
     args.file.parent.mkdir(parents=True, exist_ok=True)

@@ -73,15 +73,20 @@ class Archive:
     """Debian sources (URI SUITE COMPONENT) that the host's apt need not know."""
 
     def __init__(
-        self, sources: Sequence[str], directory: Path, foreign: Sequence[str] = ()
+        self,
+        sources: Sequence[str],
+        directory: Path,
+        foreign: Sequence[str] = (),
+        kind: str = "deb",
     ) -> None:
         """Fetch their indexes into `directory`, which is empty.
 
         `foreign` names architectures to take the host's place. The first is the main one.
+        The `kind` is "deb-src" for source packages.
         """
         keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
         (directory / "sources.list").write_text(
-            "".join(f"deb [signed-by={keyring}] {source}\n" for source in sources)
+            "".join(f"{kind} [signed-by={keyring}] {source}\n" for source in sources)
         )
         (directory / "lists/partial").mkdir(parents=True)
         directory.chmod(0o755)
@@ -108,6 +113,13 @@ class Archive:
     def download(self, packages: Sequence[str]) -> list[Path]:
         host.output(["apt-get", "-qq", *self._options, "download", *packages], cwd=self._directory)
         return sorted(self._directory.glob("*.deb"))
+
+    def unpack_source(self, package: str) -> Path:
+        """Return its tree, which has Debian's patches."""
+        place = self._directory / package
+        place.mkdir()
+        host.output(["apt-get", "-qq", *self._options, "source", package], cwd=place)
+        return next(entry for entry in place.iterdir() if entry.is_dir())
 
     def download_with_dependencies(self, packages: Sequence[str]) -> list[Path]:
         (self._directory / "archives/partial").mkdir(parents=True)

@@ -12,7 +12,6 @@ from harness.building import toolchain
 
 from . import apt, linux, qemu, root, rust
 
-
 #: All that a machine needs in order to use a kit. It builds no kernel and no Rust.
 KIT = "build-kit"
 

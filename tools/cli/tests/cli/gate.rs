@@ -8,12 +8,17 @@ use crate::machine::Machine;
 use crate::report::{build_driver, build_id, PAIRS, READ_BACKS};
 
 const NOTE: &str = "sys/module/my_driver/notes/.note.gnu.build-id";
+const REQUESTS: &str = "sys/kernel/debug/firstfetch/requests";
 const STOCK: &str = "9\t0\t0\tx86_64:59\tcount.constprop.0+0x1/0x20\tcopy_strings+0x2/0x30\n";
 
 fn row(first: u32, second: u32) -> String {
     format!(
         "1\t0\t0\tx86_64:16\tcheck+{first:#x}/0x90 [my_driver]\tuse+{second:#x}/0x90 [my_driver]\n"
     )
+}
+
+fn request(first: u32, second: u32, request: &str) -> String {
+    row(first, second).replace("0\t0\tx86_64:16", request)
 }
 
 fn detecting(rows: &[&str]) -> Machine {
@@ -118,8 +123,12 @@ fn a_baseline_as_editors_save_it() {
     for (contents, advice) in [
         (utf16, "as UTF-8"),
         (
-            text.replace("\"format\": 1", "\"format\": 2").into_bytes(),
-            "format 2",
+            text.replace("\"format\": 2", "\"format\": 3").into_bytes(),
+            "format 3",
+        ),
+        (
+            text.replace("[]", "[\"MY_IOCTL\"]").into_bytes(),
+            "not a request",
         ),
         (
             machine.ok(&["report", "--json"]).into_bytes(),
@@ -134,8 +143,40 @@ fn a_baseline_as_editors_save_it() {
 }
 
 #[test]
+fn a_reason_outlives_a_rebuild_and_another_save() {
+    let machine = detecting(&[&row(0x10, 0x20), &row(0x10, 0x60)]);
+    let baseline = save(&machine);
+    let text = fs::read_to_string(&baseline).unwrap();
+    let text = text.replacen("\"reason\": \"\"", "\"reason\": \"compared\"", 1);
+    fs::write(&baseline, &text).unwrap();
+
+    machine.write(NOTE, build_id(b"build #2"));
+    machine.write(PAIRS, row(0x14, 0x24) + &row(0x14, 0x64));
+    machine.write(REQUESTS, request(0x14, 0x24, "0x7201"));
+    save(&machine);
+    let pairs = &machine.json(&["report", "--all", "--baseline", &baseline])["pairs"];
+    let reasons = [&pairs[0]["reason"], &pairs[1]["reason"]];
+    assert_eq!(reasons, [&json!("compared"), &Value::Null]);
+
+    let mistyped = text.replace("\"compared\"", "compared");
+    fs::write(&baseline, &mistyped).unwrap();
+    machine.fails(&["report", "--save", &baseline], "reasons would be lost");
+    assert_eq!(fs::read_to_string(&baseline).unwrap(), mistyped);
+}
+
+#[test]
+fn a_request_that_found_no_room_may_be_a_new_one() {
+    let machine = detecting(&[&row(0x10, 0x20)]);
+    let baseline = save(&machine);
+    machine.write(REQUESTS, "# lost 2\n");
+    let check = ["report", "--check", "--baseline", &baseline];
+    machine.fails(&check, "the table of requests is full");
+}
+
+#[test]
 fn format_1_opens() {
     let machine = detecting(&[&row(0x10, 0x20)]);
+    machine.write(REQUESTS, request(0x10, 0x20, "0x7201"));
     let site = |name| json!({"module": "my_driver", "function": name, "offset": 1, "build": "ab"});
     let stored = json!({"format": 1, "pairs": [{"first": site("check"), "second": site("use")}]});
     machine.write("old.json", stored.to_string());
@@ -165,7 +206,8 @@ fn by_module() {
     let report = machine.json(&["report", "--module", "my-driver"]);
     assert_eq!(report["pairs"].as_array().unwrap().len(), 1);
     assert_eq!(report["pairs"][0]["first"]["module"], "my_driver");
-    let outcome = machine.run(&["report", "--check", "--module", "my_drive"]);
+    machine.fails(&["report", "--check", "--module", "my_drive"], "my_drive ");
+    let outcome = machine.run(&["report", "--module", "my_drive"]);
     assert_eq!(outcome.code, 0);
     assert!(outcome.stderr.contains("no module called my_drive "));
 }
