@@ -13,6 +13,8 @@ from pathlib import Path
 from harness import host
 
 _STEP = re.compile(r"  [A-Z][A-Z0-9_:.]+ |make(\[\d+\])?: (Entering|Leaving|Nothing)|Kernel: ")
+# What an old pahole says of labels and of Rust, hundreds of times. Only the log gets it.
+_CHATTER = re.compile(r"die__process_unit: |tag__recode_dwarf_type: ")
 _WARNING = re.compile(r"\bwarning(\[\w+\])?:", re.IGNORECASE)
 _PROGRESS_SECONDS = 20
 _GRACE_SECONDS = 3
@@ -71,6 +73,8 @@ def run(what: str, command: host.Command, env: host.Environment, log: Path) -> N
         try:
             for line in process.stdout:
                 log_file.write(line)
+                if _CHATTER.match(line):
+                    continue
                 if not _STEP.match(line):
                     sys.stderr.write(line)
                     if _WARNING.search(line):

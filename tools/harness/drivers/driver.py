@@ -174,4 +174,7 @@ def build(driver: Driver, work: Workspace) -> dict[str, Path]:
             raise host.Error(f"the driver must not have a module called {name}")
         install_module(file, place, env)
     host.output(["depmod", "--config=/dev/null", "-b", work.system, work.kit.release], env)
-    return modules
+    # The tests may clean the copy, and the lines are looked up after them.
+    kept = work.root / "debug"
+    kept.mkdir()
+    return {name: shutil.copyfile(file, kept / f"{name}.ko") for name, file in modules.items()}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The one command, on drivers from Debian's source packages, with their own tests and tools."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -66,11 +67,16 @@ def test_an_added_double_fetch_is_told_from_one_that_is_checked_again(tmp_path):
 
 
 def test_lttng_modules(tmp_path):
-    # That probe does not compile for Linux 6.12.95 or later, with or without the hooks.
-    options = ["--no-load", "--skip=lttng-probe-timer", "--seeds=1"]
+    # That probe does not compile for a kernel whose hrtimer_start tracepoint has three arguments.
+    options = ["--no-load", "--skip=lttng-probe-timer", "--seeds=5"]
+    # Only a run with nothing in doubt saves one.
+    options += ["--save", tmp_path / "known.json"]
     output = check(3, source("lttng-modules"), WORKLOADS / "lttng-modules.sh", options=options)
-    assert "the workload exited" not in output.partition("firstfetch: provoking")[0]
     assert reached(output, "lttng_tracer") >= 5
+    # A filter's length is read twice, and the second value is overwritten with the first.
+    (pair,) = json.loads((tmp_path / "known.json").read_text())["pairs"]
+    assert "attach_filter_bytecode" in pair["second"]["source_function"] and pair["requests"]
+    assert "result  nothing differed" in output
 
 
 def test_dahdi_linux(tmp_path):
