@@ -40,7 +40,7 @@ pub(crate) fn origin() -> Origin {
 #[inline(never)]
 pub(crate) fn watch(caller: Caller) -> Origin {
     let origin = origin();
-    if let Some(site) = Stack::of(origin).driver() {
+    if let Some(site) = stack::driver_site(origin) {
         seen::count_read(site, caller);
     }
     origin

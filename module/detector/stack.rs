@@ -40,26 +40,41 @@ impl Layout {
         }
     }
 
-    /// Of `trace`, which `origin` stands for.
-    fn of(origin: Origin, trace: &Trace) -> Self {
-        let key = u64::from(origin.0) << 32;
-        let slot = LAYOUTS.get((origin.0.wrapping_mul(0x9e37_79b9) >> 22) as usize);
-        let known = slot.map(|slot| (slot.load(Relaxed) ^ key).to_le_bytes());
-        if let Some([accessors, site, in_driver, 0, 0, 0, 0, 0]) = known {
-            let in_driver = in_driver != 0;
-            return Self {
-                accessors,
-                site,
-                in_driver,
-            };
-        }
-        let new = Self::find(trace);
-        let bytes = [new.accessors, new.site, new.in_driver.into(), 0];
-        if let Some(slot) = slot {
+    /// Its place among the [`LAYOUTS`], and what that has in its upper half if it is there.
+    fn slot(origin: Origin) -> Option<(&'static AtomicU64, u64)> {
+        let slot = LAYOUTS.get((origin.0.wrapping_mul(0x9e37_79b9) >> 22) as usize)?;
+        Some((slot, u64::from(origin.0) << 32))
+    }
+
+    fn recall(origin: Origin) -> Option<Self> {
+        let (slot, key) = Self::slot(origin)?;
+        let [accessors, site, in_driver, 0, 0, 0, 0, 0] = (slot.load(Relaxed) ^ key).to_le_bytes()
+        else {
+            return None;
+        };
+        Some(Self {
+            accessors,
+            site,
+            in_driver: in_driver != 0,
+        })
+    }
+
+    fn remember(self, origin: Origin) -> Self {
+        let bytes = [self.accessors, self.site, self.in_driver.into(), 0];
+        if let Some((slot, key)) = Self::slot(origin) {
             slot.store(key | u64::from(u32::from_le_bytes(bytes)), Relaxed);
         }
-        new
+        self
     }
+}
+
+/// The site of `origin`, if that is in a module.
+pub(super) fn driver_site(origin: Origin) -> Option<Frame> {
+    if Layout::recall(origin).is_some_and(|layout| !layout.in_driver) {
+        return None;
+    }
+    let stack = Stack::of(origin);
+    stack.layout.in_driver.then(|| stack.site())
 }
 
 /// For when the addresses in a stack may come to be those of other functions.
@@ -83,18 +98,14 @@ pub(super) struct Stack {
 impl Stack {
     pub(super) fn of(origin: Origin) -> Self {
         let trace = Trace::of(origin.0);
-        let layout = Layout::of(origin, &trace);
+        let layout =
+            Layout::recall(origin).unwrap_or_else(|| Layout::find(&trace).remember(origin));
         Self { trace, layout }
     }
 
     pub(super) fn site(&self) -> Frame {
         let site = self.trace.frames().nth(self.layout.site.into());
         site.unwrap_or(Frame::UNKNOWN)
-    }
-
-    /// The site, if that is in a module.
-    pub(super) fn driver(&self) -> Option<Frame> {
-        self.layout.in_driver.then(|| self.site())
     }
 
     /// The frames above the accessors.

@@ -216,7 +216,7 @@ pub struct Hunt {
     #[arg(long)]
     pub disposable: bool,
 
-    /// Record the provoking in FILE. After a crash, the same command goes on with the next pair
+    /// Record the provoking in FILE until the hunt ends. After a crash, the same command goes on with the next pair
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "disposable")]
     pub journal: Option<PathBuf>,
 

@@ -75,8 +75,8 @@ def _workarounds(args: argparse.Namespace, kernel: Kernel) -> list[Path]:
     return [kernel.stale_int3] if is_needed and kernel.stale_int3.exists() else []
 
 
-def _visible() -> list[Path]:
-    return sorted({paths.ROOT, paths.CACHE, Path.cwd()})
+def _visible(args: argparse.Namespace) -> list[Path]:
+    return sorted({paths.ROOT, paths.CACHE, Path.cwd(), *args.scratch})
 
 
 def _job(args: argparse.Namespace, kernel: Kernel) -> str:
@@ -98,7 +98,7 @@ def _job(args: argparse.Namespace, kernel: Kernel) -> str:
         "insmod": [] if args.load is None else [env["FIRSTFETCH_KO"], *args.load],
         "late_cpus": _late_cpus(args),
         "scratch": args.scratch,
-        "visible": _visible(),
+        "visible": _visible(args),
         "workarounds": _workarounds(args, kernel),
         "writable": args.rw,
     }
@@ -176,7 +176,7 @@ def run(args: argparse.Namespace, kernel: Kernel, progress: Path | None = None) 
         raise host.Error("virtme-ng is not installed; run tools/setup", FAILED)
     if port.IS_ARM64:
         # The guest cannot make mount points, as its root is read-only.
-        for path in (*_visible(), *args.rw):
+        for path in (*_visible(args), *args.rw):
             (paths.GUEST_ROOT / path.relative_to("/")).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="firstfetch-vm-") as name:
         session = Path(name)

@@ -79,11 +79,11 @@ def generate(directory: Path, make_arguments: host.Command, target: str, wanted:
     host.output(command, toolchain.environment())
 
 
-def extend(directory: Path, make_arguments: host.Command, options: Config) -> None:
-    """Add a user's options to the .config. Any that they reveal get their defaults."""
-    file = directory / ".config"
+def extend(file: Path, make_arguments: host.Command, options: Config) -> None:
+    """Add a user's options to a .config. Any that they reveal get their defaults."""
     file.write_text(text(read([file]) | options))
-    host.output(["make", *make_arguments, "olddefconfig"], toolchain.environment())
+    command = ["make", *make_arguments, f"KCONFIG_CONFIG={file}", "olddefconfig"]
+    host.output(command, toolchain.environment())
     if lost := unmet(options, file):
         advice = "check their names, and give the options that they depend on as well"
         raise host.Error("\n".join([f"these options have no effect; {advice}:", *lost]))

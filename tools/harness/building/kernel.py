@@ -4,6 +4,8 @@
 import argparse
 import os
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 from harness import host, paths, port
@@ -140,12 +142,16 @@ def _build(name: str, options: kconfig.Config) -> None:
     tree = source.update_hooked() if is_hooked(name) else source.update_stock()
     directory = paths.kernel_dir(name)
     directory.mkdir(parents=True, exist_ok=True)
-    _stamp(name).unlink(missing_ok=True)
     arguments = ["-C", str(tree), *toolchain.MAKE_VARIABLES, f"O={directory}"]
     host.say(f"building the {name} kernel in {directory}")
+    if options and _stamp(name).exists():
+        # A mistake in them must not cost the kernel that is there.
+        with tempfile.TemporaryDirectory() as trial:
+            kconfig.extend(Path(shutil.copy(directory / ".config", trial)), arguments, options)
+    _stamp(name).unlink(missing_ok=True)
     _configure(name, arguments)
     if options:
-        kconfig.extend(directory, arguments, options)
+        kconfig.extend(directory / ".config", arguments, options)
     try:
         kbuild.make(
             f"the {name} kernel",

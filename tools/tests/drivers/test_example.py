@@ -11,7 +11,8 @@ import pytest
 from checking import EXAMPLE, check, edit
 from sarif import check_beyond_the_schema, place
 
-from harness import paths
+from harness import host, paths
+from harness.building import kernel
 
 
 @pytest.fixture
@@ -94,6 +95,9 @@ def test_a_kit_needs_no_kernel_source_and_no_rust(tmp_path):
     assert "the kit lacks" in check(1, EXAMPLE, "./test.sh", options=options, **how)
 
 
-def test_an_option_that_cannot_be_had():
+def test_an_option_that_cannot_be_had_changes_nothing():
+    kdir = kernel.ensure(kernel.FOR_DRIVERS)
+    before = host.digest_files([kdir / ".config", kdir / "firstfetch.stamp"])
     output = check(1, EXAMPLE, "./test.sh", options=["--config", "CONFIG_CAN_RAW=y"])
     assert "CONFIG_CAN_RAW=y (it is not available)" in output
+    assert host.digest_files([kdir / ".config", kdir / "firstfetch.stamp"]) == before

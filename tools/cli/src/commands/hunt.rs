@@ -52,7 +52,7 @@ pub fn run(system: &System, args: &args::Hunt, out: &mut Output) -> Result<ExitC
     if needs_all {
         gaps::require_no_exemptions(system)?;
     }
-    let journal = Journal::open(args.journal.as_deref())?;
+    let mut journal = Journal::open(args.journal.as_deref())?;
     let provokes = args.disposable && system.has("provoke");
     let mut log = provokes.then(|| KernelLog::open(system)).transpose()?;
 
@@ -72,10 +72,13 @@ pub fn run(system: &System, args: &args::Hunt, out: &mut Output) -> Result<ExitC
     pairs.retain(|pair| args.pairs.all || pair.is_new());
     selection.add_sources(&mut pairs);
 
-    let mut trials = log.map(|log| Trials::new(system, &workload, &first, log, journal, args));
+    let mut trials = log.map(|log| Trials::new(system, &workload, &first, log, args));
     let mut findings = Vec::new();
     for pair in pairs {
-        let provoked = trials.as_mut().map(|it| it.provoke(&pair)).transpose()?;
+        let provoked = trials
+            .as_mut()
+            .map(|it| it.provoke(&pair, &mut journal))
+            .transpose()?;
         findings.push(Finding { pair, provoked });
     }
     knobs.give_back()?;
@@ -102,6 +105,7 @@ pub fn run(system: &System, args: &args::Hunt, out: &mut Output) -> Result<ExitC
     if let Some((path, new)) = baseline.transpose()? {
         new.write(path)?;
     }
+    journal.discard()?;
     hunt.conclude(args, has_new)
 }
 

@@ -3,6 +3,7 @@
 //! Keeps the results of provoking in a file, so that a hunt can go on after a crash.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -25,6 +26,14 @@ impl<'a, T: Clone + Serialize + DeserializeOwned> Journal<'a, T> {
             None => BTreeMap::new(),
         };
         Ok(Self { file, results })
+    }
+
+    /// A later hunt must not take these results for its own.
+    pub fn discard(self) -> Result<()> {
+        match self.file.filter(|file| file.exists()) {
+            Some(file) => fs::remove_file(file).map_err(|error| system::explain(error, file)),
+            None => Ok(()),
+        }
     }
 
     pub fn get(&self, pair: &str) -> Option<T> {

@@ -8,13 +8,14 @@ use std::{fmt, process};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::journal::Journal;
 use super::kernel_log::KernelLog;
 use super::knobs;
 use super::workload::{Run, Workload};
 use crate::pairs::{sarif, Pair};
 use crate::system::{self, System};
 use crate::{args, output, text};
+
+type Journal<'a> = super::journal::Journal<'a, Trial>;
 
 /// The worst comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,7 +48,6 @@ pub struct Trials<'a> {
     workload: &'a Workload<'a>,
     first: &'a Run,
     log: KernelLog,
-    journal: Journal<'a, Trial>,
     args: &'a args::Hunt,
 }
 
@@ -62,7 +62,6 @@ impl<'a> Trials<'a> {
         workload: &'a Workload<'a>,
         first: &'a Run,
         log: KernelLog,
-        journal: Journal<'a, Trial>,
         args: &'a args::Hunt,
     ) -> Self {
         Self {
@@ -70,14 +69,13 @@ impl<'a> Trials<'a> {
             workload,
             first,
             log,
-            journal,
             args,
         }
     }
 
-    pub fn provoke(&mut self, pair: &Pair) -> Result<Trial> {
+    pub fn provoke(&mut self, pair: &Pair, journal: &mut Journal<'_>) -> Result<Trial> {
         let sites = pair.sites().map(|site| site.place()).join("/");
-        if let Some(trial) = self.journal.get(&sites) {
+        if let Some(trial) = journal.get(&sites) {
             return Ok(trial);
         }
         // If the kernel dies, this is the last word of ours.
@@ -85,14 +83,14 @@ impl<'a> Trials<'a> {
             "provoking {} / {}",
             pair.first.site, pair.second.site
         ));
-        let trial = self.try_seeds(&sites);
-        self.journal.set(&sites, trial.as_ref().ok())?;
+        let trial = self.try_seeds(&sites, journal);
+        journal.set(&sites, trial.as_ref().ok())?;
         trial
     }
 
     /// One seed changes all the bytes that the two fetches share, and one more each byte alone.
-    fn try_seeds(&mut self, sites: &str) -> Result<Trial> {
-        let (mut worst, mut overlap) = self.run(sites, 0)?;
+    fn try_seeds(&mut self, sites: &str, journal: &mut Journal<'_>) -> Result<Trial> {
+        let (mut worst, mut overlap) = self.run(sites, 0, journal)?;
         let mut runs = 1;
         loop {
             let is_settled = worst.verdict == Verdict::KernelComplained || runs > overlap;
@@ -104,7 +102,7 @@ impl<'a> Trials<'a> {
                     ..worst
                 });
             }
-            let (next, shared) = self.run(sites, runs)?;
+            let (next, shared) = self.run(sites, runs, journal)?;
             overlap = overlap.max(shared);
             runs += 1;
             if next.verdict < worst.verdict {
@@ -114,7 +112,7 @@ impl<'a> Trials<'a> {
     }
 
     /// Makes one more run after `runs` others. Also returns how many bytes the fetches share.
-    fn run(&mut self, sites: &str, runs: u64) -> Result<(Trial, u64)> {
+    fn run(&mut self, sites: &str, runs: u64, journal: &mut Journal<'_>) -> Result<(Trial, u64)> {
         let (system, seed) = (self.system, self.args.seed.wrapping_add(runs));
         let crash = Trial {
             verdict: Verdict::KernelComplained,
@@ -123,7 +121,7 @@ impl<'a> Trials<'a> {
             runs: runs + 1,
             partial: false,
         };
-        self.journal.set(sites, Some(&crash))?;
+        journal.set(sites, Some(&crash))?;
         // Without this file, a WARN_ONCE() that has fired stays silent.
         let _ = system::write(&system.path("sys/kernel/debug/clear_warn_once"), "1");
         let limit = (self.args.timeout).unwrap_or(self.first.took * 10 + Duration::from_secs(30));
