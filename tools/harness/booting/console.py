@@ -4,8 +4,7 @@
 import os
 import re
 import tempfile
-
-from harness import paths
+from pathlib import Path
 
 _TROUBLE = re.compile(
     r"\bBUG: (?!firstfetch: double-fetch in )"
@@ -31,9 +30,8 @@ def trouble(console: str) -> list[str]:
     ]
 
 
-def keep(console: str) -> str:
+def keep(console: str, directory: Path) -> str:
     """Save the console of a failed run, and return the file's name."""
-    directory = paths.BUILD / "console"
     directory.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(".log", "vm-", directory)
     with os.fdopen(descriptor, "w") as file:

@@ -190,14 +190,14 @@ def run(args: argparse.Namespace, kernel: Kernel, progress: Path | None = None) 
     return Ending(finished, int(status) if status.strip().isdecimal() else None, text, log)
 
 
-def verdict(ending: Ending, timeout: int) -> int:
-    """The command's status, unless the guest was not well."""
+def verdict(ending: Ending, timeout: int, consoles: Path) -> int:
+    """The command's status, unless the guest was not well. A failure's console is kept."""
     trouble = console.trouble(ending.console)
     if ending.finished and ending.status == 0 and not trouble:
         return 0
 
     text = ending.console + ending.log
-    kept = f"the console is in {console.keep(text)}"
+    kept = f"the console is in {console.keep(text, consoles)}"
     if trouble:
         lines = "\n  ".join(["the kernel reported trouble:", *trouble[:10]])
         raise host.Error(f"{lines}\n{kept}", FAILED)

@@ -124,4 +124,4 @@ def main() -> int:
     ending = session.run(args, files)
     if args.console:
         args.console.write_text(ending.console)
-    return session.verdict(ending, args.timeout)
+    return session.verdict(ending, args.timeout, paths.BUILD / "console")

@@ -25,6 +25,8 @@ from . import driver, kit, packing
 
 _NEW_PAIRS = 3
 _GUEST = Path(__file__).with_name("guest.sh")
+# The checkout may be read-only, or lie within the driver's directory.
+_CONSOLES = kit.HOME / "console"
 # Without --timeout, this long for one run means that the guest hangs.
 _PATIENCE_SECONDS = 3600
 _BOOT_SECONDS = 600
@@ -166,13 +168,14 @@ def _boot(args: argparse.Namespace, work: driver.Workspace, modules: dict[str, P
         ending = session.run(options, files, journal)
         before, _, provoked = ending.console.partition(_PROVOKING)
         if console.trouble(provoked):
-            host.say(f"the kernel's reports are in {console.keep(ending.console)}")
+            host.say(f"the kernel's reports are in {console.keep(ending.console, _CONSOLES)}")
         if ending.status == _NEW_PAIRS:
             return _NEW_PAIRS
         if ending.status is not None or not journal.exists() or journal.read_bytes() == done:
             # Trouble counts against the tests unless it was provoked.
-            unprovoked = dataclasses.replace(ending, console=before)
-            return session.verdict(ending if ending.status is None else unprovoked, seconds)
+            if ending.status is not None:
+                ending = dataclasses.replace(ending, console=before)
+            return session.verdict(ending, seconds, _CONSOLES)
         done = journal.read_bytes()
         host.say("that pair took the guest down; booting again for the others")
 
