@@ -19,9 +19,13 @@ from .kit import Kit, install_module
 
 _INDEXES = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
 _MODULE_FLAGS = """
-# For firstfetch. A driver's warnings under this compiler must not stop its check. A copy of
-# an inline accessor in the driver would be the site of every read that is made through it.
-KBUILD_CFLAGS_MODULE += -g -w -mllvm -inlinehint-threshold=2000
+# For firstfetch. A driver's warnings under this compiler must not stop its check.
+KBUILD_CFLAGS_MODULE += -g -w
+# Each read in the source is to be a call of its own, from the driver's own function. So
+# accessors are inlined, and like calls in two branches are not merged.
+KBUILD_CFLAGS_MODULE += -mllvm -inlinehint-threshold=2000 -mllvm -enable-tail-merge=false
+KBUILD_CFLAGS_MODULE += -mllvm -simplifycfg-sink-common=false
+KBUILD_CFLAGS_MODULE += -mllvm -simplifycfg-hoist-common=false
 """
 _SKIP = """\
 # For firstfetch: the modules that check-driver's --skip names.

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from checking import EXAMPLE, check, edit
+from checking import EXAMPLE, check, edit, line_of
 from sarif import check_beyond_the_schema, place
 
 from harness import host, paths
@@ -53,6 +53,15 @@ def test_no_verdict_and_no_files(script, message, tmp_path):
     options = ["--timeout=30", "--save", tmp_path / "saved", "--sarif", tmp_path / "sarif"]
     assert message in check(1, EXAMPLE, "sh", "-c", script, options=options)
     assert not any(tmp_path.iterdir())
+
+
+def test_like_reads_in_two_branches_are_two_places(copy):
+    read = "if (get_user(before, (const u32 __user *)buf))\n\t\treturn -EFAULT;"
+    branch = "{\nif (copy_from_user(&before, buf, %d))\nreturn -EFAULT;\n}"
+    edit(copy / "twice.c", read, f"if (count > 99) {branch % 2} else {branch % 4}")
+    output = check(0, copy, "./test.sh", "polling")
+    assert "reached 1 of the 6 places" in output
+    assert line_of(copy / "twice.c", "buf, 2)") in output
 
 
 def test_a_driver_that_warns_as_it_loads(copy):

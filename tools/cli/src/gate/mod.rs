@@ -2,6 +2,7 @@
 
 //! What `--check` must know besides the pairs, since a run that saw nothing has no new pair either.
 
+mod call;
 pub mod coverage;
 pub mod gaps;
 mod places;

@@ -5,9 +5,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, SymbolKind};
 use wildmatch::WildMatch;
 
+use super::call;
 use crate::debuginfo::Elf;
 use crate::dwarf;
 use crate::source::{Lines, Location};
@@ -31,6 +32,22 @@ pub fn calls(elf: &Elf<'_>) -> Result<Vec<u64>> {
     Ok(calls)
 }
 
+/// The calls of the function that has `address`, from its own section. They need no relocation.
+fn callers(elf: &Elf<'_>, address: u64) -> Result<Vec<u64>> {
+    let mut functions = elf.symbols().filter(|it| it.kind() == SymbolKind::Text);
+    let function = functions.find(|it| address.wrapping_sub(dwarf::address(elf, it)) < it.size());
+    let Some((start, section)) = function.and_then(|it| Some((it.address(), it.section_index()?)))
+    else {
+        return Ok(Vec::new());
+    };
+    let code = elf.section_by_index(section)?.data()?;
+    let leads_there = |&at: &usize| call::distance(&code[at..]) == Some(start as i64 - at as i64);
+    let calls = (0..code.len()).filter(leads_there);
+    Ok(Vec::from_iter(
+        calls.map(|at| dwarf::code_address(section, at as u64)),
+    ))
+}
+
 /// The module's own lines that make those `calls`.
 ///
 /// A read that is marked as fresh is never watched, so no test could reach it. It is left out.
@@ -45,8 +62,14 @@ pub fn of(lines: &Lines<'_, '_>, calls: &[u64]) -> Result<BTreeSet<Location>> {
         Ok(own.map(|frame| frame.location))
     };
     let mut places = BTreeSet::new();
-    for &call in calls {
-        places.extend(own_line(call, None)?);
+    let (mut open, mut seen) = (calls.to_vec(), BTreeSet::new());
+    while let Some(call) = open.pop() {
+        match own_line(call, None)? {
+            Some(place) => drop(places.insert(place)),
+            // It is in the module's copy of one of the kernel's inline functions.
+            None if seen.insert(call) => open.extend(callers(lines.elf, call)?),
+            None => {}
+        }
     }
     for address in lines.addresses_from("linux/firstfetch.h")? {
         if let Some(marked) = own_line(address, Some("firstfetch_pause"))? {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{json, Value};
 
@@ -229,6 +230,37 @@ fn lines_come_only_from_the_build_that_was_unloaded() {
         text.contains("2 seen") && !text.contains("unloaded"),
         "{text}"
     );
+}
+
+#[test]
+fn a_read_through_a_copy_of_an_inline_accessor_is_a_place() {
+    let machine = detecting(&[]);
+    fs::remove_file(machine.path(NOTE)).unwrap();
+    machine.write("linux/include/asm-generic/int-ll64.h", "typedef int s32;\n");
+    machine.write(
+        "linux/include/accessor.h",
+        "#include <asm-generic/int-ll64.h>\n\
+         s32 _copy_from_user(void);\n\
+         static s32 accessor(void) { return _copy_from_user(); }\n",
+    );
+    machine.write(
+        "driver.c",
+        "#include <accessor.h>\n\
+         s32 one(void) { return accessor(); }\n\
+         s32 other(void) { return _copy_from_user(); }\n",
+    );
+    let options = "-g -r -nostdlib -Ilinux/include -o my_driver.ko driver.c";
+    let mut compiler = Command::new("cc");
+    compiler
+        .args(options.split(' '))
+        .current_dir(machine.path(""));
+    assert!(compiler.status().unwrap().success());
+
+    let module = machine.path("my_driver.ko");
+    let report = machine.json(&["report", "--module", module.to_str().unwrap()]);
+    let places = report["coverage"][0]["unreached"].as_array().unwrap();
+    let functions: Vec<_> = places.iter().map(|place| &place["function"]).collect();
+    assert_eq!(functions, ["one", "other"]);
 }
 
 #[test]
