@@ -136,7 +136,7 @@ def _in_guest(work: driver.Workspace, option: str, file: Path) -> Path:
 
 def _hunt(args: argparse.Namespace, work: driver.Workspace, files: list[Path]) -> list[str]:
     hunt = ["firstfetch", "hunt", "--check", "--disposable", f"--journal={work.results}/journal"]
-    hunt += ["--source-map", str(work.source), str(_shown(args.directory))]
+    hunt += ["--source-map", str(work.source), os.path.join(".", _shown(args.directory))]
     hunt += [f"--module={file}" for file in files]
     hunt += [f"--{it}={_in_guest(work, it, file)}" for it, file in _files(args).items()]
     return hunt + [f"--{it}={vars(args)[it]}" for it in ("timeout", "seeds") if vars(args)[it]]

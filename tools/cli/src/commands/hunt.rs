@@ -63,8 +63,12 @@ pub fn run(system: &System, args: &args::Hunt, out: &mut Output) -> Result<ExitC
     let table = Table::read(system)?.since(&before);
     table.require_room(selection.uses_baselines)?;
     let coverage = selection.coverage(&table)?;
-    let doubts = doubts(&first, &table, &selection, &coverage);
+    let mut doubts = doubts(&first, &table, &selection, &coverage);
     let mut pairs = selection.apply(table.pairs);
+    let again: Vec<_> = pairs.iter().map(Pair::places).collect();
+    let gone = journal.pairs().filter(|it| !again.contains(it));
+    doubts
+        .extend(gone.map(|it| format!("the pair {it} was seen before a crash, but not after it")));
     let has_new = pairs.iter().any(Pair::is_new);
     let baseline = args.pairs.save.as_deref().filter(|_| doubts.is_empty());
     let baseline = baseline.map(|path| Baseline::replacing(path, &pairs).map(|new| (path, new)));

@@ -36,6 +36,10 @@ impl<'a, T: Clone + Serialize + DeserializeOwned> Journal<'a, T> {
         }
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = &String> {
+        self.results.keys()
+    }
+
     pub fn get(&self, pair: &str) -> Option<T> {
         self.results.get(pair).cloned()
     }

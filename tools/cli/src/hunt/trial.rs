@@ -74,7 +74,7 @@ impl<'a> Trials<'a> {
     }
 
     pub fn provoke(&mut self, pair: &Pair, journal: &mut Journal<'_>) -> Result<Trial> {
-        let sites = pair.sites().map(|site| site.place()).join("/");
+        let sites = pair.places();
         if let Some(trial) = journal.get(&sites) {
             return Ok(trial);
         }

@@ -99,6 +99,11 @@ impl Pair {
         self.fetches().map(|fetch| &fetch.site)
     }
 
+    /// As the `suppress` and `provoke` files take it.
+    pub fn places(&self) -> String {
+        self.sites().map(Site::place).join("/")
+    }
+
     /// Whether nobody has said that they know of it.
     pub fn is_new(&self) -> bool {
         !self.suppressed && !self.in_baseline && self.benign.is_none()

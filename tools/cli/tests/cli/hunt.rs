@@ -65,6 +65,20 @@ fn provokes_nothing_without_the_flag() {
 }
 
 #[test]
+fn a_pair_that_crashed_the_machine_counts_even_if_it_does_not_return() {
+    let machine = machine();
+    let crash = r#"{"verdict": "kernel_complained", "seed": 0, "runs": 1, "partial": false}"#;
+    machine.write("journal", format!(r#"{{"a+0x1/b+0x2": {crash}}}"#));
+    let journal = format!("--journal={}", machine.path("journal").display());
+    let outcome = machine.run(&["hunt", "--check", "--disposable", &journal, "true"]);
+    assert_eq!(outcome.code, 1);
+    assert!(outcome
+        .stderr
+        .contains("a+0x1/b+0x2 was seen before a crash"));
+    assert!(!machine.path("journal").exists());
+}
+
+#[test]
 fn restores_the_knobs_after_a_failure() {
     let machine = machine();
     machine.fails(&["hunt", "--", "/no/such/program"], "cannot run");
