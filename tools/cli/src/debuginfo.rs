@@ -10,7 +10,6 @@ use object::elf::{FileHeader64, ELF_NOTE_GNU, NT_GNU_BUILD_ID};
 use object::read::elf::{ElfFile64, Note, NoteIterator};
 use object::{Endianness, NativeEndian, Object, ReadCache};
 
-use crate::source::Location;
 use crate::system::{explain, System};
 use crate::text;
 
@@ -75,14 +74,14 @@ impl<'a> DebugInfo<'a> {
         })
     }
 
-    /// Applies `--source-map`.
-    pub fn rename(&self, location: &mut Location) {
+    /// Applies `--source-map` to the name of a source file.
+    pub fn rename(&self, file: &mut String) {
         let moved = self.source_map.chunks_exact(2).find_map(|map| {
-            let rest = Path::new(&location.file).strip_prefix(&map[0]).ok()?;
+            let rest = Path::new(file).strip_prefix(&map[0]).ok()?;
             Some(map[1].strip_prefix(".").unwrap_or(&map[1]).join(rest))
         });
         if let Some(moved) = moved {
-            location.file = moved.to_string_lossy().into();
+            *file = moved.to_string_lossy().into();
         }
     }
 

@@ -118,7 +118,8 @@ def _boot(work: Path, step: str) -> None:
     print(text, flush=True)
     problems = console.trouble(kernel_log) + ([] if finished else ["timed out"])
     if problems or f"passed: {step}" not in text.splitlines():
-        kept = f"the step {step} failed; the console is in {console.keep(kernel_log, paths.BUILD / 'console')}"
+        file = console.keep(kernel_log, paths.BUILD / "console")
+        kept = f"the step {step} failed; the console is in {file}"
         raise host.Error("\n  ".join([kept, *problems]))
 
 

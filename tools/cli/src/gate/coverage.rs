@@ -41,7 +41,7 @@ impl Module {
             Some(file) => compare(&file, &sites).map(|(count, rest)| (count, Some(rest)))?,
             None => (sites.len(), None),
         };
-        (unreached.iter_mut().flatten()).for_each(|place| debuginfo.rename(place));
+        (unreached.iter_mut().flatten()).for_each(|place| debuginfo.rename(&mut place.file));
         Ok(Self {
             module: name.into(),
             reached,

@@ -128,7 +128,7 @@ impl<'a> Selection<'a> {
                 )),
             }
         }
-        (locations.values_mut()).for_each(|location| self.debuginfo.rename(location));
+        (locations.values_mut()).for_each(|at| self.debuginfo.rename(&mut at.file));
         for fetch in fetches {
             fetch.source = locations.get(&fetch.site).cloned();
         }
