@@ -73,19 +73,19 @@ impl Table {
     };
 
     /// The place of the entry with `key`, or else a free one.
-    fn slot(&mut self, key: Key) -> Option<&mut Option<Entry>> {
+    fn place(&self, key: Key) -> Option<usize> {
         let start = (key.first.0 ^ key.second.0.rotate_left(5) ^ key.request as usize) % CAPACITY;
         let fits = |&index: &usize| self.get(index).iter().all(|entry| entry.key == key);
-        let index = (start..CAPACITY).chain(0..start).find(fits)?;
-        self.slots.get_mut(index)
+        (start..CAPACITY).chain(0..start).find(fits)
     }
 
     /// Adds `new` to the entry with its key, and returns that. `None` if the table is full.
     pub(super) fn add(&mut self, new: Entry) -> Option<&mut Entry> {
-        if self.slot(new.key).is_none() {
+        let Some(index) = self.place(new.key) else {
             self.lose(new.tally.count);
-        }
-        Some(match self.slot(new.key)? {
+            return None;
+        };
+        Some(match self.slots.get_mut(index)? {
             Some(entry) => {
                 entry.tally.add(new.tally);
                 entry
@@ -109,9 +109,7 @@ impl Table {
             let Some(entry) = self.slots.get_mut(next).and_then(Option::take) else {
                 break;
             };
-            if let Some(slot) = self.slot(entry.key) {
-                *slot = Some(entry);
-            }
+            self.add(entry);
         }
         taken
     }
