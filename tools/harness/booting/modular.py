@@ -34,10 +34,10 @@ def _nine_p(kdir: Path, tree: Path) -> list[Path]:
 
 def _lay_out(name: str, root: Path) -> None:
     kdir = paths.kernel_dir(name)
-    release = (kdir / "include/config/kernel.release").read_text().strip()
+    release = module.release(kdir)
     installed = root / "lib/modules" / release
     installed.mkdir(parents=True)
-    for index in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+    for index in module.INDEXES:
         shutil.copy(kdir / index, installed)
     for file in (*module.in_tree(kdir), *_nine_p(kdir, root / "9p")):
         (installed / file.name).symlink_to(file)

@@ -31,6 +31,9 @@ MODULES = {
 if not port.IS_ARM64:
     MODULES["stale-int3"] = Module("stale_int3.ko", "tools/stale-int3", ("tools/stale-int3",))
 
+#: The files of a kernel's build that depmod reads beside its modules.
+INDEXES = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
+
 # Kbuild writes these next to the copied sources.
 _OUTPUTS = (
     *("*.o", "*.ko", "*.mod", "*.mod.c", ".*", "modules.order", "Module.symvers"),
@@ -91,6 +94,10 @@ def inspect_kernel(kdir: Path) -> Target:
             "a module needs the same compiler as its kernel"
         )
     return Target(kdir, variables, env)
+
+
+def release(kdir: Path) -> str:
+    return (kdir / "include/config/kernel.release").read_text().strip()
 
 
 def in_tree(kdir: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import host, paths
+from harness.building import module
 
 HOME = paths.PORT_CACHE / "drivers"
 #: It changes when check-driver needs something new of a kit's layout or of its command.
@@ -34,7 +35,7 @@ class Kit:
 
     @property
     def release(self) -> str:
-        return (self.headers / "include/config/kernel.release").read_text().strip()
+        return module.release(self.headers)
 
     @property
     def modules(self) -> Path:

@@ -17,7 +17,6 @@ from harness.shipping import linux, notices, staging
 from . import kit
 from .kit import Kit, install_module
 
-_INDEXES = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
 _MODULE_FLAGS = """
 # For firstfetch. A driver's warnings under this compiler must not stop its check.
 KBUILD_CFLAGS_MODULE += -g -w
@@ -50,7 +49,7 @@ def fill(target: module.Target, name: str, command: Path, new: Kit) -> None:
     for crate in (*kdir.glob("rust/*.rmeta"), *kdir.glob("rust/*.so")):
         shutil.copy(crate, new.headers / "rust")
 
-    for index in _INDEXES:
+    for index in module.INDEXES:
         staging.put(new.modules / index, kdir / index)
     for file in module.in_tree(kdir):
         install_module(file, new.modules / "kernel" / file.relative_to(kdir), target.env)

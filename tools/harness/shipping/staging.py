@@ -64,7 +64,7 @@ def build(args: argparse.Namespace, may_provoke: bool = True) -> Product:
         module.build(kdir, name, ["firstfetch"])
     else:
         name = module.build_for_package(kdir, name)
-    release = (kdir / "include/config/kernel.release").read_text().strip()
+    release = module.release(kdir)
     own = build_program("firstfetch")
     command = build_program("firstfetch", toolchain.ARM64_TARGET) if port.IS_ARM64 else own
     lockstep = None if port.IS_ARM64 else build_program("lockstep")
