@@ -18,7 +18,7 @@ PACKAGING = ROOT / "packaging"
 KERNEL = ROOT / "kernel"
 OWN_FILES = KERNEL / "files"
 #: In the order in which they apply.
-SERIES = ("core", "inspect", "arm64")
+SERIES = ("core", "inspect", "arm64", "mapped")
 #: How the names end of files that editors and patch leave behind.
 LITTER = (".orig", ".rej", "~", ".swp", ".pyc")
 
@@ -40,6 +40,11 @@ GUEST_ROOT = CACHE / port.ARCH / "root"
 
 #: In a kernel's build directory. The last part is its make target.
 IMAGE = Path("arch/arm64/boot/Image" if port.IS_ARM64 else "arch/x86/boot/bzImage")
+
+
+def series_of(linux: str) -> tuple[str, ...]:
+    """The series that a Linux has. The one for mapped memory is not ported."""
+    return SERIES if linux == port.DEFAULT else tuple(it for it in SERIES if it != "mapped")
 
 
 def series_file(series: str, linux: str = port.LINUX) -> Path:

@@ -33,6 +33,8 @@ DEFINE_STATIC_KEY_FALSE(firstfetch_key);
 EXPORT_SYMBOL(firstfetch_key);
 bool firstfetch_allowed __ro_after_init = true;
 EXPORT_SYMBOL_GPL(firstfetch_allowed);
+bool firstfetch_enforcing __read_mostly;
+EXPORT_SYMBOL_GPL(firstfetch_enforcing);
 
 static atomic_t attached;
 

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from harness import host, paths, port
 
-from . import distribution, kbuild, kconfig, source, toolchain
+from . import distribution, kbuild, kconfig, series, source, toolchain
 
 # The fragments in tools/config. The last two start from a complete configuration.
 FRAGMENTS = {
     "default": ("default", "hooks"),
     "debug": ("default", "kasan", "debug", "hooks", "provoke"),
     "rt": ("default", "rt", "hooks"),
-    "btf": ("default", "kasan", "btf", "survey", "drivers", "hooks", "provoke"),
+    "btf": ("default", "kasan", "btf", "survey", "drivers", "rings", "hooks", "provoke", "mapped"),
     "marks": ("default", "marks", "hooks"),
     "64k": ("default", "64k", "hooks"),
     "cfi": ("default", "cfi", "hooks"),
@@ -43,7 +43,7 @@ def is_hooked(name: str) -> bool:
 def _required(name: str) -> kconfig.Config:
     if name not in _ON_ARM64 if port.IS_ARM64 else name in _ONLY_ON_ARM64:
         raise host.Error(f"there is no kernel `{name}` for {port.ARCH}")
-    fragments = list(FRAGMENTS[name])
+    fragments = [it for it in FRAGMENTS[name] if it != "mapped" or it in series.names()]
     if name not in DISTRIBUTED and port.IS_ARM64:
         fragments.insert(1, port.ARCH)
     if name not in DISTRIBUTED and not port.IS_DEFAULT:

@@ -155,7 +155,10 @@ def build(kdir: Path, name: str, modules: Sequence[str], variables: Sequence[str
 def build_for_package(kdir: Path, name: str) -> str:
     """Build firstfetch.ko without fault injection, and return its directory's name."""
     inspect_kernel(kdir)
-    if kconfig.read([kdir / ".config"]).get("CONFIG_FIRSTFETCH_PROVOKE") != "y":
+    config = kconfig.read([kdir / ".config"])
+    if config.get("CONFIG_FIRSTFETCH_MAPPED") == "y":
+        raise host.Error("CONFIG_FIRSTFETCH_MAPPED is for debug kernels, and is never packaged")
+    if config.get("CONFIG_FIRSTFETCH_PROVOKE") != "y":
         build(kdir, name, ["firstfetch"])
         return name
     host.say("leaving out the provoke file: fault injection is never packaged")

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from harness import host, paths, port
@@ -45,10 +46,11 @@ class Misfit(host.Error):
 
 
 def names(linux: str = port.LINUX) -> list[str]:
-    """This port's series in the order they apply. On x86-64, inspection is optional."""
+    """This port's series in the order they apply. On x86-64, all but the first are optional."""
     if port.IS_ARM64:
-        return list(paths.SERIES)
-    return ["core", *(["inspect"] if paths.series_file("inspect", linux).exists() else [])]
+        return ["core", "inspect", "arm64"]
+    optional = takewhile(lambda it: paths.series_file(it, linux).exists(), ("inspect", "mapped"))
+    return ["core", *optional]
 
 
 def patches(linux: str = port.LINUX) -> list[Path]:

@@ -74,7 +74,7 @@ def _mail(repository: Repository, change: Change, diffs: dict[str, str], label: 
 
 
 def _series_of(linux: str, repository: Repository) -> Iterator[tuple[Path, str]]:
-    for series in paths.SERIES:
+    for series in paths.series_of(linux):
         changes = list(store.changes(series, linux).values())
         mails = []
         for number, change in enumerate(changes, 1):

@@ -66,7 +66,7 @@ def changes(series: str, linux: str) -> Changes:
 def outdated() -> Iterator[str]:
     """Where a port has not followed a change to the Linux before it."""
     for linux in port.KNOWN[1:]:
-        for series in paths.SERIES:
+        for series in paths.series_of(linux):
             earlier = changes(series, _before(linux))
             for name, difference in _read(series, linux).items():
                 yield from porting.outdated(earlier[name], difference, _shown(series, linux, name))

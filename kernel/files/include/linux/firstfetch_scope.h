@@ -39,6 +39,18 @@ __cold int firstfetch_open_traced(int nr);
 long firstfetch_vouch(void *dst, const void __user *src, size_t n, bool string);
 
 #endif /* WITH_INSPECT */
+#ifdef WITH_MAPPED
+#ifdef CONFIG_FIRSTFETCH_MAPPED
+/* Ends an operation, after which a read of a shared page is no second read. Any context. */
+void firstfetch_mapped_end(void);
+#else
+static inline void firstfetch_mapped_end(void) { }
+#endif
+
+#endif /* WITH_MAPPED */
+/* The provider sets this to have io_uring work on a copy of each SQE. */
+extern bool firstfetch_enforcing;
+
 void __firstfetch_next_message(void);
 void __firstfetch_next_request(void);
 
@@ -75,6 +87,9 @@ static __always_inline void firstfetch_dispatch(int nr)
 /* Open the scope of system call @nr. The provider hears of it at its first fetch. */
 static __always_inline void firstfetch_open(int nr)
 {
+#ifdef WITH_MAPPED
+	firstfetch_mapped_end();
+#endif
 	WRITE_ONCE(current->firstfetch.scope.word, (u32)nr);
 }
 
@@ -83,6 +98,9 @@ static __always_inline void firstfetch_close(void)
 {
 	s32 *state = &current->firstfetch.scope.halves[1];
 
+#ifdef WITH_MAPPED
+	firstfetch_mapped_end();
+#endif
 #ifdef GEN_BINARY_RMWcc
 	/* Every system call pays for this, and compilers make six instructions of these two. */
 	if (unlikely(GEN_BINARY_RMWcc("orl", *state, s, "er", FIRSTFETCH_CLOSED)))
