@@ -12,6 +12,12 @@ else
 c-sources := $(filter-out %/provoke.c,$(c-sources))
 endif
 
+ifeq ($(CONFIG_FIRSTFETCH_MAPPED),y)
+rustflags-y += --cfg mapped
+else
+c-sources := $(filter-out %/mapped.c,$(c-sources))
+endif
+
 firstfetch-y := module/main.o $(patsubst $(src)/%.c,%.o,$(c-sources))
 
 # For what differs between kernels, all of which is in module/sys.

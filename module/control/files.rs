@@ -43,6 +43,8 @@ pub(super) fn create() -> Result<Files> {
     tables.add(c"read_backs", detector::show_read_backs);
     tables.add(c"requests", detector::show_requests);
     tables.add(c"reads", detector::show_reads);
+    #[cfg(mapped)]
+    tables.add(c"mapped", detector::show_mapped);
     tables.add(c"gaps", detector::gaps::show);
     tables.add(c"profile", profile::show);
     tables.add_action(c"clear", detector::clear);

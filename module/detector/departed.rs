@@ -9,7 +9,7 @@ use kernel::alloc::KVVec;
 use kernel::prelude::*;
 
 use super::seen::Seen;
-use super::table::{Entry, Table, Tally, CAPACITY};
+use super::table::{Entry, Field, Table, Tally, CAPACITY};
 use super::{gaps, stack};
 use crate::sys::loader::modules::{self, BuildId, Leaving};
 use crate::sys::process::stack::{Frame, Symbol};
@@ -55,15 +55,19 @@ pub(super) struct Row {
     pub(super) sites: [Site; 2],
     pub(super) request: u32,
     pub(super) tally: Tally,
+    #[cfg_attr(not(mapped), allow(dead_code, reason = "no pair has one"))]
+    pub(super) field: Option<Field>,
 }
 
 impl Row {
-    fn new(seen: Seen, Entry { key, tally, .. }: Entry) -> Self {
+    fn new(seen: Seen, entry: Entry) -> Self {
+        let key = entry.key;
         Self {
             seen,
             sites: [Site::Present(key.first), Site::Present(key.second)],
             request: key.request,
-            tally,
+            tally: entry.tally,
+            field: entry.field,
         }
     }
 }

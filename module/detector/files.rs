@@ -38,6 +38,22 @@ pub(crate) fn show_reads(out: &Lines) {
     show_lost(out, Seen::Reads);
 }
 
+/// The `mapped` file.
+#[cfg(mapped)]
+pub(crate) fn show_mapped(out: &Lines) {
+    out.line(format_args!(
+        "# count\tfield\tfirst_access\tsecond_access\tfirst\tsecond"
+    ));
+    departed::with_each_row(Seen::Pairs, |row| {
+        let Some(field) = row.field else { return };
+        let (count, [first, second], [how, how_again]) =
+            (row.tally.count, &row.sites, field.accesses);
+        out.line(format_args!(
+            "{count}\t{field}\t{how}\t{how_again}\t{first}\t{second}"
+        ));
+    });
+}
+
 fn show_lost(out: &Lines, seen: Seen) {
     if let lost @ 1.. = seen.with(|table| table.lose(0)) {
         out.line(format_args!("# lost {lost}"));

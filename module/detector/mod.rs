@@ -7,6 +7,8 @@ mod departed;
 mod files;
 pub(crate) mod gaps;
 mod incident;
+#[cfg(mapped)]
+pub(crate) mod mapped;
 mod named;
 pub(crate) mod profile;
 #[cfg(provoke)]
@@ -25,6 +27,8 @@ use stack::Stack;
 
 pub(crate) use crate::sys::process::stack::prepare;
 pub(crate) use departed::{clear, Departures};
+#[cfg(mapped)]
+pub(crate) use files::show_mapped;
 pub(crate) use files::{show_pairs, show_read_backs, show_reads, show_requests};
 pub(crate) use incident::{Incident, Report, Second};
 pub(crate) use seen::suppress;
@@ -71,7 +75,12 @@ pub(crate) fn observe(incident: &Incident) {
     if event.second == Frame::UNKNOWN {
         gaps::missed_fetch();
     }
-    seen::count_pair(incident, event.first, event.second, || {
-        report::print(incident, &first, &second)
-    });
+    let sighting = seen::Sighting {
+        sites: [event.first, event.second],
+        caller: incident.caller,
+        change: incident.overlap.change,
+        wants_report: incident.wants_report(),
+    };
+    let report = || report::print(incident, &first, &second);
+    seen::count_pair(&sighting, || None, report);
 }

@@ -3,6 +3,7 @@
 //! Fault injection: gives a double fetch the second value that a racing thread might have.
 
 use core::fmt::{self, Display, Write};
+use core::ops::Range;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::named::NamedPairs;
@@ -52,11 +53,17 @@ static PLAN: SpinLocked<Plan> = SpinLocked::new(Plan {
 });
 
 impl Plan {
-    fn wants(&self, first: Frame, second: Frame) -> bool {
-        let in_process = self.process.iter().all(|it| it.includes_current());
-        if !in_process || !current::name().as_bytes().starts_with(self.task.as_bytes()) {
-            return false;
+    /// A work item or an interrupt is no task's, so only its sites can choose it.
+    fn wants_context(&self, in_process: bool) -> bool {
+        if !in_process {
+            let names_task = self.process.is_some() || !self.task.as_bytes().is_empty();
+            return !names_task || !self.pairs.is_empty() || !self.module.as_bytes().is_empty();
         }
+        self.process.iter().all(|it| it.includes_current())
+            && current::name().as_bytes().starts_with(self.task.as_bytes())
+    }
+
+    fn wants(&self, first: Frame, second: Frame) -> bool {
         let (first, second, module) = (first.symbol(), second.symbol(), self.module.as_bytes());
         // As to modprobe, a dash in a module's name is an underscore.
         let spelt = || module.iter().map(|&c| if c == b'-' { b'_' } else { c });
@@ -126,16 +133,26 @@ pub(crate) fn change(reread: Reread, bytes: &mut [u8]) -> bool {
     if !is_on() {
         return false;
     }
-    let (first, second) = (
-        Stack::of(reread.first).site(),
-        Stack::of(reread.second).site(),
-    );
+    let sites = [reread.first, reread.second].map(|origin| Stack::of(origin).site());
+    change_part(sites, true, reread.offset..reread.overlap, bytes)
+}
+
+/// The same for all the `bytes` that two reads of a shared page have in common.
+#[cfg(mapped)]
+pub(super) fn change_shared(sites: [Frame; 2], in_process: bool, bytes: &mut [u8]) -> bool {
+    is_on() && change_part(sites, in_process, 0..bytes.len(), bytes)
+}
+
+/// `bytes` are those from the start of `rest`, which ends where the common bytes do.
+fn change_part(sites: [Frame; 2], in_process: bool, rest: Range<usize>, bytes: &mut [u8]) -> bool {
+    let [first, second] = sites;
     PLAN.with(|plan| {
-        if !is_on() || first == Frame::UNKNOWN || !plan.wants(first, second) {
+        let is_chosen = || plan.wants_context(in_process) && plan.wants(first, second);
+        if !is_on() || first == Frame::UNKNOWN || !is_chosen() {
             return false;
         }
-        let (seed, len, mut changed) = (plan.seed, reread.overlap, false);
-        for (index, byte) in (reread.offset..len).zip(bytes) {
+        let (seed, len, mut changed) = (plan.seed, rest.end, false);
+        for (index, byte) in rest.zip(bytes) {
             let mask = mask(seed, index, len);
             *byte ^= mask;
             changed |= mask != 0;

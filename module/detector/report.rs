@@ -14,33 +14,39 @@ use crate::sys::report::log::{self, Escaped};
 const RULE: &str = "==================================================================";
 
 /// The function that made a fetch.
-struct Title<'a>(&'a Stack);
+struct Title(Frame);
 
-impl Display for Title<'_> {
+impl Display for Title {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.0.site() {
+        match self.0 {
             Frame::UNKNOWN => f.write_str("?"),
             site => Escaped(site.symbol().name()).fmt(f),
         }
     }
 }
 
-pub(super) fn print(incident: &Incident, first: &Stack, second: &Stack) {
+/// Prints what every report begins and ends with, around its `body`.
+pub(super) fn framed(sites: [Frame; 2], body: impl FnOnce()) {
+    let [first, second] = sites.map(Title);
     log::line(format_args!("{RULE}"));
     // Fuzzers tell bugs apart by this line, so nothing in it varies between runs.
     log::line(format_args!(
-        "BUG: firstfetch: double-fetch in {} / {}",
-        Title(first),
-        Title(second),
+        "BUG: firstfetch: double-fetch in {first} / {second}"
     ));
     log::line(format_args!(""));
-    print_overlap(incident);
-    print_stack("First", first);
-    print_stack("Second", second);
+    body();
     let (name, pid) = (current::name(), current::pid());
     log::line(format_args!(""));
     log::line(format_args!("Task: \"{name}\" pid {pid}"));
     log::line(format_args!("{RULE}"));
+}
+
+pub(super) fn print(incident: &Incident, first: &Stack, second: &Stack) {
+    framed([first.site(), second.site()], || {
+        print_overlap(incident);
+        print_stack("First", first.frames());
+        print_stack("Second", second.frames());
+    });
 }
 
 fn print_overlap(incident: &Incident) {
@@ -77,13 +83,12 @@ fn print_overlap(incident: &Incident) {
     log::line(format_args!("This is a {cause}."));
 }
 
-fn print_stack(which: &str, stack: &Stack) {
+pub(super) fn print_stack(which: &str, frames: impl Iterator<Item = Frame>) {
+    let mut frames = frames.peekable();
     log::line(format_args!(""));
     log::line(format_args!("{which} fetch:"));
-    if stack.site() == Frame::UNKNOWN {
+    if frames.peek().is_none() {
         log::line(format_args!(" (not recorded)"));
     }
-    stack
-        .frames()
-        .for_each(|frame| log::line(format_args!(" {frame}")));
+    frames.for_each(|frame| log::line(format_args!(" {frame}")));
 }

@@ -2,9 +2,8 @@
 
 //! The call sites seen so far, and which pairs of them to keep quiet about.
 
-use super::incident::Incident;
 use super::named::NamedPairs;
-use super::table::{Entry, Key, Table, Tally};
+use super::table::{Entry, Field, Key, Table, Tally};
 use crate::engine::Change;
 use crate::settings::syscalls::Caller;
 use crate::sys::process::current;
@@ -70,30 +69,45 @@ pub(super) fn count_read(site: Frame, caller: Caller) {
     Seen::Reads.with(|table| table.add(Entry::new(key, once(caller))).map(drop));
 }
 
-/// Counts `incident`, and calls `report` if it is due one. That runs under the
-/// lock, which keeps reports from mingling.
-pub(super) fn count_pair(incident: &Incident, first: Frame, second: Frame, report: impl FnOnce()) {
-    let change = incident.overlap.change;
+/// One double fetch, of either kind.
+pub(super) struct Sighting {
+    pub(super) sites: [Frame; 2],
+    pub(super) caller: Caller,
+    pub(super) change: Change,
+    pub(super) wants_report: bool,
+}
+
+/// Counts `sighting`, and calls `report` if it is due one. That runs under the lock, which keeps
+/// reports from mingling. `field` is asked only of a pair that has none yet.
+pub(super) fn count_pair(
+    sighting: &Sighting,
+    field: impl FnOnce() -> Option<Field>,
+    report: impl FnOnce(),
+) {
+    let ([first, second], change) = (sighting.sites, sighting.change);
     let tally = Tally {
-        changed: incident.changed().into(),
+        changed: change.differs().into(),
         read_backs: (change == Change::ReadBack).into(),
-        ..once(incident.caller)
+        ..once(sighting.caller)
     };
     let key = |request| Key {
         first,
         second,
         request,
     };
-    let (mut new, request) = (Entry::new(key(0), tally), current::ioctl(incident.caller));
+    let (mut new, request) = (Entry::new(key(0), tally), current::ioctl(sighting.caller));
     STATE.with(|state| {
         if let Some(request) = request {
             state.requests.add(Entry::new(key(request), tally));
         }
         // With the table full, only the rate limit holds a new pair back.
         let pair = state.pairs.add(new).unwrap_or(&mut new);
+        if pair.field.is_none() {
+            pair.field = field();
+        }
         let is_news = pair.reported.is_none()
             || (pair.reported, change) == (Some(Change::ReadBack), Change::Changed);
-        if !incident.wants_report() || !is_news || pair.muted {
+        if !sighting.wants_report || !is_news || pair.muted {
             return;
         }
         // Looking up symbols is slow. If the first site is not known, the next such call is
@@ -102,8 +116,14 @@ pub(super) fn count_pair(incident: &Incident, first: Frame, second: Frame, repor
             let first = (first != Frame::UNKNOWN).then(|| first.symbol());
             state.suppressions.cover(first.as_ref(), &second.symbol())
         };
-        if !pair.muted && REPORTS.allows() {
-            pair.reported = Some(change);
+        let Entry { muted, field, .. } = *pair;
+        // All the pairs of one field share its report.
+        let is_told = field.is_some_and(|field| state.pairs.has_reported(&field));
+        if muted || !is_told && !REPORTS.allows() {
+            return;
+        }
+        state.pairs.set_reported(key(0), change);
+        if !is_told {
             report();
         }
     });

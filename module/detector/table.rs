@@ -6,6 +6,21 @@ use crate::engine::Change;
 use crate::settings::syscalls::Caller;
 use crate::sys::process::stack::Frame;
 
+#[cfg(mapped)]
+pub(super) use super::mapped::Field;
+
+/// This kernel shows no reads of shared pages.
+#[cfg(not(mapped))]
+#[derive(Clone, Copy)]
+pub(super) enum Field {}
+
+#[cfg(not(mapped))]
+impl Field {
+    fn is(&self, _: &Self) -> bool {
+        match *self {}
+    }
+}
+
 /// The kernel has few places that fetch twice: this is far more than it can show.
 pub(super) const CAPACITY: usize = 1024;
 
@@ -42,6 +57,8 @@ impl Tally {
 pub(super) struct Entry {
     pub(super) key: Key,
     pub(super) tally: Tally,
+    /// Only a pair of reads of a shared page has one.
+    pub(super) field: Option<Field>,
     /// What was reported last. A race is reported even after a read-back.
     pub(super) reported: Option<Change>,
     /// Found in the `suppress` list, since that was last written.
@@ -53,6 +70,7 @@ impl Entry {
         Self {
             key,
             tally,
+            field: None,
             reported: None,
             muted: false,
         }
@@ -92,6 +110,23 @@ impl Table {
             }
             free => free.insert(new),
         })
+    }
+
+    pub(super) fn set_reported(&mut self, key: Key, change: Change) {
+        let slot = self.place(key).and_then(|index| self.slots.get_mut(index));
+        if let Some(Some(entry)) = slot {
+            entry.reported = Some(change);
+        }
+    }
+
+    /// Whether a pair of reads of `field` has been reported.
+    pub(super) fn has_reported(&self, field: &Field) -> bool {
+        let mut reported = self
+            .slots
+            .iter()
+            .flatten()
+            .filter(|it| it.reported.is_some());
+        reported.any(|entry| entry.field.is_some_and(|it| it.is(field)))
     }
 
     /// The entry in one of the [`CAPACITY`] places.

@@ -157,6 +157,9 @@ pub(crate) fn withdraw() {
 fn switch_to(policy: Policy) {
     let wants = |flag| policy.has(flag) && !policy.has(Policy::OFF);
     detector::gaps::watching_all(policy.watches_all());
+    #[cfg(mapped)]
+    detector::mapped::watch(policy.watches_all(), policy.has(Policy::REPORT_ALL));
+    provider::set_enforcing(policy.enforces());
     provider::request(wants(Policy::TRACERS), wants(Policy::HEARS_WRITES), || {
         POLICY.store(policy.0, Release);
         screen::reset(policy);

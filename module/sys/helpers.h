@@ -5,6 +5,7 @@
  */
 #include "fs/files.h"
 #include "hook/entry.h"
+#include "hook/mapped.h"
 #include "hook/pool.h"
 #include "hook/provider.h"
 #include "hook/provoke.h"

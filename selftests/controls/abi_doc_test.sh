@@ -20,7 +20,10 @@ sysfs() {
 }
 
 debugfs() {
-	same_files /sys/kernel/debug/firstfetch debugfs-firstfetch
+	local tables=/sys/kernel/debug/firstfetch documents=(debugfs-firstfetch)
+
+	[ ! -e $tables/mapped ] || documents+=(debugfs-firstfetch-mapped)
+	same_files $tables "${documents[@]}"
 }
 
 # Provoking is no setting: nothing starts it at load.

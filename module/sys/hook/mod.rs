@@ -2,6 +2,8 @@
 
 //! The kernel's hooks: attaching to them, what they are asked, and each task's sessions.
 
+#[cfg(mapped)]
+pub(crate) mod mapped;
 pub(crate) mod provider;
 #[cfg(provoke)]
 pub(crate) mod provoke;

@@ -28,6 +28,11 @@ void ff_request(bool on, bool monitors, bool writes)
 #endif
 }
 
+void ff_set_enforcing(bool on)
+{
+	WRITE_ONCE(firstfetch_enforcing, on);
+}
+
 int ff_wait_for_random(void)
 {
 	return wait_for_random_bytes();

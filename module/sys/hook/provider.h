@@ -11,6 +11,7 @@ int ff_attach(const struct firstfetch_hooks *hooks);
  * this adds what is wanted, and otherwise it takes away what is not. May sleep.
  */
 void ff_request(bool on, bool monitors, bool writes);
+void ff_set_enforcing(bool on);
 
 /* Waits until ff_random() is unpredictable. */
 int ff_wait_for_random(void);

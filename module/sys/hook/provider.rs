@@ -192,6 +192,8 @@ impl Provider {
 
 impl Drop for Provider {
     fn drop(&mut self) {
+        #[cfg(mapped)]
+        super::mapped::unwatch();
         // SAFETY: Detaching waits until no hook runs and no task refers to a session. Only hooks
         // make sessions, and only sessions use the slab caches.
         unsafe {
@@ -212,6 +214,12 @@ pub(crate) fn request(monitors: bool, writes: bool, switch: impl FnOnce()) {
     request(true);
     switch();
     request(false);
+}
+
+/// Has io_uring work on a copy of each SQE, or not.
+pub(crate) fn set_enforcing(on: bool) {
+    // SAFETY: It only stores a flag.
+    unsafe { c::ff_set_enforcing(on) };
 }
 
 /// Whether the kernel was booted with `firstfetch=off`.

@@ -202,7 +202,7 @@ impl Task<'_> {
     }
 }
 
-fn syscall(nr: c_int) -> Option<Syscall> {
+pub(super) fn syscall(nr: c_int) -> Option<Syscall> {
     // SAFETY: It only reads the current task's flags.
     Syscall::of(nr, unsafe { c::ff_in_compat_entry() })
 }

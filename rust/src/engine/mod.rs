@@ -49,6 +49,8 @@ mod scratch;
 mod search;
 mod serve;
 mod session;
+#[cfg(any(mapped, not(MODULE)))]
+mod shared;
 mod show;
 mod spill;
 mod store;
@@ -74,5 +76,7 @@ pub use store::{LARGE_BUFFER_SIZE, MIN_HEAD_SIZE};
 
 #[cfg(any(provoke, not(MODULE)))]
 pub use host::Reread;
+#[cfg(any(mapped, not(MODULE)))]
+pub use shared::{Reader, SharedLog};
 #[cfg(not(MODULE))]
 pub use {store::MIN_BUFFER_SIZE, summary::Summary, writes::SAMPLE_SIZE};

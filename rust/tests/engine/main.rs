@@ -11,4 +11,5 @@ mod log;
 mod properties;
 mod quick;
 mod session;
+mod shared;
 mod tracers;
