@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use crate::args;
 use crate::output::Output;
-use crate::pairs::benign::{self, Entry};
+use crate::pairs::benign::{self, Entry, Field};
 
 #[derive(Serialize)]
 struct List {
     pairs: Vec<Entry>,
+    fields: Vec<Field>,
     #[serde(skip)]
     for_knob: bool,
 }
@@ -21,6 +22,7 @@ struct List {
 pub fn run(args: &args::Benign, out: &mut Output) -> Result<()> {
     out.print(&List {
         pairs: benign::entries().collect(),
+        fields: benign::fields().collect(),
         for_knob: args.suppress,
     })
 }
@@ -33,6 +35,14 @@ impl fmt::Display for List {
         }
         for entry in &self.pairs {
             writeln!(f, "{} / {}\n  {}", entry.first, entry.second, entry.label)?;
+        }
+        for entry in &self.fields {
+            let (field, functions) = (entry.field, entry.functions.join(" "));
+            writeln!(
+                f,
+                "{field} in mapped memory, read by {functions}\n  {}",
+                entry.label
+            )?;
         }
         writeln!(f, "These are model-labelled, from a reading of Linux 6.12.")
     }

@@ -19,7 +19,7 @@ use crate::output::{self, Output};
 use crate::pairs::baseline::Baseline;
 use crate::pairs::selection::Selection;
 use crate::pairs::table::Table;
-use crate::pairs::{sarif, Pair};
+use crate::pairs::{mapped, sarif, Pair};
 use crate::system::System;
 use crate::{args, atomic};
 
@@ -100,7 +100,7 @@ pub fn run(system: &System, args: &args::Hunt, out: &mut Output) -> Result<ExitC
     let hunt = Hunt {
         workload: first.ending,
         hidden: found - findings.len(),
-        pairs: findings,
+        pairs: mapped::by_field(findings, |finding| &mut finding.pair),
         coverage,
         doubts,
     };

@@ -15,7 +15,7 @@ use crate::output::{self, Output};
 use crate::pairs::baseline::Baseline;
 use crate::pairs::selection::Selection;
 use crate::pairs::table::{self, Table};
-use crate::pairs::{sarif, Pair};
+use crate::pairs::{mapped, sarif, Pair};
 use crate::system::System;
 
 #[derive(Serialize)]
@@ -67,6 +67,7 @@ pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<Exi
         args.pairs.all || pair.is_new() || !is_gate && !pair.suppressed && pair.changed > 0
     });
     selection.add_sources(&mut pairs);
+    let pairs = mapped::by_field(pairs, |pair| pair);
 
     let printed = if args.sarif {
         output::aside(&coverage);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The shipped list of the stock kernel's benign pairs.
+//! The shipped lists of the stock kernel's benign pairs.
 
 use serde::Serialize;
+use wildmatch::WildMatch;
 
+use super::mapped::UNNAMED;
 use super::matching::{self, Known, KnownSite};
 use super::{Label, Pair};
+use crate::site::Site;
 
 #[derive(Serialize)]
 pub struct Entry {
@@ -17,12 +20,54 @@ pub struct Entry {
     pub label: Label,
 }
 
-fn rows() -> impl Iterator<Item = &'static str> {
-    (include_str!("benign.txt").lines()).filter(|line| !line.is_empty() && !line.starts_with('#'))
+/// A field of a shared page that is read twice.
+#[derive(Serialize)]
+pub struct Field {
+    /// Like each of the functions, it may have a `*`.
+    pub field: &'static str,
+    pub functions: Vec<&'static str>,
+    #[serde(flatten)]
+    pub label: Label,
+}
+
+const PAIRS: &str = include_str!("benign.txt");
+const FIELDS: &str = include_str!("benign-mapped.txt");
+
+fn rows(list: &'static str) -> impl Iterator<Item = &'static str> {
+    (list.lines()).filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+pub fn fields() -> impl Iterator<Item = Field> {
+    rows(FIELDS).filter_map(|row| {
+        let mut cells = row.split('|').map(str::trim);
+        Some(Field {
+            field: cells.next()?,
+            functions: cells.next()?.split_whitespace().collect(),
+            label: Label {
+                label: cells.next()?,
+                reason: cells.next()?,
+            },
+        })
+    })
+}
+
+impl Field {
+    fn covers(&self, pair: &Pair) -> bool {
+        // To the library, a question mark would be any character.
+        let matches = |pattern: &str, text: &str| match pattern {
+            UNNAMED => text == UNNAMED,
+            _ => WildMatch::new(pattern).matches(text),
+        };
+        let has = |site: &Site| {
+            site.module.is_none() && self.functions.iter().any(|it| matches(it, site.stem()))
+        };
+        (pair.field.as_deref()).is_some_and(|field| matches(self.field, field))
+            && pair.sites().into_iter().all(has)
+    }
 }
 
 pub fn entries() -> impl Iterator<Item = Entry> {
-    rows().filter_map(|row| {
+    rows(PAIRS).filter_map(|row| {
         let mut cells = row.split('|').map(str::trim);
         Some(Entry {
             first: cells.next()?,
@@ -50,15 +95,19 @@ pub fn mark(pairs: &mut [Pair]) {
         let pair = Known {
             first: site(entry.first),
             second: site(entry.second),
+            field: None,
             requests: None,
             reason: None,
         };
         known.extend(vec![pair; entry.pairs]);
         labels.resize(known.len(), entry.label);
     }
-    let entries = matching::assign(pairs, &known);
+    let (entries, fields) = (matching::assign(pairs, &known), Vec::from_iter(fields()));
     for (pair, entry) in pairs.iter_mut().zip(entries) {
-        pair.benign = entry.map(|index| labels[index]);
+        let field = fields.iter().find(|it| it.covers(pair));
+        pair.benign = entry
+            .map(|index| labels[index])
+            .or(field.map(|it| it.label));
     }
 }
 
@@ -68,10 +117,12 @@ mod tests {
 
     #[test]
     fn every_row_is_an_entry_with_a_reason() {
-        assert_eq!(entries().count(), rows().count());
-        for Entry { label, pairs, .. } in entries() {
+        assert_eq!(entries().count(), rows(PAIRS).count());
+        assert_eq!(fields().count(), rows(FIELDS).count());
+        let fields = fields().map(|it| (it.label, it.functions.len()));
+        for (label, count) in entries().map(|it| (it.label, it.pairs)).chain(fields) {
             assert!(["harmless", "re-validated"].contains(&label.label));
-            assert!(pairs > 0 && !label.reason.is_empty());
+            assert!(count > 0 && !label.reason.is_empty());
         }
     }
 }

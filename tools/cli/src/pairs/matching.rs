@@ -4,8 +4,8 @@
 //!
 //! A rebuild moves offsets, but leaves the functions and how many pairs they have. So a known pair
 //! accounts for one pair between the same two functions: the nearest. Within the build that it was
-//! seen in, it accounts only for itself. Where it names inlined functions or ioctl requests, those
-//! must be the same too.
+//! seen in, it accounts only for itself. Where it names inlined functions, ioctl requests or a
+//! field, those must be the same too.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +28,9 @@ pub struct KnownSite {
 pub struct Known {
     pub first: KnownSite,
     pub second: KnownSite,
+    /// Only a pair of reads of a shared page has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
     /// The ioctls in which the pair is known. `None` stands for any.
     pub requests: Option<BTreeSet<Request>>,
     /// Why it was accepted, in its reader's words.
@@ -65,6 +68,7 @@ impl Known {
         Self {
             first,
             second,
+            field: pair.field.clone(),
             requests: Some(pair.requests.keys().copied().collect()),
             reason: Some(pair.reason.clone().unwrap_or_default()),
         }
@@ -88,7 +92,7 @@ impl Known {
 pub fn assign(pairs: &[Pair], known: &[Known]) -> Vec<Option<usize>> {
     let mut candidates = Vec::new();
     for (place, pair) in pairs.iter().enumerate() {
-        let entries = known.iter().enumerate();
+        let entries = (known.iter().enumerate()).filter(|(_, entry)| entry.field == pair.field);
         for (index, entry) in entries.filter(|(_, entry)| entry.has_requests_of(pair)) {
             let first = entry.first.distance(&pair.first);
             if let Some((first, second)) = first.zip(entry.second.distance(&pair.second)) {

@@ -4,6 +4,7 @@
 
 pub mod baseline;
 pub mod benign;
+pub mod mapped;
 mod matching;
 mod request;
 pub mod sarif;
@@ -11,7 +12,7 @@ pub mod selection;
 pub mod table;
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::{fmt, iter};
 
 use serde::{Serialize, Serializer};
 
@@ -19,16 +20,20 @@ use crate::site::Site;
 use crate::source::Location;
 use crate::syscall::Operation;
 use crate::text::{self, Align, Table};
+use mapped::Access;
 use request::Request;
 
 /// The most requests that the title of a pair lists.
 const SHOWN_REQUESTS: usize = 4;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Fetch {
     #[serde(flatten)]
     pub site: Site,
     pub source: Option<Location>,
+    /// Only a read of a shared page has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<Access>,
     /// The build ID of the code that the site is in.
     #[serde(skip)]
     pub build: Option<String>,
@@ -57,6 +62,9 @@ impl fmt::Display for Label {
 
 #[derive(Serialize)]
 pub struct Pair {
+    /// What was read, if that was in a shared page and not at a user address.
+    #[serde(flatten, serialize_with = "kind_and_field")]
+    pub field: Option<String>,
     pub count: u64,
     pub changed: u64,
     /// Those of `changed` in which the call had written the bytes itself.
@@ -73,6 +81,16 @@ pub struct Pair {
     pub requests: BTreeMap<Request, u64>,
     pub first: Fetch,
     pub second: Fetch,
+    /// The field's other reads, once its pairs have been [merged](mapped::by_field).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Fetch>,
+}
+
+fn kind_and_field<S: Serializer>(field: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    match field {
+        Some(field) => serializer.collect_map([("kind", "mapped"), ("field", field)]),
+        None => serializer.collect_map([("kind", "user")]),
+    }
 }
 
 fn keys<S: Serializer>(map: &BTreeMap<Request, u64>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -116,13 +134,17 @@ impl fmt::Display for Pair {
             0 => String::new(),
             count => format!(", {count} of them by the call itself (read-back)"),
         };
+        let what = match self.field.as_deref() {
+            None => format!("{} changed{read_backs}", self.changed),
+            Some(mapped::UNNAMED) => "in mapped memory".into(),
+            Some(field) => format!("of {field} in mapped memory"),
+        };
         let title = format!(
-            "{} / {} in {}: {} seen, {} changed{read_backs}{}{}",
+            "{} / {} in {}: {} seen, {what}{}{}",
             self.first.function(),
             self.second.function(),
             self.call(),
             self.count,
-            self.changed,
             if self.suppressed { " (suppressed)" } else { "" },
             if self.in_baseline {
                 " (in the baseline)"
@@ -130,10 +152,18 @@ impl fmt::Display for Pair {
                 ""
             },
         );
-        let mut table = Table::new([Align::Left; 4]);
-        for (label, fetch) in [("first", &self.first), ("second", &self.second)] {
+        let mut table = Table::new([Align::Left; 5]);
+        let labels = ["first", "second"].into_iter().chain(iter::repeat("also"));
+        for (label, fetch) in labels.zip(self.fetches().into_iter().chain(&self.also)) {
             let source = (fetch.source.as_ref()).map(|at| format!("{}:{}", at.file, at.line));
-            table.row([&"", &label, &fetch.site, &source.unwrap_or_default()]);
+            let access = fetch.access.map(|it| it.to_string()).unwrap_or_default();
+            table.row([
+                &"",
+                &label,
+                &fetch.site,
+                &source.unwrap_or_default(),
+                &access,
+            ]);
         }
         write!(f, "{}\n{table}", text::printable(&title))?;
         if let Some(reason) = &self.reason {

@@ -8,10 +8,11 @@ use std::path::Path;
 use percent_encoding::{utf8_percent_encode, AsciiSet, NON_ALPHANUMERIC};
 use serde_json::{json, Value};
 
-use super::{Fetch, Pair};
+use super::{mapped, Fetch, Pair};
 use crate::text;
 
-const RULE: &str = "double-fetch";
+/// Through a user address, and from a shared page.
+const RULES: [&str; 2] = ["double-fetch", "mapped-double-fetch"];
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
@@ -38,13 +39,23 @@ pub fn document<'a>(
                 "name": "firstfetch",
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": [{
-                    "id": RULE,
+                    "id": RULES[0],
                     "name": "DoubleFetch",
                     "shortDescription": {"text": "One system call reads the same user memory twice."},
                     "fullDescription": {"text": "One system call reads the same user memory twice. \
                         If it checks the first value and uses the second, a program can get past the check."},
                     "help": {"text": "Another thread can change the bytes between the two reads. \
                         Read them once, or check the second value as the first was checked."},
+                    "properties": {"tags": ["security", "external/cwe/cwe-367"]},
+                }, {
+                    "id": RULES[1],
+                    "name": "MappedDoubleFetch",
+                    "shortDescription": {"text": "One operation reads a field of a shared page twice."},
+                    "fullDescription": {"text": "One operation reads the same field twice, in a page that \
+                        user space has mapped. If it checks the first value and uses the second, a program \
+                        can get past the check."},
+                    "help": {"text": "User space can change the field between the two reads. \
+                        Copy it once, with READ_ONCE() or memcpy(), and check and use the copy."},
                     "properties": {"tags": ["security", "external/cwe/cwe-367"]},
                 }],
             }},
@@ -69,11 +80,17 @@ fn result(pair: &Pair, outcome: Option<Outcome>, compared: bool) -> Value {
     names[related] = format!("[{}](1)", names[related]);
 
     let [first, second] = names;
+    let (what, changes) = match pair.field.as_deref() {
+        None => (
+            "user memory".into(),
+            format!(", {} with a change", pair.changed),
+        ),
+        Some(mapped::UNNAMED) => ("mapped memory".into(), String::new()),
+        Some(field) => (format!("{} in mapped memory", plain(field)), String::new()),
+    };
+    let (call, count) = (plain(&pair.call()), pair.count);
     let mut message = format!(
-        "{second} reads user memory that {first} has read, in {}. Seen {} times, {} with a change.",
-        plain(&pair.call()),
-        pair.count,
-        pair.changed,
+        "{second} reads {what} that {first} has read, in {call}. Seen {count} times{changes}."
     );
     if let Some(Outcome { text, .. }) = &outcome {
         message += &format!(" Given another second value: {}.", plain(text));
@@ -83,14 +100,20 @@ fn result(pair: &Pair, outcome: Option<Outcome>, compared: bool) -> Value {
         .or(pair.suppressed.then(|| "in the suppress knob".into()))
         .or(pair.reason.clone());
     let suppression = why.map(|why| json!({"kind": "external", "justification": why}));
+    let others = pair
+        .also
+        .iter()
+        .map(|it| location(it, "Another read of the field"));
+    let functions = pair.sites().map(|site| site.stem()).into_iter();
+    let rule = usize::from(pair.field.is_some());
     let mut result = json!({
-        "ruleId": RULE,
-        "ruleIndex": 0,
+        "ruleId": RULES[rule],
+        "ruleIndex": rule,
         "level": if is_error { "error" } else { "warning" },
         "message": {"text": message},
         "locations": [locations[1 - related]],
-        "relatedLocations": [locations[related]],
-        "partialFingerprints": {"functions/v1": pair.sites().map(|site| site.stem()).join("/")},
+        "relatedLocations": Vec::from_iter([locations[related].clone()].into_iter().chain(others)),
+        "partialFingerprints": {"functions/v1": Vec::from_iter(functions.chain(pair.field.as_deref())).join("/")},
         // By 3.27.23 and 3.27.24, this and the next are on every result or on none.
         "suppressions": Vec::from_iter(suppression),
     });

@@ -10,7 +10,7 @@ use anyhow::{ensure, Result};
 
 use super::baseline::Baseline;
 use super::table::Table;
-use super::{benign, Pair};
+use super::{benign, mapped, Pair};
 use crate::debuginfo::{self, DebugInfo};
 use crate::gate::coverage::{self, Coverage};
 use crate::system::System;
@@ -89,7 +89,7 @@ impl<'a> Selection<'a> {
         if let Some(baseline) = &self.baseline {
             baseline.mark(&mut pairs);
         }
-        pairs.sort_by_key(|pair| Reverse(pair.changed));
+        pairs.sort_by_key(|pair| (Reverse(pair.changed), mapped::deliberate_reads(pair)));
         pairs
     }
 

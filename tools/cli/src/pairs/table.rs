@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{ensure, Result};
 
+use super::mapped::Access;
 use super::{Fetch, Pair, Request};
 use crate::gate::gaps::Gaps;
 use crate::site::Site;
@@ -57,6 +58,13 @@ impl Table {
             if let Some(pair) = pairs.iter_mut().find(|it| it.sites() == sites.each_ref()) {
                 let sum = pair.requests.entry(request).or_default();
                 *sum = sum.saturating_add(count);
+            }
+        }
+        let field = |line: &str| parse_field(system, line);
+        for (field, [first, second]) in mounts::extra_table(system, "mapped", field)?.0 {
+            let sites = [&first.site, &second.site];
+            if let Some(pair) = pairs.iter_mut().find(|it| it.sites() == sites) {
+                (pair.field, pair.first, pair.second) = (Some(field), first, second);
             }
         }
         Ok(Self {
@@ -141,6 +149,7 @@ fn parse_fetch(system: &System, text: &str) -> Option<Fetch> {
     Some(Fetch {
         site,
         source,
+        access: None,
         build,
     })
 }
@@ -153,9 +162,21 @@ fn parse_request(system: &System, line: &str) -> Option<(u64, Request, [Site; 2]
     Some((count, request, [site()?, site()?]))
 }
 
+fn parse_field(system: &System, line: &str) -> Option<(String, [Fetch; 2])> {
+    let mut columns = line.split('\t').skip(1);
+    let field = columns.next()?.into();
+    let [first, second] = [columns.next()?, columns.next()?].map(Access::parse);
+    let mut fetch = |access| {
+        let fetch = parse_fetch(system, columns.next()?)?;
+        Some(Fetch { access, ..fetch })
+    };
+    Some((field, [fetch(Some(first?))?, fetch(Some(second?))?]))
+}
+
 fn parse_pair(system: &System, line: &str) -> Option<Pair> {
     let mut columns = line.split('\t');
     Some(Pair {
+        field: None,
         count: columns.next()?.parse().ok()?,
         changed: columns.next()?.parse().ok()?,
         read_backs: 0,
@@ -167,5 +188,6 @@ fn parse_pair(system: &System, line: &str) -> Option<Pair> {
         requests: BTreeMap::new(),
         first: parse_fetch(system, columns.next()?)?,
         second: parse_fetch(system, columns.next()?)?,
+        also: Vec::new(),
     })
 }

@@ -10,6 +10,7 @@ mod hunt;
 mod kmod;
 mod machine;
 mod manual;
+mod mapped;
 mod metrics;
 mod profile;
 mod report;
