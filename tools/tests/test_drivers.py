@@ -98,9 +98,9 @@ def test_the_marks_compile_without_the_patch(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["default", *kernel.DISTRIBUTED])
-def test_kernels_for_use_cannot_provoke(name):
+def test_kernels_for_use_neither_provoke_nor_watch_shared_pages(name):
     config = kconfig.read([TOOLS / f"config/{part}.config" for part in kernel.FRAGMENTS[name]])
-    assert config["CONFIG_FIRSTFETCH_PROVOKE"] == "n"
+    assert config["CONFIG_FIRSTFETCH_PROVOKE"] == config["CONFIG_FIRSTFETCH_MAPPED"] == "n"
 
 
 def test_the_syzkaller_example_names_real_parameters():

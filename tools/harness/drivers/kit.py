@@ -16,7 +16,7 @@ from harness.building import module
 
 HOME = paths.PORT_CACHE / "drivers"
 #: It changes when check-driver needs something new of a kit's layout or of its command.
-FORMAT = "1"
+FORMAT = "2"
 #: The first member of the archive. It holds the format.
 MARKER = "firstfetch-kit"
 

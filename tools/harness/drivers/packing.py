@@ -25,6 +25,8 @@ KBUILD_CFLAGS_MODULE += -g -w
 KBUILD_CFLAGS_MODULE += -mllvm -inlinehint-threshold=2000 -mllvm -enable-tail-merge=false
 KBUILD_CFLAGS_MODULE += -mllvm -simplifycfg-sink-common=false
 KBUILD_CFLAGS_MODULE += -mllvm -simplifycfg-hoist-common=false
+# Any of a driver's files may read a page that it shares with user space.
+export FIRSTFETCH_MAPPED ?= y
 """
 _SKIP = """\
 # For firstfetch: the modules that check-driver's --skip names.
