@@ -94,7 +94,22 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return args
 
 
-def _prepare(args: argparse.Namespace) -> session.Kernel:
+def files(name: str, derived: str | None = None) -> session.Kernel:
+    """What boots the kernel `name`, or one that is `derived` from it and loads the same modules."""
+    image, modules = paths.kernel_image(derived or name), None
+    if name in (*kernel.DISTRIBUTED, kernel.FOR_DRIVERS):
+        image = modular.image(derived or name)
+        modules = image.parent / "lib/modules"
+    ours = {
+        "FIRSTFETCH_KO": str(paths.module_file(name)),
+        "FIRSTFETCH_FIXTURE_KO": str(paths.fixture_file(name)),
+    }
+    is_modular, environment = name in kernel.DISTRIBUTED, ours if kernel.is_hooked(name) else {}
+    return session.Kernel(image, paths.stale_int3_file(name), modules, is_modular, environment)
+
+
+def prepare(args: argparse.Namespace) -> None:
+    """Build what is out of date."""
     if host.builds_allowed():
         groups.ensure()
     kdir = kernel.ensure(args.kernel)
@@ -102,26 +117,17 @@ def _prepare(args: argparse.Namespace) -> session.Kernel:
         module.build(kdir, args.kernel, list(module.MODULES))
     if args.load is not None and not paths.module_file(args.kernel).exists():
         raise host.Error(f"the module is not built; run tools/module --kernel {args.kernel}")
-    name, image, modules = args.kernel, paths.kernel_image(args.kernel), None
-    if name in (*kernel.DISTRIBUTED, kernel.FOR_DRIVERS):
-        image = modular.image(name)
-        modules = image.parent / "lib/modules"
-    files = {
-        "FIRSTFETCH_KO": str(paths.module_file(name)),
-        "FIRSTFETCH_FIXTURE_KO": str(paths.fixture_file(name)),
-    }
-    is_modular, environment = name in kernel.DISTRIBUTED, files if kernel.is_hooked(name) else {}
-    return session.Kernel(image, paths.stale_int3_file(name), modules, is_modular, environment)
 
 
 def main() -> int:
     args = parse(sys.argv[1:])
     port.switch(args.linux, args.arch)
     try:
-        files = _prepare(args)
+        prepare(args)
+        booted = files(args.kernel)
     except host.Error as error:
         raise host.Error(str(error), session.FAILED) from None
-    ending = session.run(args, files)
+    ending = session.run(args, booted)
     if args.console:
         args.console.write_text(ending.console)
     return session.verdict(ending, args.timeout, paths.BUILD / "console")
