@@ -5,14 +5,28 @@
 #include <linux/uaccess.h>
 #include <asm/syscall.h>
 
+#include "../loader/modules.h"
 #include "mapped.h"
 
 static ff_mapped_read_fn reader;
 
+/* A BPF program or a trampoline lies among the modules, and has no lasting name. */
+static bool is_generated(unsigned long ip)
+{
+	struct ff_holders found;
+
+	if (!ff_mapped_in_module(ip))
+		return false;
+	found = ff_modules_holding(&ip, 1);
+	return !found.outside && !found.in_tree;
+}
+
 static void pass_on(const struct firstfetch_mapped_read *read)
 {
+	unsigned long caller = is_generated(read->caller) ? read->ip : read->caller;
+
 	reader(&(struct ff_mapped_read){ read->phys, read->len, read->value,
-					 (unsigned long)read->place, read->ip, read->caller });
+					 (unsigned long)read->place, read->ip, caller });
 }
 
 void ff_mapped_watch(ff_mapped_read_fn read, ff_mapped_end_fn end)
@@ -44,15 +58,9 @@ struct ff_context ff_mapped_context(void)
 	};
 }
 
-bool ff_mapped_call_failed(void)
+long ff_mapped_call_error(void)
 {
-	long error;
-
-	if (ff_mapped_context().nr < 0)
-		return false;
-	/* That is what the register holds until the call has a result. */
-	error = syscall_get_error(current, current_pt_regs());
-	return error && error != -ENOSYS;
+	return ff_mapped_context().nr < 0 ? 0 : syscall_get_error(current, current_pt_regs());
 }
 
 bool ff_mapped_in_module(unsigned long ip)

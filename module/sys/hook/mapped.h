@@ -49,8 +49,8 @@ void ff_mapped_watch(ff_mapped_read_fn read, ff_mapped_end_fn end);
 void ff_mapped_unwatch(void);
 
 struct ff_context ff_mapped_context(void);
-/* Whether a system call is ending here with an error. */
-bool ff_mapped_call_failed(void);
+/* The error in the register for the current system call's result, or 0. */
+long ff_mapped_call_error(void);
 bool ff_mapped_in_module(unsigned long ip);
 
 /* Copies a place's field into @size bytes, and returns its access. Any address will do. */

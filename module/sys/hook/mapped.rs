@@ -94,7 +94,9 @@ impl Context {
 #[cfg(provoke)]
 pub(crate) fn call_failed() -> bool {
     // SAFETY: It reads the task's registers only within a system call.
-    unsafe { c::ff_mapped_call_failed() }
+    let error = unsafe { c::ff_mapped_call_error() };
+    // That is what the register holds until the call has a result.
+    error != 0 && error.unsigned_abs() as u32 != kernel::bindings::ENOSYS
 }
 
 pub(crate) fn is_in_module(ip: usize) -> bool {

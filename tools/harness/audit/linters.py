@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import host, paths, port
-from harness.building import series, toolchain
+from harness.building import kernel, module, series, toolchain
 
 _BUILD = Path("build")
 _CHECKPATCH = paths.STOCK_SOURCE / "scripts/checkpatch.pl"
@@ -81,6 +81,21 @@ def _checkpatch() -> bool:
     return all(job.result() for job in jobs)
 
 
+def _clippy_debug_code() -> bool:
+    """The module's code for debug kernels. It compiles against the default one, but cannot link."""
+    if "mapped" not in series.names():
+        return True
+    options = [f"CONFIG_FIRSTFETCH_{it}=y" for it in ("PROVOKE", "MAPPED")]
+    variables = ["CLIPPY=1", *options, "KCPPFLAGS=" + " ".join(f"-D{it}" for it in options)]
+    unlinked = ["cmd_modpost=true", "KBUILD_MODPOST_NOFINAL=1"]
+    try:
+        module.build(kernel.ensure("default"), "debug-code", ["firstfetch"], variables + unlinked)
+    except host.Error as error:
+        print(error, flush=True)
+        return False
+    return True
+
+
 def _ruff() -> bool:
     ruff, files = paths.VENV / "bin/ruff", _scripts(".py", "python3")
     checked = _passes(ruff, "check", "--quiet", *files)
@@ -117,6 +132,7 @@ LINTERS: dict[str, Callable[[], bool]] = {
         *("--", "-D", "warnings"),
     ),
     "clippy-module": lambda: _passes("tools/module", "--clippy"),
+    "clippy-debug-code": _clippy_debug_code,
     "licences": licences,
     "checkpatch": _checkpatch,
     "shellcheck": lambda: _passes(

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names the field that a read is of, from its address arithmetic and the debug information. */
-#include "fields.h"
+#include "fields.hpp"
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfo.h>

@@ -6,7 +6,7 @@
  * another compiler may keep apart. They are plain calls, so KASAN can
  * instrument the same object afterwards.
  */
-#include "fields.h"
+#include "fields.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -31,7 +31,7 @@ constexpr uint64_t page_size = 4096;
 /* As enum firstfetch_access and struct firstfetch_place. */
 enum Access : uint8_t { PLAIN, COPY, ONCE };
 struct Place {
-	Access access;
+	Access how;
 	uint64_t size;
 	uint32_t hole_start = 0, hole_len = 0;
 };
@@ -77,7 +77,7 @@ GlobalVariable *new_place(Module &unit, Constant *contents)
 class Instrumenter {
 	Module &unit;
 	const DataLayout &layout;
-	const Structures structures;
+	const Structures known;
 	IRBuilder<> code;
 
 	void go_after(Instruction &read)
@@ -87,14 +87,14 @@ class Instrumenter {
 	}
 
 	/* A load's hook returns the value to use. A copy's has a length, and may change the copy. */
-	Value *call_hook(Value *source, Value *result, Value *len, Place place)
+	Value *call_hook(Value *source, Value *result, Value *len, const Place &place)
 	{
 		LLVMContext &context = unit.getContext();
 		Constant *contents = ConstantStruct::getAnon(
 			{ code.getInt32(place.hole_start), code.getInt32(place.hole_len),
-			  code.getInt8(len ? 0 : place.size), code.getInt8(place.access),
+			  code.getInt8(len ? 0 : place.size), code.getInt8(place.how),
 			  ConstantDataArray::getString(
-				  context, field_name(structures, layout, source, place.size)) },
+				  context, field_name(known, layout, source, place.size)) },
 			true);
 		SmallVector<Value *> arguments = {
 			source, result, new_place(unit, contents),
@@ -150,7 +150,7 @@ class Instrumenter {
 	void copy(Instruction &read, Value *destination, Value *source, Value *len)
 	{
 		auto *fixed = dyn_cast<ConstantInt>(len);
-		Place place = { COPY, fixed ? fixed->getZExtValue() : 0 };
+		auto place = Place{ COPY, fixed ? fixed->getZExtValue() : 0 };
 
 		if (!source->getType()->isPointerTy() || !len->getType()->isIntegerTy() ||
 		    !may_be_shared(source))
@@ -212,7 +212,7 @@ class Instrumenter {
 
 public:
 	explicit Instrumenter(Module &unit)
-		: unit(unit), layout(unit.getDataLayout()), structures(structures_of(unit)),
+		: unit(unit), layout(unit.getDataLayout()), known(structures_of(unit)),
 		  code(unit.getContext())
 	{
 	}

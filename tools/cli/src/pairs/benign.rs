@@ -5,7 +5,7 @@
 use serde::Serialize;
 use wildmatch::WildMatch;
 
-use super::mapped::UNNAMED;
+use super::mapped::{self, UNNAMED};
 use super::matching::{self, Known, KnownSite};
 use super::{Label, Pair};
 use crate::site::Site;
@@ -26,6 +26,8 @@ pub struct Field {
     /// Like each of the functions, it may have a `*`.
     pub field: &'static str,
     pub functions: Vec<&'static str>,
+    /// How many of its pairs of sites are known to have a plain read or a copy.
+    pub unmarked_pairs: usize,
     #[serde(flatten)]
     pub label: Label,
 }
@@ -43,6 +45,7 @@ pub fn fields() -> impl Iterator<Item = Field> {
         Some(Field {
             field: cells.next()?,
             functions: cells.next()?.split_whitespace().collect(),
+            unmarked_pairs: cells.next()?.parse().ok()?,
             label: Label {
                 label: cells.next()?,
                 reason: cells.next()?,
@@ -63,6 +66,16 @@ impl Field {
         };
         (pair.field.as_deref()).is_some_and(|field| matches(self.field, field))
             && pair.sites().into_iter().all(has)
+    }
+
+    /// Whether it accounts for `pair`, as well as for those that it has taken before.
+    fn takes(&mut self, pair: &Pair) -> bool {
+        let cost = usize::from(mapped::deliberate_reads(pair) < 2);
+        let has_room = self.covers(pair) && cost <= self.unmarked_pairs;
+        if has_room {
+            self.unmarked_pairs -= cost;
+        }
+        has_room
     }
 }
 
@@ -102,12 +115,10 @@ pub fn mark(pairs: &mut [Pair]) {
         known.extend(vec![pair; entry.pairs]);
         labels.resize(known.len(), entry.label);
     }
-    let (entries, fields) = (matching::assign(pairs, &known), Vec::from_iter(fields()));
+    let (entries, mut fields) = (matching::assign(pairs, &known), Vec::from_iter(fields()));
     for (pair, entry) in pairs.iter_mut().zip(entries) {
-        let field = fields.iter().find(|it| it.covers(pair));
-        pair.benign = entry
-            .map(|index| labels[index])
-            .or(field.map(|it| it.label));
+        let of_field = (fields.iter_mut()).find_map(|it| it.takes(pair).then_some(it.label));
+        pair.benign = entry.map(|index| labels[index]).or(of_field);
     }
 }
 

@@ -103,26 +103,22 @@ fn a_baseline_accepts_neither_another_read_nor_another_field_nor_another_kind() 
 
 #[test]
 fn the_shipped_list_covers_its_fields_in_its_functions_alone() {
-    let list = Machine::loaded().json(&["benign"]);
-    let is_literal = |it: &&Value| !it.to_string().contains(['*', '?']);
-    let entry = list["fields"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(is_literal)
-        .unwrap();
-    let field = entry["field"].as_str().unwrap();
-    let site = format!("{}+0x1", entry["functions"][0].as_str().unwrap());
-    for (field, second, status) in [
-        (field, &*site, 0),
-        (field, "new+0x1", 3),
-        ("new.x", &site, 3),
-    ] {
-        let machine = machine(&[[field, "once", "once", &site, second]]);
-        assert_eq!(
-            machine.run(&["report", "--check"]).code,
-            status,
-            "{field} {second}"
-        );
+    let (field, site) = ("kvm_run.msr.data", "complete_fast_rdmsr+0x1");
+    for (field, second, status) in [(field, site, 0), (field, "new+0x1", 3), ("new.x", site, 3)] {
+        let machine = machine(&[[field, "plain", "plain", site, second]]);
+        let code = machine.run(&["report", "--check"]).code;
+        assert_eq!(code, status, "{field} {second}");
     }
+}
+
+#[test]
+fn the_shipped_list_does_not_hide_a_further_plain_read() {
+    let check = |pairs: &[[&str; 5]]| machine(pairs).run(&["report", "--check"]).code;
+    let head = |access| ["io_rings.cq.head", "once", access, "a+0x1", "b+0x1"];
+    assert_eq!([check(&[head("once")]), check(&[head("plain")])], [0, 3]);
+
+    let [first, second, third] = [1, 2, 3].map(|at| format!("complete_fast_rdmsr+0x{at}"));
+    let data = |again| ["kvm_run.msr.data", "plain", "plain", &*first, again];
+    assert_eq!(check(&[data(&third)]), 0);
+    assert_eq!(check(&[data(&second), data(&third)]), 3);
 }

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Undo public fixes one at a time, and check that ordinary traffic reveals each double fetch.
 
-With a fix undone, the detector must report the checked field with a plain read or a copy. With
-the fix in place, it may report that field only between two uses of READ_ONCE().
+With a fix undone, the detector must report the checked field with a plain read or a copy, and
+the benign list must not hide it. With the fix in place, it may report that field only between two
+uses of READ_ONCE().
 """
 
+import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +23,7 @@ from .bugs import BUGS, Bug
 _KERNEL = "unfixed"
 _PATCH = Path(__file__).with_name("unfix.patch")
 _GUEST = Path(__file__).with_name("unfixed.sh")
-_TABLES = paths.BUILD / _KERNEL / "tables"
+_REPORTS = paths.BUILD / _KERNEL / "reports"
 #: The switch that leaves every fix in place.
 _FIXED = "none"
 _SECONDS = 1800
@@ -29,30 +31,23 @@ _SECONDS = 1800
 
 @dataclass(frozen=True)
 class Pair:
-    """A row of the detector's table."""
-
-    count: str
     field: str
-    first_access: str
-    second_access: str
-    first: str
-    second: str
-
-    def is_marked(self) -> bool:
-        return self.first_access == self.second_access == "once"
-
-    def __str__(self) -> str:
-        first, second = (site.partition("+")[0] for site in (self.first, self.second))
-        return f"{self.first_access} in {first}, {self.second_access} in {second}"
+    reads: str
+    is_benign: bool
 
 
 def _unmarked_pairs(switch: str, names: str) -> list[Pair] | None:
     """The pairs of one run that have a plain read or a copy. `None` if its traffic failed."""
-    table = _TABLES / f"{switch}:{names}"
-    if not table.exists():
+    report = _REPORTS / f"{switch}:{names}"
+    if not report.exists():
         return None
-    rows = (line.split("\t") for line in table.read_text().splitlines() if line[:1] != "#")
-    return [pair for row in rows if not (pair := Pair(*row)).is_marked()]
+    pairs = []
+    for pair in json.loads(report.read_text())["pairs"]:
+        reads = (pair["first"], pair["second"])
+        if pair["kind"] == "mapped" and any(it["access"] != "once" for it in reads):
+            text = ", ".join(f"{it['access']} in {it['function']}" for it in reads)
+            pairs.append(Pair(pair["field"], text, pair["benign"] is not None))
+    return pairs
 
 
 def _judge(bug: Bug) -> suite.Result:
@@ -63,21 +58,21 @@ def _judge(bug: Bug) -> suite.Result:
         if undone is None or fixed is None:
             failures.append(f"`traffic {names}` failed")
             continue
-        if reported := [pair for pair in undone if pair.field == bug.field]:
+        if reported := [it for it in undone if it.field == bug.field and not it.is_benign]:
             found += reported
         else:
             failures.append(f"`traffic {names}` did not reveal {bug.field}")
         # A pair on a structure that holds the field counts against the fix too.
         failures += [
-            f"{pair.field} is reported with the fix in place: {pair}"
+            f"{pair.field} is reported with the fix in place: {pair.reads}"
             for pair in fixed
             if f"{bug.field}.".startswith(f"{pair.field}.")
         ]
-    note = f"{bug.field}: {found[0]}" if found else bug.field
+    note = f"{bug.field}: {found[0].reads}" if found else bug.field
     return suite.Result(f"{bug.id} {bug.switch}", int(not failures), failures, note=note)
 
 
-def _collect_tables(bugs: Sequence[Bug]) -> int:
+def _collect_reports(bugs: Sequence[Bug]) -> int:
     """Boot once for all the runs, and return the guest's status."""
     runs = dict.fromkeys(
         f"{switch}:{names}"
@@ -86,11 +81,11 @@ def _collect_tables(bugs: Sequence[Bug]) -> int:
         for switch in (bug.switch, _FIXED)
     )
     program = traffic.build() / "traffic"
-    shutil.rmtree(_TABLES, ignore_errors=True)
-    _TABLES.mkdir(parents=True)
+    shutil.rmtree(_REPORTS, ignore_errors=True)
+    _REPORTS.mkdir(parents=True)
     options = [f"--kernel={derived.BASE}", "--load=mode=detect", f"--timeout={_SECONDS}"]
-    command = [str(_GUEST), str(program), str(_TABLES), *runs]
-    args = vm.parse([*options, f"--rw={_TABLES}", "--", *command])
+    command = [str(_GUEST), str(program), str(paths.BUILD / "cli/firstfetch"), str(_REPORTS), *runs]
+    args = vm.parse([*options, f"--rw={_REPORTS}", "--", *command])
     vm.prepare(args)
     derived.ensure(_KERNEL, _PATCH)
     ending = session.run(args, vm.files(derived.BASE, _KERNEL))
@@ -103,11 +98,11 @@ def main() -> int:
     if unknown := [name for name in chosen if name not in switches]:
         raise host.Error(f"no bug {unknown[0]!r}; choose from: {' '.join(switches)}", 2)
     bugs = [bug for bug in BUGS if bug.switch in chosen]
-    if status := _collect_tables(bugs):
+    if status := _collect_reports(bugs):
         raise host.Error(f"the guest's script exited with status {status}")
     log = paths.BUILD / "test-unfixed.log"
     report = suite.Suite(log)
-    log.write_text("".join(f"{it.name}\n{it.read_text()}\n" for it in sorted(_TABLES.iterdir())))
+    log.write_text("".join(f"{it.name}\n{it.read_text()}\n" for it in sorted(_REPORTS.iterdir())))
     for bug in bugs:
         report.add(_judge(bug))
     return report.finish()

@@ -33,7 +33,7 @@ def main() -> int:
     add("--compare", action="store_true", help="with --mapped, also run without the detector")
     args = parser.parse_args()
     if args.mapped:
-        gate = [_PROGRAM, "report", "--check", "--vmlinux", _VMLINUX]
+        gate = (_PROGRAM, "report", "--check", "--vmlinux", _VMLINUX)
         return mapped.survey(gate, args.compare)
     if args.compare:
         parser.error("--compare needs --mapped")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The survey of mapped memory: boot it, and compare its CPU time with a run that has no detector."""
+"""Boot the survey of mapped memory, and compare its CPU time with a run that has no detector."""
 
 from harness import host, paths
 from harness.booting import session, vm

@@ -9,6 +9,7 @@ GATE is the command that fails on a new pair. Without it the module is not neede
 
 import itertools
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -39,7 +40,7 @@ def _set_up() -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     subprocess.run(["mount", "-t", "tmpfs", "none", "/mnt"], check=True)
     os.chdir("/mnt")
-    Path(liburing.HELPER.name).symlink_to(liburing.HELPER)
+    shutil.copy(liburing.HELPER, ".")
 
 
 def _passes(workload: Workload) -> bool:
@@ -70,7 +71,7 @@ def _saw_mapped_pairs() -> bool:
     """Head and tail words always make some, so a run with none was blind."""
     table = (_TABLES / "mapped").read_text()
     fields = [line.split("\t")[1] for line in table.splitlines() if not line.startswith("#")]
-    print(table, (_TABLES / "pairs").read_text(), sep="", end="")
+    print(table, end="")
     print(f"# {len(fields)} pairs in mapped memory, on {len(set(fields))} fields")
     return bool(fields)
 

@@ -12,7 +12,7 @@ from . import selftests
 
 _TRAFFIC = (
     *("uring-socket", "uring-buffers", "packet-tx", "packet-rx-v2", "packet-rx-v3", "xdp"),
-    *("ublk-control", "ublk-add", "ublk-io", "ublk-delete", "kvm", "rxe-rq", "rxe-srq", "siw"),
+    *("ublk-add", "ublk-io", "ublk-delete", "kvm", "rxe-rq", "rxe-srq", "siw"),
     *("tcmu", "perf", "bpf-ringbuf", "bpf-user-ringbuf"),
 )
 

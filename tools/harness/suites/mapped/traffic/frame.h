@@ -14,16 +14,15 @@
 #define RECEIVER_MAC "02:00:00:00:00:01"
 #define PAYLOAD_BYTES 128
 
-#ifndef __packed
-#define __packed __attribute__((__packed__))
-#endif
-
+#pragma pack(push, 1)
 struct frame {
 	struct ether_header ethernet;
 	struct iphdr ip;
 	struct udphdr udp;
 	uint8_t payload[PAYLOAD_BYTES];
-} __packed;
+};
+
+#pragma pack(pop)
 
 struct frame make_frame(int round);
 void seed_checksum(struct frame *frame);

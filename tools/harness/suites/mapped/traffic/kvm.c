@@ -14,7 +14,7 @@
 /* In real mode: add %bx, %ax; hlt */
 static const uint8_t code[] = { 0x01, 0xd8, 0xf4 };
 
-void kvm(void)
+void kvm_sync(void)
 {
 	int system = must(open("/dev/kvm", O_RDWR));
 	int vm = must(ioctl(system, KVM_CREATE_VM, 0));

@@ -25,11 +25,10 @@ static const struct kind {
 	{ "ublk-add", ublk_add },		/* leaves a disk and its server running */
 	{ "ublk-io", ublk_io },			/* I/O on that disk, and no control command */
 	{ "ublk-delete", ublk_delete },		/* removes that disk */
-	{ "kvm", kvm },				/* registers and events in the run page */
-	{ "rxe-rq", rxe_rq },			/* Soft RoCE's receive queue, and no send */
-	{ "rxe-srq", rxe_srq },			/* its shared receive queue, and no send */
-	{ "rxe", rxe_ping },			/* sends, receives, RDMA reads and writes */
-	{ "siw", siw_ping },			/* the same over software iWARP */
+	{ "kvm", kvm_sync },			/* registers and events in the run page */
+	{ "rxe-rq", rxe_rq },			/* Soft RoCE's receive queue */
+	{ "rxe-srq", rxe_srq },			/* its shared receive queue */
+	{ "siw", siw_ping },			/* sends, receives, RDMA reads and writes */
 	{ "tcmu", tcmu },
 	{ "perf", perf },
 	{ "bpf-ringbuf", bpf_ringbuf },

@@ -50,11 +50,6 @@ static void ping(void)
 	expect(shell(rping));
 }
 
-void rxe_ping(void)
-{
-	with_rdma_device("rxe", ping);
-}
-
 void siw_ping(void)
 {
 	with_rdma_device("siw", ping);

@@ -28,7 +28,11 @@
 struct channel {
 	int fd;
 	struct io_uring ring;
+	__u8 sqe_flags;
 };
+
+/* Commands that make or remove a disk can sleep, so they go straight to a worker. */
+static struct channel controller = { .sqe_flags = IOSQE_ASYNC };
 
 static void open_channel(struct channel *channel, const char *path)
 {
@@ -41,15 +45,15 @@ static int command(struct channel *channel, unsigned int op, const void *payload
 	struct io_uring_sqe *sqe = next_sqe(&channel->ring);
 
 	sqe->opcode = IORING_OP_URING_CMD;
+	sqe->flags = channel->sqe_flags;
 	sqe->fd = channel->fd;
 	sqe->cmd_op = op;
 	memcpy((void *)sqe + offsetof(struct io_uring_sqe, cmd), payload, size);
 	return submit_and_wait(&channel->ring, NULL);
 }
 
-static void control(unsigned int op, void *buffer, size_t size, uint64_t data)
+static void manage(unsigned int op, void *buffer, size_t size, uint64_t data)
 {
-	static struct channel channel;
 	struct ublksrv_ctrl_cmd header = {
 		.dev_id = DEVICE,
 		.queue_id = -1,
@@ -58,9 +62,9 @@ static void control(unsigned int op, void *buffer, size_t size, uint64_t data)
 		.data = { data },
 	};
 
-	if (!channel.fd)
-		open_channel(&channel, "/dev/ublk-control");
-	if (to_errno(command(&channel, op, &header, sizeof(header))) < 0)
+	if (!controller.fd)
+		open_channel(&controller, "/dev/ublk-control");
+	if (to_errno(command(&controller, op, &header, sizeof(header))) < 0)
 		err(1, "ublk's control command %#x", _IOC_NR(op));
 }
 
@@ -85,8 +89,8 @@ static void create(void)
 		},
 	};
 
-	control(CONTROL(ADD_DEV), &info, sizeof(info), 0);
-	control(CONTROL(SET_PARAMS), &parameters, sizeof(parameters), 0);
+	manage(CONTROL(ADD_DEV), &info, sizeof(info), 0);
+	manage(CONTROL(SET_PARAMS), &parameters, sizeof(parameters), 0);
 }
 
 /* Answers requests until the disk is stopped. */
@@ -96,7 +100,7 @@ static void serve(void)
 	struct ublksrv_io_cmd reply = { .addr = (uintptr_t)buffer };
 	const struct ublksrv_io_desc *request;
 	unsigned int op = IO(FETCH_REQ);
-	struct channel channel;
+	struct channel channel = {};
 
 	open_channel(&channel, SERVER_PATH);
 	request = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, channel.fd, UBLKSRV_CMD_BUF_OFFSET);
@@ -122,10 +126,11 @@ void ublk_control(void)
 	cpu_set_t cpus = {};
 
 	create();
-	control(GET(DEV_INFO), &info, sizeof(info), 0);
-	control(GET(PARAMS), &parameters, sizeof(parameters), 0);
-	control(GET(QUEUE_AFFINITY), &cpus, sizeof(cpus), 0);
-	control(CONTROL(DEL_DEV), NULL, 0, 0);
+	controller.sqe_flags = 0;
+	manage(GET(DEV_INFO), &info, sizeof(info), 0);
+	manage(GET(PARAMS), &parameters, sizeof(parameters), 0);
+	manage(GET(QUEUE_AFFINITY), &cpus, sizeof(cpus), 0);
+	manage(CONTROL(DEL_DEV), NULL, 0, 0);
 	expect(info.dev_id == DEVICE);
 	expect(parameters.basic.dev_sectors == DISK_BYTES >> SECTOR_SHIFT);
 	expect(CPU_COUNT(&cpus) > 0);
@@ -142,7 +147,7 @@ void ublk_add(void)
 		serve();
 		exit(0);
 	}
-	control(CONTROL(START_DEV), NULL, 0, server);
+	manage(CONTROL(START_DEV), NULL, 0, server);
 	must(access(DISK_PATH, F_OK));
 }
 
@@ -155,7 +160,7 @@ void ublk_io(void)
 
 void ublk_delete(void)
 {
-	control(CONTROL(STOP_DEV), NULL, 0, 0);
-	control(CONTROL(DEL_DEV), NULL, 0, 0);
+	manage(CONTROL(STOP_DEV), NULL, 0, 0);
+	manage(CONTROL(DEL_DEV), NULL, 0, 0);
 	expect(access(DISK_PATH, F_OK));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef FIRSTFETCH_FIELDS_H
-#define FIRSTFETCH_FIELDS_H
+#ifndef FIRSTFETCH_FIELDS_HPP
+#define FIRSTFETCH_FIELDS_HPP
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -18,4 +18,4 @@ Structures structures_of(const llvm::Module &unit);
 std::string field_name(const Structures &known, const llvm::DataLayout &layout,
 		       const llvm::Value *address, uint64_t size);
 
-#endif /* FIRSTFETCH_FIELDS_H */
+#endif /* FIRSTFETCH_FIELDS_HPP */
