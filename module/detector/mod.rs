@@ -4,6 +4,8 @@
 
 mod accessors;
 mod departed;
+#[cfg(mapped)]
+mod field;
 mod files;
 pub(crate) mod gaps;
 mod incident;

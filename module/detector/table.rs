@@ -7,7 +7,7 @@ use crate::settings::syscalls::Caller;
 use crate::sys::process::stack::Frame;
 
 #[cfg(mapped)]
-pub(super) use super::mapped::Field;
+pub(super) use super::field::Field;
 
 /// This kernel shows no reads of shared pages.
 #[cfg(not(mapped))]

@@ -62,6 +62,7 @@ static void *change_in_the_pause(void *arg)
 	return NULL;
 }
 
+/* The ring stays open: closing it would interrupt this task later, in the next pause. */
 static int race_on_cue(struct ffx *fx, unsigned int setup, unsigned int command)
 {
 	struct race race;
@@ -72,7 +73,6 @@ static int race_on_cue(struct ffx *fx, unsigned int setup, unsigned int command)
 	thread = ff_spawn(change_in_the_pause, &race);
 	result = run(&race, command);
 	pthread_join(thread, NULL);
-	io_uring_queue_exit(&race.ring);
 	return result;
 }
 
@@ -84,11 +84,13 @@ TEST_F(sqe, change_between_the_reads)
 		FFX_URING_REREAD_PAUSED, FFX_URING_REREAD_TASK_WORK,
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(setups); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(commands); j++)
+	for (size_t i = 0; i < ARRAY_SIZE(setups); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(commands); j++) {
 			EXPECT_EQ(variant->loaded ? FFX_SAME : FFX_CHANGED,
 				  race_on_cue(&self->fx, setups[i], commands[j]))
 				TH_LOG("setup %#x, command %u", setups[i], commands[j]);
+		}
+	}
 }
 
 TEST_F(sqe, free_running_racer)

@@ -2,20 +2,20 @@
 
 //! Double fetches from pages that the kernel shares with user space, and reads with plain loads.
 
-mod field;
 mod operations;
 mod report;
 
 use core::ops::Range;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::field::Field;
 use super::gaps;
 use super::seen::{self, Sighting};
 use crate::engine::{Change, Reader};
 use crate::sys::hook::mapped::{self, Context, Read};
 use crate::sys::process::stack::Frame;
-
-pub(super) use field::Field;
+#[cfg(provoke)]
+use crate::sys::report::counters::Counter;
 
 static REPORTS: AtomicBool = AtomicBool::new(false);
 
@@ -44,8 +44,9 @@ impl mapped::Watcher for Detector {
             (operation.log).add(read.bytes.clone(), second, |first, common| {
                 count(&context, [first, second], &common);
                 #[cfg(provoke)]
-                if provoke(&context, first, &mut read, &common) {
-                    operation.provoked.note();
+                if provoke(&context, first, &mut read, &common) && !operation.provoked {
+                    operation.provoked = true;
+                    Counter::Provoked.add_one();
                 }
             });
         });
@@ -55,7 +56,11 @@ impl mapped::Watcher for Detector {
     }
 
     fn end() {
-        operations::end(&Context::current());
+        let _provoked = operations::end(&Context::current());
+        #[cfg(provoke)]
+        if _provoked && mapped::call_failed() {
+            Counter::ProvokedFailed.add_one();
+        }
     }
 }
 

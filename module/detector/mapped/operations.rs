@@ -22,8 +22,8 @@ pub(super) struct Operation {
     pub(super) log: SharedLog,
     /// For a kernel thread, an operation lasts until it sleeps.
     sleeps: usize,
-    #[cfg(provoke)]
-    pub(super) provoked: Provoked,
+    /// It has been given a changed value.
+    pub(super) provoked: bool,
 }
 
 /// Only its owner frees a place, so a task can look for its own without the lock.
@@ -34,8 +34,7 @@ static POOL: SpinLocked<[Operation; SETS * WAYS]> = SpinLocked::new(
         Operation {
             log: SharedLog::EMPTY,
             sleeps: 0,
-            #[cfg(provoke)]
-            provoked: Provoked(false),
+            provoked: false,
         }
     }; SETS * WAYS],
 );
@@ -57,8 +56,7 @@ pub(super) fn with_current(context: &Context, f: impl FnOnce(&mut Operation)) ->
         if place.swap(owner, Relaxed) == FREE || operation.sleeps != context.sleeps {
             operation.log.clear();
             operation.sleeps = context.sleeps;
-            #[cfg(provoke)]
-            core::mem::take(&mut operation.provoked);
+            operation.provoked = false;
         }
         f(operation);
         Some(())
@@ -67,38 +65,20 @@ pub(super) fn with_current(context: &Context, f: impl FnOnce(&mut Operation)) ->
 }
 
 /// Ends the current operation, and those of any interrupts that have come and gone within it.
-pub(super) fn end(context: &Context) {
-    for (_index, place) in places(context) {
+/// Returns whether one of them was provoked.
+pub(super) fn end(context: &Context) -> bool {
+    let mut provoked = false;
+    for (index, place) in places(context) {
         let owner = place.load(Relaxed);
         if owner & !LEVEL == context.task && owner & LEVEL >= context.level as usize {
-            #[cfg(provoke)]
-            POOL.with(|pool| pool.get(_index).map(|it| it.provoked.count_failure()));
+            provoked |= POOL.with(|pool| pool.get(index).is_some_and(|it| it.provoked));
             place.store(FREE, Relaxed);
         }
     }
+    provoked
 }
 
 /// Only while nothing is watched.
 pub(super) fn forget_all() {
     OWNERS.iter().for_each(|place| place.store(FREE, Relaxed));
-}
-
-/// Whether an operation has been given a changed value.
-#[cfg(provoke)]
-#[derive(Default)]
-pub(super) struct Provoked(bool);
-
-#[cfg(provoke)]
-impl Provoked {
-    pub(super) fn note(&mut self) {
-        if !core::mem::replace(&mut self.0, true) {
-            crate::sys::report::counters::Counter::Provoked.add_one();
-        }
-    }
-
-    fn count_failure(&self) {
-        if self.0 && crate::sys::hook::mapped::call_failed() {
-            crate::sys::report::counters::Counter::ProvokedFailed.add_one();
-        }
-    }
 }

@@ -4,7 +4,7 @@
 
 use core::ops::Range;
 
-use super::Field;
+use crate::detector::field::Field;
 use crate::detector::report;
 use crate::detector::seen::Sighting;
 use crate::engine::Reader;

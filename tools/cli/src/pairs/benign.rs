@@ -5,8 +5,9 @@
 use serde::Serialize;
 use wildmatch::WildMatch;
 
-use super::mapped::{self, UNNAMED};
+use super::mapped;
 use super::matching::{self, Known, KnownSite};
+use super::shared_read::UNNAMED;
 use super::{Label, Pair};
 use crate::site::Site;
 

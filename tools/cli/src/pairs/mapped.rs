@@ -3,44 +3,9 @@
 //! Pairs of reads of a page that user space shares with the kernel. One field makes one report.
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::fmt;
 
-use serde::Serialize;
-
+use super::shared_read::{Access, UNNAMED};
 use super::{Fetch, Pair};
-
-/// What the module shows for a field that the compiler could not name.
-pub const UNNAMED: &str = "?";
-
-/// How the source makes a read.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    Plain,
-    Copy,
-    Once,
-}
-
-impl Access {
-    pub fn parse(text: &str) -> Option<Self> {
-        match text {
-            "plain" => Some(Self::Plain),
-            "copy" => Some(Self::Copy),
-            "once" => Some(Self::Once),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Access {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Plain => "plain read",
-            Self::Copy => "copy",
-            Self::Once => "READ_ONCE",
-        })
-    }
-}
 
 /// How many of its reads have `READ_ONCE()`, whose author knew that the memory can change.
 pub fn deliberate_reads(pair: &Pair) -> usize {

@@ -9,6 +9,7 @@ mod matching;
 mod request;
 pub mod sarif;
 pub mod selection;
+mod shared_read;
 pub mod table;
 
 use std::collections::BTreeMap;
@@ -20,8 +21,8 @@ use crate::site::Site;
 use crate::source::Location;
 use crate::syscall::Operation;
 use crate::text::{self, Align, Table};
-use mapped::Access;
 use request::Request;
+use shared_read::Access;
 
 /// The most requests that the title of a pair lists.
 const SHOWN_REQUESTS: usize = 4;
@@ -136,7 +137,7 @@ impl fmt::Display for Pair {
         };
         let what = match self.field.as_deref() {
             None => format!("{} changed{read_backs}", self.changed),
-            Some(mapped::UNNAMED) => "in mapped memory".into(),
+            Some(shared_read::UNNAMED) => "in mapped memory".into(),
             Some(field) => format!("of {field} in mapped memory"),
         };
         let title = format!(

@@ -8,7 +8,7 @@ use std::path::Path;
 use percent_encoding::{utf8_percent_encode, AsciiSet, NON_ALPHANUMERIC};
 use serde_json::{json, Value};
 
-use super::{mapped, Fetch, Pair};
+use super::{shared_read, Fetch, Pair};
 use crate::text;
 
 /// Through a user address, and from a shared page.
@@ -85,7 +85,7 @@ fn result(pair: &Pair, outcome: Option<Outcome>, compared: bool) -> Value {
             "user memory".into(),
             format!(", {} with a change", pair.changed),
         ),
-        Some(mapped::UNNAMED) => ("mapped memory".into(), String::new()),
+        Some(shared_read::UNNAMED) => ("mapped memory".into(), String::new()),
         Some(field) => (format!("{} in mapped memory", plain(field)), String::new()),
     };
     let (call, count) = (plain(&pair.call()), pair.count);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{ensure, Result};
 
-use super::mapped::Access;
+use super::shared_read::Access;
 use super::{Fetch, Pair, Request};
 use crate::gate::gaps::Gaps;
 use crate::site::Site;
