@@ -78,7 +78,7 @@ def test_the_log_has_one_report_for_a_field(pages):
     output = check(3, pages, "sh", "-c", script, options=["--seeds=1"])
     reports = re.findall(r"\] (.*) read 4 bytes of mapped .*\n.*field is (\S+),", output)
     assert sorted(field for _, field in reports) == FIELDS
-    assert {field: who for who, field in reports if who != "System call ioctl"} == {
+    assert {field: who for who, field in reports if who != "System call x86_64:16"} == {
         "reported.work": "A kernel thread",
         "reported.timer": "A softirq",
         "reported.interrupt": "An interrupt handler",

@@ -2,6 +2,7 @@
 /* Each way to read a shared page has a field of its own, so a report's field says which it was. */
 #include <linux/completion.h>
 #include <linux/hrtimer.h>
+#include <linux/io.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
