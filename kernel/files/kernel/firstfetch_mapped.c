@@ -181,6 +181,7 @@ END_AT(timer_expire_exit, struct timer_list *timer)
 END_AT(hrtimer_expire_exit, struct hrtimer *timer)
 END_AT(workqueue_execute_end, struct work_struct *work, work_func_t func)
 END_AT(sched_kthread_work_execute_end, struct kthread_work *work, kthread_work_func_t func)
+END_AT(sched_process_exit, struct task_struct *task)
 
 #define follow(event)	WARN_ON(register_trace_##event(end_at_##event, NULL))
 
@@ -197,6 +198,7 @@ static int __init firstfetch_mapped_init(void)
 	follow(hrtimer_expire_exit);
 	follow(workqueue_execute_end);
 	follow(sched_kthread_work_execute_end);
+	follow(sched_process_exit);
 	return 0;
 }
 core_initcall(firstfetch_mapped_init);
