@@ -94,8 +94,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return args
 
 
-def files(name: str, derived: str | None = None) -> session.Kernel:
-    """What boots the kernel `name`, or one that is `derived` from it and loads the same modules."""
+def _files(name: str, derived: str | None) -> session.Kernel:
     image, modules = paths.kernel_image(derived or name), None
     if name in (*kernel.DISTRIBUTED, kernel.FOR_DRIVERS):
         image = modular.image(derived or name)
@@ -108,7 +107,7 @@ def files(name: str, derived: str | None = None) -> session.Kernel:
     return session.Kernel(image, paths.stale_int3_file(name), modules, is_modular, environment)
 
 
-def prepare(args: argparse.Namespace) -> None:
+def _prepare(args: argparse.Namespace) -> None:
     """Build what is out of date."""
     if host.builds_allowed():
         groups.ensure()
@@ -119,15 +118,20 @@ def prepare(args: argparse.Namespace) -> None:
         raise host.Error(f"the module is not built; run tools/module --kernel {args.kernel}")
 
 
-def main() -> int:
-    args = parse(sys.argv[1:])
-    port.switch(args.linux, args.arch)
+def run(args: argparse.Namespace, derived: str | None = None) -> int:
+    """Boot the kernel that `args` name, or one that is `derived` from it and loads its modules."""
     try:
-        prepare(args)
-        booted = files(args.kernel)
+        _prepare(args)
+        files = _files(args.kernel, derived)
     except host.Error as error:
         raise host.Error(str(error), session.FAILED) from None
-    ending = session.run(args, booted)
+    ending = session.run(args, files)
     if args.console:
         args.console.write_text(ending.console)
     return session.verdict(ending, args.timeout, paths.BUILD / "console")
+
+
+def main() -> int:
+    args = parse(sys.argv[1:])
+    port.switch(args.linux, args.arch)
+    return run(args)

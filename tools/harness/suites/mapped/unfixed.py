@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import host, paths
-from harness.booting import session, vm
+from harness.booting import vm
 from harness.building import derived
 
 from .. import suite
@@ -85,11 +85,8 @@ def _collect_reports(bugs: Sequence[Bug]) -> int:
     _REPORTS.mkdir(parents=True)
     options = [f"--kernel={derived.BASE}", "--load=mode=detect", f"--timeout={_SECONDS}"]
     command = [str(_GUEST), str(program), str(paths.BUILD / "cli/firstfetch"), str(_REPORTS), *runs]
-    args = vm.parse([*options, f"--rw={_REPORTS}", "--", *command])
-    vm.prepare(args)
     derived.ensure(_KERNEL, _PATCH)
-    ending = session.run(args, vm.files(derived.BASE, _KERNEL))
-    return session.verdict(ending, _SECONDS, paths.BUILD / "console")
+    return vm.run(vm.parse([*options, f"--rw={_REPORTS}", "--", *command]), _KERNEL)
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 """Boot the survey of mapped memory, and compare its CPU time with a run that has no detector."""
 
 from harness import host, paths
-from harness.booting import session, vm
+from harness.booting import vm
 from harness.booting.guest import Guest
 from harness.building import derived
 
@@ -30,8 +30,7 @@ def _cost() -> suite.Result:
     watched, name = _take_seconds(), "unwatched"
     derived.ensure(name, variables=["FIRSTFETCH_MAPPED=n"])
     options = [f"--kernel={derived.BASE}", f"--timeout={_TIMEOUT}", f"--rw={_DIRECTORY}"]
-    args = vm.parse([*options, "--", *map(str, _RUNNER)])
-    session.verdict(session.run(args, vm.files(derived.BASE, name)), _TIMEOUT, _DIRECTORY)
+    vm.run(vm.parse([*options, "--", *map(str, _RUNNER)]), name)
     plain = _take_seconds()
     note = f"{watched:.0f} s against {plain:.0f} s, {watched / plain:.2f} times"
     failures = [note] if watched > _MAX_RATIO * plain else []
