@@ -44,6 +44,7 @@ impl Display for Histogram {
 struct Row {
     calls: Tally,
     double_fetches: Tally,
+    doubled_calls: Tally,
     peak_memory: Tally,
     ranges: Histogram,
     sizes: Histogram,
@@ -54,12 +55,13 @@ impl Display for Row {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "calls={} ranges={} bytes={} double_fetches={} memory={} peak_memory={} \
-             ranges_hist={} size_hist={} memory_hist={}",
+            "calls={} ranges={} bytes={} double_fetches={} doubled_calls={} memory={} \
+             peak_memory={} ranges_hist={} size_hist={} memory_hist={}",
             self.calls.get(),
             self.ranges.total.get(),
             self.sizes.total.get(),
             self.double_fetches.get(),
+            self.doubled_calls.get(),
             self.memory.total.get(),
             self.peak_memory.get(),
             self.ranges,
@@ -117,6 +119,7 @@ pub(crate) fn record(
     with_row(caller, |row| {
         row.calls.add(1);
         row.double_fetches.add(double_fetches);
+        row.doubled_calls.add((double_fetches != 0).into());
         row.peak_memory.raise_to(memory as u64);
         row.ranges.record(count);
         row.memory.record(memory);

@@ -51,6 +51,17 @@ TEST_F(profile, counts_ranges_sizes_and_double_fetches)
 	EXPECT_PROFILE("^" FF_CALL(ioctl) " .* memory_hist=(0,)*1,(0,)*1$");
 }
 
+TEST_F(profile, counts_a_call_once_however_often_it_fetches_twice)
+{
+	ff_freeze_bystanders();
+	ASSERT_EQ(0, ff_set("profile", "on"));
+	for (int fetches = 1; fetches <= 3; fetches++) {
+		ffx_add(&self->fx, FFX_COPY, self->buf, 8);
+		ASSERT_EQ(0, ffx_run(&self->fx));
+	}
+	EXPECT_PROFILE("^" FF_CALL(ioctl) " calls=3 .* double_fetches=3 doubled_calls=2 ");
+}
+
 #ifdef __x86_64__
 TEST_F(profile, keeps_the_abis_apart)
 {

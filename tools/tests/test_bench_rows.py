@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from harness.bench import checks, image, memory, parsers, rows, transcript
+from harness.bench import checks, image, parsers, profile, rows, transcript
 from harness.bench.model import Config, Method
-from harness.bench.results import Memory
+from harness.bench.results import Memory, Rates
 from harness.bench.targets import GROUP_SIZES
 from harness.bench.transcript import Block
 from harness.host import Error
@@ -148,6 +148,17 @@ def test_memory_is_summed_over_system_calls() -> None:
         "profile: x86_64:1 calls=99 memory=4950 peak_memory=60 memory_hist=0,0,0,0,0,0,99\n"
         "profile: request calls=1 memory=250 peak_memory=250 memory_hist=0,0,0,0,0,0,0,0,1\n"
     )
-    assert memory.from_profile(output) == Memory(calls=100, mean=52, p99=63, peak=250)
+    assert profile.memory(output) == Memory(calls=100, mean=52, p99=63, peak=250)
     with pytest.raises(Error, match="empty"):
-        memory.from_profile("profile: # syscall\n")
+        profile.memory("profile: # syscall\n")
+
+
+def test_rates_are_shares_of_all_calls():
+    lines = (
+        "profile: x86_64:59 calls=4 doubled_calls=4\nprofile: x86_64:55 calls=9 doubled_calls=2\n"
+    )
+    header = "# entries-in-buffer/entries-written: 7/{}   #P:1\n"
+    assert profile.rates(header.format(100) + lines) == Rates(100, 13, 6, 4)
+    for broken in (lines, header.format(12) + lines, header.format(100)):
+        with pytest.raises(Error, match="not counted"):
+            profile.rates(broken)

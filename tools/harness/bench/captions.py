@@ -62,6 +62,11 @@ fail. The default covers a whole pipe of the usual size.""",
 Ranges, copies and pinned pages, from the module's profile, over every call of the workload and of
 the shell that starts it. The profile's buckets are powers of two, so the 99th percentile is an
 upper bound. `idle-thread` is what a thread keeps between calls.""",
+    "rates": """
+The share of all system calls that read user memory, and that read some of it twice, from the same
+runs as the last table. Every `execve` reads its arguments twice, and each workload has a few from
+its start, so the last column leaves those out. The SafeFetch paper counts a double fetch in 1 of
+273,457 calls of LMBench, 1 of 80 of OSBench and 1 of 5,993 of Phoronix, on Linux 5.11.""",
     "engine": """
 Nanoseconds per fetch, from criterion, with the call's clean-up. The `warm` and `cold` rows are per
 call, and time the quick step with its data in the caches and in none. `bytes` is one fetch of that

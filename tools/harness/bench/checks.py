@@ -5,7 +5,7 @@ import re
 
 from harness.host import Error
 
-from . import events, image, memory
+from . import events, image, profile
 from .model import Config, Method, Row
 from .results import Events, Figure, Results
 from .stats import summarise
@@ -78,8 +78,8 @@ def figure(row: Row, block: Block, config: Config, method: Method) -> Figure:
         _check_idle(block.output)
     samples = [round(sample, 2) for sample in samples]
     value, spread = summarise(samples, method, exact=row.exact)
-    profile = memory.from_profile(block.output) if row.profile else None
-    return Figure(value, round(spread, 5), samples, profile)
+    profiled = (profile.memory(block.output), profile.rates(block.output)) if row.profile else ()
+    return Figure(value, round(spread, 5), samples, *profiled)
 
 
 def check_order(results: Results) -> None:

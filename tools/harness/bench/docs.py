@@ -12,7 +12,7 @@ _MARKED = re.compile(r"(<!-- bench:([\w-]+) -->\n).*?(<!-- /bench -->)", re.DOTA
 #: A whole run has no failures, and one by an earlier version has none of the others.
 _OPTIONAL = (
     *("failures", "calls", "events", "exempt", "cgroup"),
-    *("report", "detect", "tracers", "lockstep"),
+    *("report", "detect", "tracers", "lockstep", "rates"),
 )
 _PREFACE = """\
 `make bench-docs` writes this page from [performance.json](performance.json), which holds every

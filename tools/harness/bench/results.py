@@ -34,6 +34,16 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class Rates:
+    """How many system calls a workload made, and how many of them fetched, and fetched twice."""
+
+    calls: int
+    fetching: int
+    doubling: int
+    doubling_execve: int
+
+
+@dataclass(frozen=True)
 class Events:
     """What the kernel does in one call that a count of instructions does not show."""
 
@@ -53,6 +63,7 @@ class Figure:
     spread: float
     samples: list[float]
     memory: Memory | None = None
+    rates: Rates | None = None
 
 
 @dataclass
@@ -123,7 +134,8 @@ class Results:
 
 def _figure(data: dict[str, Any]) -> Figure:
     memory = Memory(**data["memory"]) if data["memory"] else None
-    return Figure(data["value"], data["spread"], data["samples"], memory)
+    rates = Rates(**data["rates"]) if data.get("rates") else None
+    return Figure(data["value"], data["spread"], data["samples"], memory, rates)
 
 
 def _row(data: dict[str, Any]) -> RowResult:

@@ -196,6 +196,21 @@ def _memory(results: Results) -> str:
     return markdown(["Workload", "Calls", "Mean", "99% at most", "Peak"], lines)
 
 
+def _one_in(count: int, calls: int) -> str:
+    return f"1 in {_number(calls / count)}" if count else "none"
+
+
+def _rates(results: Results) -> str:
+    lines = []
+    for row_id, row in results.group("memory").items():
+        figure = row.figures.get(Config.ENFORCING)
+        if rates := figure and figure.rates:
+            counts = (rates.fetching, rates.doubling, rates.doubling - rates.doubling_execve)
+            shares = (_one_in(count, rates.calls) for count in counts)
+            lines.append([row_id.removeprefix("memory-"), f"{rates.calls:,}", *shares])
+    return markdown(["Workload", "Calls", "Fetch", "Fetch twice", "Without execve"], lines)
+
+
 def _engine(results: Results) -> str:
     lines = []
     for name, nanoseconds in results.engine.items():
@@ -261,6 +276,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "zero-copy": ("zero_copy, per KiB", lambda r: _grid(r, "zero-copy", "Row")),
     "pin-limit": ("pin_limit, per KiB", lambda r: _grid(r, "pin-limit", "Write")),
     "memory": ("Bytes per call that fetches", _memory),
+    "rates": ("How often calls fetch twice", _rates),
     "engine": ("The engine alone, in wall time on the host", _engine),
     "targets": ("Targets", _targets),
     "failures": ("Rows that failed", _failures),

@@ -9,6 +9,7 @@ knobs=/sys/kernel/firstfetch
 prepare() {
 	/bench/busybox --install -s /bin
 	mount -t debugfs debugfs /sys/kernel/debug || exit
+	mount -t tracefs tracefs /sys/kernel/tracing || exit
 	ip link set lo up || exit
 	# Where a mapping lands decides how many page tables fork and exec build.
 	echo 0 >/proc/sys/kernel/randomize_va_space

@@ -4,6 +4,7 @@
 # What a row's script can call. Any command that fails, fails the row.
 
 knobs=/sys/kernel/firstfetch
+tracing=/sys/kernel/tracing
 
 # Run a command once for each of the row's runs.
 repeat() {
@@ -28,12 +29,19 @@ set_knob() {
 	echo "$2" >"$knobs/$1"
 }
 
+# The profile sees only the calls that fetch. An instance of ftrace counts them all.
 start_profile() {
-	echo "echo off >$knobs/profile" >>/tmp/restore.sh
+	echo "echo off >$knobs/profile; rmdir $tracing/instances/calls" >>/tmp/restore.sh
+	mkdir $tracing/instances/calls
+	echo 4 >$tracing/instances/calls/buffer_size_kb
+	echo 1 >$tracing/instances/calls/events/raw_syscalls/sys_enter/enable
 	echo on >$knobs/profile
 }
 
 print_profile() {
+	echo off >$knobs/profile
+	echo 0 >$tracing/instances/calls/tracing_on
+	grep -m 1 entries-written $tracing/instances/calls/trace
 	sed 's/^/profile: /' /sys/kernel/debug/firstfetch/profile
 }
 

@@ -14,7 +14,8 @@ INDEX_PATTERNS = ("ascending", "descending", "random")
 PIN_LIMITS = {"0": 0, "4K": 4 << 10, "8K": 8 << 10, "16K": 16 << 10, "64K": 64 << 10, "4M": 4 << 20}
 PIPE_WRITES = {"4K": 4 << 10, "64K": 64 << 10, "4M": 4 << 20}
 IO_ROWS = ("bw-tcp", "bw-unix", "bw-pipe", "bw-file")
-PROFILED = ("stat", "shell", *IO_ROWS, "nginx", "apache", "redis-set", "git", "writev-tcp")
+#: The groups whose rows are whole workloads.
+PROFILED = ("latency", "io", "system", "servers")
 # A call with no more ranges than this can keep them all in its log, and sort none.
 _LOG_RECORDS = 32
 
@@ -76,10 +77,9 @@ def _memory_rows(plain: dict[str, Row]) -> list[Row]:
     only = (Config.ENFORCING,)
     return [
         *(
-            replace(
-                plain[name], id=f"memory-{name}", group="memory", configs=only, runs=1, profile=True
-            )
-            for name in PROFILED
+            replace(row, id=f"memory-{name}", group="memory", configs=only, runs=1, profile=True)
+            for name, row in plain.items()
+            if row.group in PROFILED
         ),
         Row(
             "memory-idle-thread",
