@@ -6,24 +6,6 @@
 # shellcheck source=selftests/lib/controls.sh
 source "$(dirname "$0")/controls.sh"
 
-readonly instances=/sys/kernel/tracing/instances
-readonly hostile=$'\e[2J\n" pid 1'
-
-# Starts `firstfetch watch ARG...` with its output in $work/events, and waits until it traces.
-start_watch() {
-	# With job control, so that the job does not ignore SIGINT.
-	set -m
-	firstfetch watch --duration 60 "$@" >"$work/events" 2>"$work/notes" &
-	set +m
-	watcher=$!
-	read -r <"$work/notes"
-	contains "$REPLY" "watching"
-}
-
-no_instance_is_left() {
-	! compgen -G "$instances/firstfetch-watch-*"
-}
-
 without_the_module() {
 	fails_with "NOT protected: .*modprobe firstfetch' as root\.$" firstfetch status
 	insmod "$FIRSTFETCH_KO"
@@ -62,26 +44,20 @@ the_module_takes_what_the_command_does() {
 }
 
 without_root() {
-	# The checkout may be out of that user's reach.
-	install -m 755 "$controls/firstfetch" "$work"
-	local command=(setpriv --reuid 65534 --regid 65534 --clear-groups "$work/firstfetch")
-
-	contains "$("${command[@]}" status)" "is protected"
-	contains "$("${command[@]}" set mode=enforce)" "mode = enforce"
-	fails_with "as root" "${command[@]}" set mode=off
-	fails_with "as root" "${command[@]}" watch
-	fails_with "as root" "${command[@]}" report
+	contains "$(as_nobody status)" "is protected"
+	contains "$(as_nobody set mode=enforce)" "mode = enforce"
+	fails_with "as root" as_nobody set mode=off
+	fails_with "as root" as_nobody watch
+	fails_with "as root" as_nobody report
 }
 
 metrics_replace_what_mv_could() {
-	install -m 755 "$controls/firstfetch" "$work"
-	local command=(setpriv --reuid 65534 --regid 65534 --clear-groups "$work/firstfetch")
 	local file=$work/drop/firstfetch.prom
 
 	# That user can neither list the directory nor write to the file.
 	mkdir -m 733 "$work/drop"
 	install -m 600 /dev/null "$file"
-	"${command[@]}" metrics --output "$file"
+	as_nobody metrics --output "$file"
 	contains "$(stat -c '%u %a' "$file") $(<"$file")" '^65534 644 .*firstfetch_loaded 1'
 
 	chmod 640 "$file"
@@ -91,7 +67,7 @@ metrics_replace_what_mv_could() {
 	# The sticky bit stops mv too.
 	chown 0 "$file"
 	chmod +t "$work/drop"
-	fails_with "not permitted" "${command[@]}" metrics --output "$file"
+	fails_with "not permitted" as_nobody metrics --output "$file"
 	contains "$(ls -A "$work/drop")" '^firstfetch.prom$'
 
 	mknod "$work/null" c 1 3
@@ -99,139 +75,42 @@ metrics_replace_what_mv_could() {
 	[[ -c $work/null ]]
 }
 
-watch_json() {
-	start_watch --json --changed --count 1
-	race_once "$hostile" >/dev/null
-	wait "$watcher"
-	jq -e --arg task "$hostile" '.task == $task and .syscall == "ioctl" and .changed and
-		.length == 2 and .first.function == "ffx_dedupe_check" and
-		.second.module == "firstfetch_fixture"' "$work/events" >/dev/null ||
-		contains "$(<"$work/events")" 'that event'
-	no_instance_is_left
+each_metric_has_its_own_help() {
+	local help
+
+	help=$(firstfetch metrics | sed -n 's/^# HELP [^ ]* //p')
+	contains "$help" 'found user memory changed'
+	contains "$(sed -n '/later module/p' <<<"$help")$(sort <<<"$help" | uniq -d)" '^$'
 }
 
-watch_says_who() {
-	local exe=$work/$'a first=b\n\\' group='/a b\x2d'
-
-	cp "$controls/race_once" "$exe"
-	mkdir "/sys/fs/cgroup$group"
-	start_watch --json --changed --count 1
-	(
-		write "/sys/fs/cgroup$group/cgroup.procs" 0
-		exec setpriv --ruid 1234 "$exe" >/dev/null
-	)
-	rmdir "/sys/fs/cgroup$group"
-	wait "$watcher"
-	jq -e --arg exe "$exe" --arg group "$group" \
-		'.kind == "race" and .uid == 1234 and .exe == $exe and .cgroup == $group' \
-		"$work/events" >/dev/null
+apply_gives_the_stored_settings() {
+	echo 'options firstfetch exempt_syscalls=ioctl max_bytes=1M' >"$work/conf"
+	firstfetch set mode=detect >/dev/null
+	firstfetch apply "$work/conf" >/dev/null
+	contains "$(cat $knobs/{mode,max_bytes})" $'\\[enforce\\]\n1048576$'
+	contains "$(race_once)" changed
+	contains "$(firstfetch apply "$work/conf")" 'in effect already'
+	firstfetch apply /dev/null >/dev/null
+	contains "$(race_once)" same
 }
 
-watch_shows_refusals() {
-	local mode
+# The notes must agree with what the module does.
+exempting_gets_notes() {
+	local slice=/sys/fs/cgroup/work.slice
 
-	start_watch --refused --count 2
-	for mode in detect enforce; do
-		write $knobs/mode $mode
-		reread_payload
-	done
-	wait "$watcher"
-	contains "$(head -n 1 "$work/events")" ' WOULD-REFUSE ioctl 8 bytes .* in ffx_.*pin_threshold'
-	contains "$(tail -n 1 "$work/events")" ' REFUSED .* uid 0 cgroup "/" exe ".*/reread_payload"$'
-}
+	mkdir -p $slice/legacy.service
+	contains "$(firstfetch set exempt_cgroups=legacy.service 2>&1)" \
+		'^exempt_cgroups = /work.slice/legacy.service$'
+	contains "$(in_cgroup $slice/legacy.service race_once)" changed
 
-watch_until_interrupted() {
-	start_watch --changed
-	race_once "$hostile" >/dev/null
-	kill -INT "$watcher"
-	wait "$watcher"
-	contains "$(<"$work/events")" '^[0-9.]+ CHANGED ioctl 2 bytes [[:print:]]+"$'
-	no_instance_is_left
-}
+	chown 65534 $slice/cgroup.procs
+	firstfetch set exempt_cgroups-=legacy.service >/dev/null
+	contains "$(firstfetch set exempt_cgroups+=legacy.service 2>&1)" 'no effect.* in /work.slice'
+	contains "$(in_cgroup $slice/legacy.service race_once)" same
 
-# While the watcher is stopped, the events can only queue.
-watch_prints_what_is_queued() {
-	start_watch
-	kill -STOP "$watcher"
-	python3 -S -c 'if True:
-		import _socket as s
-		one = s.socket(s.AF_UNIX)
-		for _ in range(500): one.getsockopt(s.SOL_SOCKET, s.SO_TYPE)'
-	# As systemd does with SendSIGHUP=yes.
-	kill -TERM "$watcher"
-	kill -HUP "$watcher"
-	kill -CONT "$watcher"
-	wait "$watcher"
-	contains "$(grep -c ' getsockopt .*python3' "$work/events")" '^500$'
-	no_instance_is_left
-}
-
-watch_under_nohup() {
-	trap '' HUP
-	start_watch --changed --count 2
-	kill -HUP "$watcher"
-	for _ in 1 2; do
-		sleep 0.5
-		race_once >/dev/null
-	done
-	wait "$watcher"
-	contains "$(grep -c CHANGED "$work/events")" '^2$'
-}
-
-# Each is pid 1, and sees nothing of the others.
-watchers_in_pid_namespaces() {
-	local n watchers=()
-
-	for n in 1 2 3; do
-		unshare --pid --fork --mount-proc firstfetch watch --changed --count 1 --duration 120 \
-			>"$work/events$n" 2>"$work/notes$n" &
-		watchers+=($!)
-	done
-	for n in 1 2 3; do
-		until [[ -s $work/notes$n ]]; do sleep 0.1; done
-	done
-	race_once >/dev/null
-	for n in 1 2 3; do
-		wait "${watchers[n - 1]}" || { cat "$work/notes$n" && false; }
-		contains "$(<"$work/events$n")" CHANGED
-	done
-	no_instance_is_left
-}
-
-# This shell plays a watcher that has made its instance and not opened it yet.
-watchers_start_in_turn() {
-	local turn
-
-	exec {turn}<$instances
-	flock "$turn"
-	mkdir $instances/firstfetch-watch-1-new
-	firstfetch watch --changed --duration 1 2>/dev/null {turn}<&- &
-	until grep -q -- "-> FLOCK .* $! " /proc/locks; do kill -0 $!; done
-	rmdir $instances/firstfetch-watch-1-new
-	exec {turn}<&-
-	wait $!
-	no_instance_is_left
-}
-
-watch_into_a_closed_pipe() {
-	(
-		set -o pipefail
-		# Each execve is a double fetch, so there is always more to print.
-		firstfetch watch --duration 60 2>/dev/null | {
-			until read -rt 0; do /bin/true; done
-			exec <&-
-			/bin/true
-		}
-	)
-	no_instance_is_left
-}
-
-watch_ends_with_the_module() {
-	start_watch --changed
-	rmmod firstfetch
-	insmod "$FIRSTFETCH_KO"
-	wait "$watcher" && return 1
-	no_instance_is_left
+	rmdir $slice/legacy.service $slice
+	contains "$(firstfetch set exempt_cgroups=/work.slice 2>&1)" 'does not exist'
+	firstfetch set exempt_cgroups= >/dev/null
 }
 
 report_gives_source_lines() {
@@ -260,14 +139,9 @@ perf_decodes_the_event() {
 }
 
 mount_debug
-work=$(mktemp -d)
-trap 'rmmod firstfetch; rm -r "$work"' EXIT
-chmod 755 "$work"
-mkfifo "$work/notes"
+make_work
 
 run_tests without_the_module status_shows_every_file the_module_has_the_commands_version \
 	set_by_name the_module_takes_what_the_command_does without_root metrics_replace_what_mv_could \
-	watch_json watch_says_who watch_shows_refusals watch_until_interrupted \
-	watch_prints_what_is_queued watch_under_nohup watchers_in_pid_namespaces \
-	watchers_start_in_turn watch_into_a_closed_pipe watch_ends_with_the_module \
+	each_metric_has_its_own_help apply_gives_the_stored_settings exempting_gets_notes \
 	report_gives_source_lines profile perf_decodes_the_event

@@ -68,6 +68,25 @@ write() {
 	echo "$2" >"$1"
 }
 
+# Usage: in_cgroup DIRECTORY COMMAND...
+in_cgroup() (
+	write "$1/cgroup.procs" 0
+	"${@:2}"
+)
+
+# Makes the directory $work. It goes when the test ends, and the module with it.
+make_work() {
+	work=$(mktemp -d)
+	trap 'rm -r "$work"; [[ ! -d $knobs ]] || rmmod firstfetch' EXIT
+	chmod 755 "$work"
+}
+
+# Runs `firstfetch ARG...` without root. The checkout may be out of that user's reach.
+as_nobody() {
+	[[ -x $work/firstfetch ]] || install -m 755 "$controls/firstfetch" "$work"
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$work/firstfetch" "$@"
+}
+
 # Runs each named function as one test, which ends at its first failing command.
 run_tests() {
 	local name status

@@ -3,7 +3,7 @@
 //! The command line. Help, completions and the man page are generated from it.
 
 use std::ffi::OsString;
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -36,6 +36,12 @@ pub struct Args {
 pub enum Command {
     /// Show whether this machine is protected, with settings and counters
     Status(Status),
+    /// Show by a real system call whether this process is protected
+    ///
+    /// One write fetches a byte, overwrites it and fetches it again. Only a protected process gets
+    /// the first value both times. It needs no root, and counts no change. Exits with status 3, and
+    /// says why, if the process is not protected.
+    Selftest,
     /// Change settings; nothing changes unless every argument is valid
     ///
     /// Asking for the values that are in effect always succeeds, even when the settings are locked.
@@ -44,7 +50,9 @@ pub enum Command {
     /// Print double fetches and refusals as they happen
     ///
     /// Each comes with its task's uid, cgroup and executable. A change is told apart as a race, or
-    /// as a read-back of the call's own output, for which a driver needs a mark.
+    /// as a read-back of the call's own output, for which a driver needs a mark. The stock kernel's
+    /// benign pairs are left out, unless a byte has changed under them. With more than one of --pid,
+    /// --uid and --cgroup, a task must match each.
     Watch(Watch),
     /// List the pairs of call sites that have fetched the same bytes
     ///
@@ -69,6 +77,11 @@ pub enum Command {
     /// lines. It changes nothing if another file or the kernel's command line would override them.
     /// Afterwards, rebuild the initramfs with the command that it prints.
     Save,
+    /// Give the running module the stored settings
+    ///
+    /// Each knob gets the value that it would have after a reboot, so one that is not stored goes
+    /// back to its default. Nothing changes if check would find a problem in those settings.
+    Apply(Apply),
     /// Say what in the stored settings would fail or surprise at the next boot
     ///
     /// Reads modprobe.d and the kernel's command line as modprobe, the kernel and the module do.
@@ -151,6 +164,23 @@ pub struct Watch {
     /// Only fetches that were made to fail, or that enforce would fail; with --changed, both
     #[arg(long)]
     pub refused: bool,
+
+    /// Include pairs that are known to be benign
+    #[arg(short, long)]
+    pub all: bool,
+
+    /// Only this process, and the threads and processes that it starts from now on. May be repeated
+    #[arg(short, long = "pid", value_name = "PID", value_parser = value::pids)]
+    pub pids: Vec<value::List<NonZeroU32>>,
+
+    /// Only tasks with this real user, given by number or name. May be repeated
+    #[arg(short, long = "uid", value_name = "USER", value_parser = value::uids)]
+    #[arg(value_hint = ValueHint::Username)]
+    pub uids: Vec<value::List<u32>>,
+
+    /// Only tasks in this cgroup or below it. A systemd unit stands for its cgroup. May be repeated
+    #[arg(long = "cgroup", value_name = "PATH|UNIT")]
+    pub cgroups: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -257,6 +287,17 @@ pub struct Profile {
     /// List the first N system calls; totals and histograms still cover all
     #[arg(long, value_name = "N")]
     pub top: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+pub struct Apply {
+    /// Take the settings from this file alone, of at most 256K
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+
+    /// Go on in spite of problems, unless they would keep the module from loading
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(clap::Args)]

@@ -7,6 +7,7 @@ use std::fmt;
 use bstr::ByteVec;
 use serde::{Serialize, Serializer};
 
+use crate::cgroup;
 use crate::site::Site;
 use crate::syscall::Operation;
 
@@ -42,6 +43,18 @@ pub struct Event {
     second: Site,
     /// Only a refusal has one.
     reason: Option<String>,
+}
+
+impl Event {
+    /// Its two sites, if the second fetch is known to have found the bytes unchanged.
+    pub fn unchanged_pair(&self) -> Option<[&Site; 2]> {
+        (self.kind == "same").then_some([&self.first, &self.second])
+    }
+
+    /// Whether its task may be in the cgroup at `path`, or below. Memory to note that can be short.
+    pub fn may_be_in(&self, path: &str) -> bool {
+        (self.cgroup.as_ref()).is_none_or(|own| cgroup::contains(path, &own.0))
+    }
 }
 
 /// Bytes that a user chose. They display in quotes, escaped.

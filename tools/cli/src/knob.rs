@@ -33,6 +33,16 @@ pub enum Value {
     List(Vec<String>),
 }
 
+impl Value {
+    /// Empty unless it is a list.
+    pub fn items(&self) -> &[String] {
+        match self {
+            Self::List(items) => items,
+            _ => &[],
+        }
+    }
+}
+
 pub fn find(name: &str) -> Result<Knob> {
     let wanted = name.to_ascii_lowercase().replace('-', "_");
     let wanted = wanted.trim_start_matches("firstfetch.");
@@ -114,7 +124,8 @@ pub fn help() -> String {
         "Knobs:\n{table}\n\
          A system call is a name or number, such as write, i386:write, x32:514 or arm:4.\n\
          all:write is write in every ABI. A cgroup is a path as in /proc/PID/cgroup,\n\
-         such as /system.slice/legacy.service. An empty value clears a list.\n\
+         such as /system.slice/legacy.service, or a systemd unit, such as legacy.service.\n\
+         An empty value clears a list.\n\
          A knob that is on or off takes any boolean, and its name alone means on."
     )
 }

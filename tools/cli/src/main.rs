@@ -5,9 +5,11 @@
 mod arch;
 mod args;
 mod atomic;
+mod cgroup;
 mod commands;
 mod debuginfo;
 mod dwarf;
+mod edit;
 mod event;
 mod exposition;
 mod gate;
@@ -17,6 +19,7 @@ mod knob;
 mod mounts;
 mod output;
 mod pairs;
+mod replay;
 mod signals;
 mod site;
 mod source;
@@ -43,6 +46,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     match args.command {
         Command::Status(args) => return commands::status::run(&system, &args, out),
+        Command::Selftest => return commands::selftest::run(&system, out),
         Command::Set(args) => commands::set::run(&system, &args, out)?,
         Command::Watch(args) => commands::watch::run(&system, &args, out)?,
         Command::Report(args) => {
@@ -57,6 +61,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
             version::tolerate(&system, || commands::profile::run(&system, &args, out))?
         }
         Command::Save => commands::save::run(&system, out)?,
+        Command::Apply(args) => commands::apply::run(&system, &args, out)?,
         Command::Check(args) => return commands::check::run(&system, &args, out),
         Command::Metrics(args) => commands::metrics::run(&system, &args, out)?,
         Command::Completions { shell } => commands::manual::completions(shell, out)?,

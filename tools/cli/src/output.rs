@@ -4,6 +4,7 @@
 
 use std::fmt;
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -54,6 +55,11 @@ impl Output {
             result => result.context("cannot write to standard output"),
         }
     }
+}
+
+/// The exit status of a command that answers a question. "No" is 3, as for `systemctl status`.
+pub fn answer(yes: bool) -> ExitCode {
+    ExitCode::from(if yes { 0 } else { 3 })
 }
 
 /// The result of printing, where a reader that has gone is no failure.

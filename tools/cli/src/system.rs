@@ -161,6 +161,20 @@ impl System {
         Ok(counters)
     }
 
+    /// Unless the mode is `enforce`: what it is, and how to change that.
+    pub fn why_not_enforcing(&self) -> Result<Option<String>> {
+        let mode = self.get("mode")?;
+        Ok(Some(if mode == "enforce" {
+            return Ok(None);
+        } else if self.booted_off() {
+            BOOTED_OFF.into()
+        } else if self.get("lock")? == "1" {
+            format!("the mode is {mode} and locked; reboot with mode=enforce among the module's options")
+        } else {
+            format!("the mode is {mode}; run 'firstfetch set mode=enforce' as root")
+        }))
+    }
+
     /// Fails with advice if the module sees no fetches.
     pub fn require_active(&self) -> Result<()> {
         self.require_module()?;

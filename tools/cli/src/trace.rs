@@ -3,11 +3,12 @@
 //! A tracefs instance of our own, so that watching disturbs nobody else's tracing.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, ErrorKind, Read, Write};
+use std::num::NonZeroU32;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 use rustix::fs::{flock, FlockOperation};
 
 use crate::system::{self, explain, System};
@@ -41,6 +42,35 @@ impl Instance {
         let path = self.0.join(file);
         system::write(&path, value).map_err(|error| explain(error, &path))
     }
+
+    /// Records only the threads of these processes, and all that they start from now on.
+    fn follow(&self, system: &System, pids: &[NonZeroU32]) -> Result<()> {
+        self.write("trace_options", "event-fork")?;
+        let path = self.0.join("set_event_pid");
+        let mut list = (File::options().append(true).open(&path)).map_err(|e| explain(e, &path))?;
+        // The second round adds the threads that began before their parents were on the list.
+        for pid in pids.iter().chain(pids) {
+            let threads = threads(system, *pid)?.join(" ") + "\n";
+            (list.write_all(threads.as_bytes())).map_err(|error| explain(error, &path))?;
+        }
+        Ok(())
+    }
+}
+
+/// The numbers of a process's threads, as tracefs knows them.
+fn threads(system: &System, pid: NonZeroU32) -> Result<Vec<String>> {
+    /// The inode number of the initial pid namespace, which is fixed.
+    const INITIAL: u64 = 0xEFFF_FFFC;
+
+    let namespace = fs::metadata(system.path("proc/self/ns/pid"));
+    ensure!(
+        namespace.ok().is_none_or(|it| it.ino() == INITIAL),
+        "tracing does not know the pids of this namespace; use --cgroup, or run this outside it"
+    );
+    let tasks = fs::read_dir(system.path(format!("proc/{pid}/task")));
+    let tasks = tasks.with_context(|| format!("there is no process {pid}"))?;
+    let number = |task: fs::DirEntry| task.file_name().to_string_lossy().into_owned();
+    Ok(tasks.flatten().map(number).collect())
 }
 
 impl Drop for Instance {
@@ -59,8 +89,9 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// `filter` is in the language of tracefs. An empty one lets everything through.
-    pub fn start(system: &System, filter: &str) -> Result<Self> {
+    /// `filter` is in the language of tracefs. An empty one lets everything through, and so does an
+    /// empty list of `pids`.
+    pub fn start(system: &System, filter: &str, pids: &[NonZeroU32]) -> Result<Self> {
         let instances = mounts::instances(system)?;
         let turn = wait_for_turn(&instances).map_err(|error| explain(error, &instances))?;
         remove_abandoned(&instances);
@@ -76,6 +107,9 @@ impl Trace {
         }
         if !filter.is_empty() {
             trace.instance.write(&format!("{EVENT}/filter"), filter)?;
+        }
+        if !pids.is_empty() {
+            trace.instance.follow(system, pids)?;
         }
         trace.instance.write(&format!("{EVENT}/enable"), "1")?;
         Ok(trace)

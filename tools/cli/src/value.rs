@@ -2,9 +2,11 @@
 
 //! What people type, beyond the values of knobs, which `firstfetch_settings` parses.
 
+use std::ffi::CString;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail, Result};
+use anyhow::{anyhow, bail, ensure, Context, Result};
 use firstfetch_settings::error::Invalid;
 use firstfetch_settings::words;
 
@@ -36,6 +38,35 @@ pub fn duration(text: &str) -> Result<Duration> {
         bail!("the time must be more than zero");
     }
     Ok(duration)
+}
+
+/// The items of one argument, such as what `pidof` prints. Clap would take a `Vec` for many.
+pub type List<T> = Box<[T]>;
+
+fn list<T>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<List<T>> {
+    let items = words::items(text).map(parse).collect::<Result<List<_>>>()?;
+    ensure!(!items.is_empty(), "it is empty");
+    Ok(items)
+}
+
+pub fn pids(text: &str) -> Result<List<NonZeroU32>> {
+    list(text, |pid| {
+        (pid.parse().ok()).with_context(|| format!("{pid:?} is not the number of a process"))
+    })
+}
+
+pub fn uids(text: &str) -> Result<List<u32>> {
+    list(text, |user| {
+        let uid = user.parse().ok().or_else(|| uid_of(user));
+        uid.with_context(|| format!("there is no user {user:?}"))
+    })
+}
+
+fn uid_of(name: &str) -> Option<u32> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: The name ends in a NUL. The result is null, or valid until the next such call, and
+    // only the thread that parses the command line makes one.
+    unsafe { libc::getpwnam(name.as_ptr()).as_ref() }.map(|entry| entry.pw_uid)
 }
 
 #[cfg(test)]

@@ -8,11 +8,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use firstfetch_settings::table::Knob;
+use firstfetch_settings::words;
 use serde::Serialize;
 
-use crate::args;
 use crate::knob::{self, Value};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::stored::files::{self, Source};
 use crate::stored::findings::{Findings, Place};
 use crate::stored::kernels;
@@ -20,9 +20,7 @@ use crate::stored::settings::{differences, Settings, Values};
 use crate::system::{System, BOOTED_OFF};
 use crate::text::{Align, Table};
 use crate::version::Mismatch;
-
-/// As for `status --check`.
-const FOUND_PROBLEMS: u8 = 3;
+use crate::{args, cgroup};
 
 const LIVE: &str = "/sys/kernel/firstfetch";
 
@@ -54,7 +52,7 @@ pub fn run(system: &System, args: &args::Check, out: &mut Output) -> Result<Exit
         shown: Knob::ALL.into_iter().filter(is_shown).collect(),
     };
     out.print_verdict(&verdict)?;
-    Ok(if verdict.ok { 0 } else { FOUND_PROBLEMS }.into())
+    Ok(output::answer(verdict.ok))
 }
 
 fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
@@ -63,6 +61,11 @@ fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
     let settings = Settings::read(sources.values(), &system.cmdline(), findings);
     let stored = settings.values();
     kernels::check(system, &settings, findings)?;
+    let knob = Knob::ExemptCgroups;
+    if let (Some(place), Some(list)) = (settings.place(knob), settings.value(knob)) {
+        let doubts = words::items(&list).flat_map(|path| cgroup::doubts(system, path));
+        doubts.for_each(|doubt| findings.note(place, doubt));
+    }
 
     let mismatch = Mismatch::of(system)?;
     if let Some(mismatch) = &mismatch {

@@ -19,6 +19,8 @@ const CLOSING_SECTIONS: &str = r".SH EXIT STATUS
 returns 3 if the module is not loaded or its files cannot be seen;
 with \fB\-\-check\fR, also if the mode is not enforce;
 and with \fB\-\-check \-\-strict\fR, also if anything is exempt.
+.B selftest
+returns 3 if the calling process is not protected.
 .B check
 returns 3 if it finds a problem.
 .B report

@@ -2,6 +2,7 @@
 
 //! One module for each subcommand.
 
+pub mod apply;
 pub mod benign;
 pub mod check;
 pub mod hunt;
@@ -10,6 +11,7 @@ pub mod metrics;
 pub mod profile;
 pub mod report;
 pub mod save;
+pub mod selftest;
 pub mod set;
 pub mod status;
 pub mod watch;

@@ -11,13 +11,10 @@ use firstfetch_settings::table::Knob;
 use serde::Serialize;
 
 use crate::knob::{self, Value, PROVOKE};
-use crate::output::Output;
-use crate::system::{Absence, System, BOOTED_OFF};
+use crate::output::{self, Output};
+use crate::system::{Absence, System};
 use crate::text::{self, Align, Table};
 use crate::{args, version};
-
-/// What `systemctl status` returns for a unit that is not running.
-const NOT_RUNNING: u8 = 3;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -60,17 +57,13 @@ pub fn run(system: &System, args: &args::Status, out: &mut Output) -> Result<Exi
         let exempt = !exempt(&module.knobs).is_empty();
         !(args.check && status.protected != Some(true) || args.strict && exempt)
     });
-    if passes {
-        Ok(ExitCode::SUCCESS)
-    } else {
-        Ok(NOT_RUNNING.into())
-    }
+    Ok(output::answer(passes))
 }
 
 /// Each list of exemptions that is not empty.
 fn exempt(knobs: &BTreeMap<&str, Value>) -> Vec<String> {
     let lists = knob::exemptions().filter_map(|knob| knobs.get(knob.name()));
-    let used = lists.filter(|&list| *list != Value::List(Vec::new()));
+    let used = lists.filter(|&list| !list.items().is_empty());
     used.map(Value::to_string).collect()
 }
 
@@ -85,26 +78,23 @@ fn loaded(system: &System) -> Result<Status> {
         knobs.insert(PROVOKE, Value::Word(system.get(PROVOKE)?));
     }
 
-    let mut state = knobs["mode"].to_string();
-    let locked = knobs["lock"] == Value::Number(1);
-    let protected = state == "enforce";
-    let mut summary = format!("the mode is {state}");
-    if protected {
+    let advice = system.why_not_enforcing()?;
+    let protected = advice.is_none();
+    let state = match !protected && system.booted_off() {
+        true => "booted_off".into(),
+        false => knobs["mode"].to_string(),
+    };
+    let summary = advice.unwrap_or_else(|| {
+        let mut summary = String::from("the mode is enforce");
         let exempt = exempt(&knobs);
         if !exempt.is_empty() {
             summary += &format!(", except for {}", exempt.join(" and "));
         }
-        if locked {
+        if knobs["lock"] == Value::Number(1) {
             summary += "; locked until reboot";
         }
-    } else if system.booted_off() {
-        state = "booted_off".into();
-        summary = BOOTED_OFF.into();
-    } else if locked {
-        summary += " and locked; reboot with mode=enforce among the module's options";
-    } else {
-        summary += "; run 'firstfetch set mode=enforce' as root";
-    }
+        summary
+    });
 
     Ok(Status {
         protected: Some(protected),

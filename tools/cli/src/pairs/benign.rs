@@ -95,6 +95,29 @@ pub fn entries() -> impl Iterator<Item = Entry> {
     })
 }
 
+/// Tells the benign pairs in a stream. As in [`mark`], an entry covers only so many pairs of sites.
+pub struct Sieve(Vec<(Entry, Vec<[Site; 2]>)>);
+
+impl Sieve {
+    pub fn new() -> Self {
+        Self(entries().map(|entry| (entry, Vec::new())).collect())
+    }
+
+    pub fn holds(&mut self, sites: [&Site; 2]) -> bool {
+        let functions = sites.map(|site| site.module.is_none().then(|| site.stem()));
+        let is_its = |entry: &Entry| functions == [Some(entry.first), Some(entry.second)];
+        let Some((entry, seen)) = self.0.iter_mut().find(|(entry, _)| is_its(entry)) else {
+            return false;
+        };
+        let is_seen = seen.iter().any(|pair| pair.each_ref() == sites);
+        let is_taken = !is_seen && seen.len() < entry.pairs;
+        if is_taken {
+            seen.push(sites.map(Site::clone));
+        }
+        is_seen || is_taken
+    }
+}
+
 /// Labels the pairs in the list. A function of that name in a module is another function.
 pub fn mark(pairs: &mut [Pair]) {
     let site = |function: &str| KnownSite {
@@ -126,6 +149,21 @@ pub fn mark(pairs: &mut [Pair]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stream_shows_a_further_pair_and_a_modules_namesake() {
+        let mut sieve = Sieve::new();
+        let mut holds = |first: &str, second: &str| {
+            let [first, second] = [first, second].map(|it| Site::parse(it).unwrap());
+            sieve.holds([&first, &second])
+        };
+        assert!(!holds("load_module+0x1/0x9 [m]", "load_module+0x2/0x9 [m]"));
+        for _ in 0..2 {
+            assert!(holds("load_module+0x1/0x9", "load_module+0x2/0x9"));
+            assert!(!holds("load_module+0x1/0x9", "load_module+0x3/0x9"));
+            assert!(!holds("load_module+0x1/0x9", "other+0x2/0x9"));
+        }
+    }
 
     #[test]
     fn every_row_is_an_entry_with_a_reason() {

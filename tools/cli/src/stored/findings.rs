@@ -40,6 +40,12 @@ pub struct Finding {
     message: String,
 }
 
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.message)
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Findings {
     /// What would fail or surprise, and what could not be examined.

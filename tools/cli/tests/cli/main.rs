@@ -2,6 +2,7 @@
 
 //! Runs the command against a mock of the kernel's files.
 
+mod apply;
 mod cgroups;
 mod check;
 mod check_boot;
@@ -15,6 +16,7 @@ mod metrics;
 mod profile;
 mod report;
 mod save;
+mod selftest;
 mod set;
 mod status;
 mod version;

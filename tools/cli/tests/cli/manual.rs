@@ -9,6 +9,9 @@ fn the_man_page_covers_commands_options_and_knobs() {
     let page = Machine::unhooked().ok(&["man"]);
     for part in [
         ".TH firstfetch 8",
+        ".SS selftest",
+        ".SS apply",
+        r"\-\-cgroup",
         ".SS watch",
         ".SS hunt",
         ".SS save",

@@ -39,6 +39,26 @@ fn removes_its_own_instance_and_those_of_dead_watchers() {
 }
 
 #[test]
+fn a_filter_that_names_nothing_is_refused() {
+    for filter in [
+        "--pid=0",
+        "--pid=",
+        "--pid=1,x",
+        "--uid=",
+        "--uid=0 || 1",
+        "--uid=no-such",
+    ] {
+        assert_eq!(
+            Machine::loaded().run(&["watch", filter]).code,
+            2,
+            "{filter}"
+        );
+    }
+    Machine::loaded().fails(&["watch", "--cgroup="], "names no cgroup");
+    Machine::loaded().fails(&["watch", "--cgroup=/a/*"], "wildcard");
+}
+
+#[test]
 fn limits_must_be_positive() {
     for limit in ["--count=0", "--count=-1", "--duration=0", "--duration=soon"] {
         assert_eq!(Machine::loaded().run(&["watch", limit]).code, 2, "{limit}");
