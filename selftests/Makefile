@@ -20,7 +20,7 @@ OUTPUT ?= $(abspath ../build/selftests)
 
 KSELFTEST := $(KSRC)/tools/testing/selftests
 TREE ?= $(OUTPUT)/kselftest
-AREAS := protection transparency scopes memory controls detector inspect lockstep sites
+AREAS := protection transparency scopes memory controls detector inspect lockstep sites history
 SUBDIRS := debug last 6.12 7.3
 
 ARM64 := $(filter arm64,$(FIRSTFETCH_ARCH))

@@ -22,7 +22,6 @@
 #ifndef SYS_statmount
 #define SYS_statmount 457
 #endif
-#define I386_SENDMSG 370
 
 FIXTURE(stock) {
 	int sockets[2];
@@ -166,7 +165,7 @@ TEST_F(stock, compat_sendmsg)
 	msg->cmsg_level = SOL_SOCKET;
 	msg->cmsg_type = SCM_RIGHTS;
 	msg->fd = STDERR_FILENO;
-	ASSERT_EQ(0, ff_syscall_i386(I386_SENDMSG, self->sockets[0], (long)msg, 0));
+	ASSERT_EQ(0, ff_syscall_i386(FF_I386_SENDMSG, self->sockets[0], (long)msg, 0));
 	EXPECT_PAIR("i386:370", "cmsghdr_from_user_compat_to_kern",
 		    "cmsghdr_from_user_compat_to_kern");
 }

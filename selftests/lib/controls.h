@@ -47,6 +47,7 @@ bool ffx_replayed(struct ffx *fx, const struct ffx_step *second);
  * only a 32-bit program can make such calls: see compat_test.c.
  */
 long ff_syscall_i386(long nr, long a, long b, long c);
+#define FF_I386_SENDMSG 370
 /* Zeroed memory that such a call can reach. */
 void *ff_map_low(size_t size);
 /* Gives up root for good. */

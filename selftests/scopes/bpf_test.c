@@ -1,69 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* BPF's fresh reads: of what the kernel has just written, and for programs. */
-#include <fcntl.h>
-#include <linux/bpf.h>
 #include <linux/if_packet.h>
-#include <sys/mount.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
+#include "lib/bpf.h"
 #include "lib/harness.h"
-
-#define SET_R0(value)	{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = value }
-#define EXIT		{ .code = BPF_JMP | BPF_EXIT }
-
-static int bpf(enum bpf_cmd cmd, union bpf_attr *attr)
-{
-	int ret = syscall(SYS_bpf, cmd, attr, sizeof(*attr));
-
-	return ret < 0 ? -errno : ret;
-}
-
-/* Loads a getsockopt hook that allows everything, with a verbose log if @log is given. */
-static int load_hook(char *log, size_t log_size)
-{
-	static const struct bpf_insn insns[] = {
-		SET_R0(5), SET_R0(4), SET_R0(3), SET_R0(2), SET_R0(1), EXIT,
-	};
-	union bpf_attr attr;
-
-	memset(&attr, 0, sizeof(attr));
-	attr.prog_type = BPF_PROG_TYPE_CGROUP_SOCKOPT;
-	attr.expected_attach_type = BPF_CGROUP_GETSOCKOPT;
-	attr.insns = (uintptr_t)insns;
-	attr.insn_cnt = ARRAY_SIZE(insns);
-	attr.license = (uintptr_t)"GPL";
-	attr.log_buf = (uintptr_t)log;
-	attr.log_size = log_size;
-	attr.log_level = log ? 2 : 0;
-	return bpf(BPF_PROG_LOAD, &attr);
-}
-
-/* Opens the root of the cgroup2 hierarchy, whether or not it is mounted. */
-static int open_root_cgroup(void)
-{
-	int fs = fsopen("cgroup2", 0), mnt;
-
-	if (fs < 0 || fsconfig(fs, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		ff_die("cannot mount cgroup2");
-	mnt = fsmount(fs, 0, 0);
-	return openat(mnt, ".", O_RDONLY | O_DIRECTORY);
-}
-
-/* Attaches the hook to the root cgroup, for as long as this process lives. */
-static int attach_hook(void)
-{
-	int root = open_root_cgroup(), prog = load_hook(NULL, 0);
-	union bpf_attr attr;
-
-	if (prog < 0)
-		return prog;
-	memset(&attr, 0, sizeof(attr));
-	attr.link_create.prog_fd = prog;
-	attr.link_create.target_fd = root;
-	attr.link_create.attach_type = BPF_CGROUP_GETSOCKOPT;
-	return bpf(BPF_LINK_CREATE, &attr);
-}
 
 FF_CONTROLLED_FIXTURE(readback);
 
@@ -72,7 +13,7 @@ TEST_F(readback, getsockopt_length_under_a_cgroup_hook)
 	int fd = socket(AF_UNIX, SOCK_DGRAM, 0), value[4];
 	socklen_t len = sizeof(value);
 
-	ASSERT_LE(0, attach_hook());
+	ASSERT_LE(0, ff_attach_getsockopt_hook());
 	ASSERT_EQ(0, getsockopt(fd, SOL_SOCKET, SO_TYPE, value, &len));
 	EXPECT_EQ(sizeof(int), len);
 	EXPECT_EQ(SOCK_DGRAM, value[0]);
@@ -85,7 +26,7 @@ TEST_F(readback, getsockopt_value_under_a_cgroup_hook)
 	socklen_t len = sizeof(value);
 
 	ASSERT_LE(0, fd);
-	ASSERT_LE(0, attach_hook());
+	ASSERT_LE(0, ff_attach_getsockopt_hook());
 	ASSERT_EQ(0, getsockopt(fd, SOL_PACKET, PACKET_HDRLEN, &value, &len));
 	EXPECT_EQ(sizeof(struct tpacket2_hdr), value);
 }
@@ -96,11 +37,11 @@ TEST_F(readback, verifier_log_rotation)
 	char *whole = self->buf, *tail = self->buf + FF_PAGE;
 	size_t len;
 
-	ASSERT_LE(0, load_hook(whole, FF_PAGE));
+	ASSERT_LE(0, ff_load_getsockopt_hook(whole, FF_PAGE));
 	len = strlen(whole);
 	ASSERT_LT(250, len);
 	for (size_t size = 128; size < 250; size += 37) {
-		ASSERT_EQ(-ENOSPC, load_hook(tail, size));
+		ASSERT_EQ(-ENOSPC, ff_load_getsockopt_hook(tail, size));
 		EXPECT_STREQ(whole + len - (size - 1), tail);
 	}
 }
@@ -119,7 +60,7 @@ TEST_F(helper, copy_from_user_stays_out_of_the_cache)
 		{ .imm = (uintptr_t)&run >> 32 },
 		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_copy_from_user },
 		{ .code = BPF_LDX | BPF_W | BPF_MEM, .dst_reg = 0, .src_reg = 10, .off = -4 },
-		EXIT,
+		{ .code = BPF_JMP | BPF_EXIT },
 	};
 	long long before;
 	int prog;
@@ -130,14 +71,14 @@ TEST_F(helper, copy_from_user_stays_out_of_the_cache)
 	load.insns = (uintptr_t)insns;
 	load.insn_cnt = ARRAY_SIZE(insns);
 	load.license = (uintptr_t)"GPL";
-	prog = bpf(BPF_PROG_LOAD, &load);
+	prog = ff_bpf(BPF_PROG_LOAD, &load);
 	ASSERT_LE(0, prog);
 
 	before = ff_baseline("double_fetches");
 	for (int i = 0; i < 100; i++) {
 		memset(&run, 0, sizeof(run));
 		run.test.prog_fd = prog;
-		ASSERT_EQ(0, bpf(BPF_PROG_TEST_RUN, &run));
+		ASSERT_EQ(0, ff_bpf(BPF_PROG_TEST_RUN, &run));
 		ASSERT_EQ(prog, run.test.retval);
 	}
 	EXPECT_GT(before + 100, ff_stat("double_fetches"));

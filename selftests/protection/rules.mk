@@ -1,3 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0
-
-TEST_GEN_FILES += demo
