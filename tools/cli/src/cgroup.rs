@@ -6,9 +6,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{anyhow, Result};
 use firstfetch_settings::table::Knob;
 use firstfetch_settings::words;
 
+use crate::knob;
 use crate::system::System;
 
 /// The kinds of systemd unit that have a cgroup.
@@ -35,55 +37,59 @@ pub fn own(system: &System) -> Option<String> {
     (text.lines()).find_map(|line| Some(line.strip_prefix("0::")?.into()))
 }
 
-/// A list as it was typed, with each unit's name replaced by the path of its cgroup.
-pub fn with_paths(system: &System, typed: &str) -> String {
-    replace_units(typed, |unit| locate(system, unit))
+/// The paths in a list that was typed. A unit's name stands for the path of its cgroup.
+pub fn paths(system: &System, typed: &str) -> Result<Vec<String>> {
+    parse(typed, |unit| locate(system, unit))
 }
 
 /// The same, but a unit that has an entry in `exempt_cgroups` stands for that. It may have stopped.
-pub fn among_exempt(system: &System, typed: &str) -> String {
+pub fn exempt_paths(system: &System, typed: &str) -> Result<Vec<String>> {
     let exempt = system.get(Knob::ExemptCgroups.name()).unwrap_or_default();
-    replace_units(typed, |unit| {
+    parse(typed, |unit| {
         let entry = words::items(&exempt).find(|path| Path::new(path).ends_with(unit));
         entry.map_or_else(|| locate(system, unit), Into::into)
     })
 }
 
-fn replace_units(typed: &str, path_of: impl Fn(&str) -> String) -> String {
+fn parse(typed: &str, path_of: impl Fn(&str) -> String) -> Result<Vec<String>> {
     let is_unit = |item: &str| {
         let parts = item.rsplit_once('.').filter(|_| !item.contains('/'));
         parts.is_some_and(|(name, kind)| !name.is_empty() && UNIT_TYPES.contains(&kind))
     };
-    let items = || words::items(words::bare_list(typed));
-    if !items().any(is_unit) {
-        return typed.into();
-    }
     let path = |item| match is_unit(item) {
         true => path_of(&item.replace(r"\\", r"\")),
         false => item.into(),
     };
-    Vec::from_iter(items().map(path)).join(",")
+    let items = || words::items(words::bare_list(typed));
+    let list = match items().any(is_unit) {
+        true => Vec::from_iter(items().map(path)).join(","),
+        false => typed.into(),
+    };
+    knob::items(Knob::ExemptCgroups, &list)
+        .map_err(|error| anyhow!("{error}; a systemd unit needs its suffix, as in legacy.service"))
 }
 
 /// Where the system's `unit` runs, or else where systemd would start it by default.
 fn locate(system: &System, unit: &str) -> String {
     let found = mount(system).and_then(|root| search(&root, unit));
-    found.unwrap_or_else(
-        || match (unit.strip_suffix(".slice"), unit.split_once('@')) {
-            // The slice a-b is within the slice a, and the slice "-" is the root.
-            (Some("-"), _) => "/".into(),
-            (Some(name), _) => {
-                let ends = name.match_indices('-').map(|(at, _)| at);
-                let slice = |end| format!("/{}.slice", &name[..end]);
-                ends.chain([name.len()]).map(slice).collect()
-            }
-            (_, Some((template, _))) => {
-                let escaped = template.replace('\\', r"\x5c").replace('-', r"\x2d");
-                format!("/system.slice/system-{escaped}.slice/{unit}")
-            }
-            _ => format!("/system.slice/{unit}"),
-        },
-    )
+    found.unwrap_or_else(|| default_path(unit))
+}
+
+fn default_path(unit: &str) -> String {
+    match (unit.strip_suffix(".slice"), unit.split_once('@')) {
+        // The slice a-b is within the slice a, and the slice "-" is the root.
+        (Some("-"), _) => "/".into(),
+        (Some(name), _) => {
+            let ends = name.match_indices('-').map(|(at, _)| at);
+            let slice = |end| format!("/{}.slice", &name[..end]);
+            ends.chain([name.len()]).map(slice).collect()
+        }
+        (_, Some((template, _))) => {
+            let escaped = template.replace('\\', r"\x5c").replace('-', r"\x2d");
+            format!("/system.slice/system-{escaped}.slice/{unit}")
+        }
+        _ => format!("/system.slice/{unit}"),
+    }
 }
 
 /// Looks only within slices. Below any other unit, a user may have made a cgroup of that name.

@@ -30,15 +30,12 @@ fn parse(system: &System, argument: &str) -> Result<(Knob, Edit)> {
     };
     let name = words::trim(name);
     let knob = knob::find(name.trim_end_matches(['+', '-']).trim())?;
-    let sign = name.chars().last();
-    let typed = &match (knob, sign) {
-        (Knob::ExemptCgroups, Some('-')) => cgroup::among_exempt(system, typed),
-        (Knob::ExemptCgroups, _) => cgroup::with_paths(system, typed),
-        _ => typed.into(),
-    };
-    let edit = match sign {
-        Some('+') => Edit::Add(knob::items(knob, typed)?),
-        Some('-') => Edit::Remove(knob::items(knob, typed)?),
+    let edit = match (knob, name.chars().last()) {
+        (Knob::ExemptCgroups, Some('+')) => Edit::Add(cgroup::paths(system, typed)?),
+        (Knob::ExemptCgroups, Some('-')) => Edit::Remove(cgroup::exempt_paths(system, typed)?),
+        (Knob::ExemptCgroups, _) => Edit::Replace(cgroup::paths(system, typed)?.join(",")),
+        (_, Some('+')) => Edit::Add(knob::items(knob, typed)?),
+        (_, Some('-')) => Edit::Remove(knob::items(knob, typed)?),
         _ => Edit::Replace(knob::encode(knob, typed)?),
     };
     Ok((knob, edit))

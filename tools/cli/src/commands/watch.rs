@@ -6,7 +6,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure, Context, Result};
-use firstfetch_settings::table::Knob;
 
 use crate::event::{self, Event, Record};
 use crate::output::{self, Output};
@@ -14,7 +13,7 @@ use crate::pairs::benign::Sieve;
 use crate::signals::Stop;
 use crate::system::{self, System};
 use crate::trace::Trace;
-use crate::{args, cgroup, knob, version};
+use crate::{args, cgroup, version};
 
 /// How long to sleep when nothing is ready. Events wait in the ring buffer meanwhile.
 const IDLE: Duration = Duration::from_millis(50);
@@ -34,7 +33,7 @@ impl Selection {
     fn new(system: &System, args: &args::Watch) -> Result<Self> {
         let mut cgroups = Vec::new();
         for typed in &args.cgroups {
-            let paths = knob::items(Knob::ExemptCgroups, &cgroup::with_paths(system, typed));
+            let paths = cgroup::paths(system, typed);
             let paths = paths.with_context(|| format!("bad cgroup {typed:?}"))?;
             ensure!(!paths.is_empty(), "--cgroup names no cgroup");
             cgroups.extend(paths);

@@ -53,6 +53,7 @@ fn a_unit_stands_for_its_cgroup() {
             ("-.slice", "whole machine"),
             ("a*.service", "wildcard"),
             ("a.timer", "slash"),
+            ("nginx", "needs its suffix"),
         ] {
             machine.fails(&["set", &format!("exempt_cgroups={typed}")], fault);
         }
