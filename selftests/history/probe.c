@@ -56,7 +56,8 @@ void probe_set(const struct probe *probe)
 		ff_die("the probe has no event");
 	matches = open_counter(atoi(text), probe->filter);
 	returns = open_counter(atoi(text), NULL);
-	seen = 0;
+	/* Setting the filter is a fetch too, and was counted without it. */
+	seen = count(matches);
 }
 
 bool probe_matched(void)
