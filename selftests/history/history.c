@@ -13,9 +13,10 @@
 /* The last two leave a hook and auditing on, which would slow the others. */
 static const struct bug *const bugs[] = {
 #ifdef __x86_64__
-	&bug_cmsg_grows, &bug_cmsg_shrinks,
+	/* These probe _copy_from_user(), which arm64 inlines. */
+	&bug_cmsg_grows, &bug_cmsg_shrinks, &bug_perf,
 #endif
-	&bug_dedupe, &bug_perf, &bug_autofs,
+	&bug_dedupe, &bug_autofs,
 	&bug_ethtool_command, &bug_ethtool_queue, &bug_ethtool_rss,
 	&bug_optlen, &bug_audit,
 };
