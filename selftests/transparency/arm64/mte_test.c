@@ -59,6 +59,9 @@ TEST_F(mte, right_tag_reads_and_replays)
 		if (op == FFX_STRNLEN || op == FFX_CHECK_ZEROED || op == FFX_COPY_STRUCT ||
 		    op == FFX_IOVEC)
 			continue;
+		/* Of longer payload only the extent is held, so it would be read afresh. */
+		if (op == FFX_PAYLOAD && variant->loaded)
+			len = ff_get_num("pin_threshold") - 1;
 		ffx_reset(fx);
 		first = ffx_add(fx, op, object, len);
 		ffx_fill(fx, object, 'b', len);
