@@ -37,7 +37,7 @@ GUEST_TARGET := $(if $(ARM64),aarch64-unknown-linux-gnu)
 GUEST_CARGO := cargo build --quiet --locked $(addprefix --target=,$(GUEST_TARGET))
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := $(CURDIR)/tools/arm64-cc
 
-# The steps of `make test`, in order. The files in mk/ add theirs.
+# The steps of `make test`, in order, as tools/run-steps takes them. The files in mk/ add theirs.
 TEST_STEPS := lint test-cargo
 SELFTEST_DEPS :=
 
@@ -72,7 +72,7 @@ include $(sort $(wildcard mk/*.mk))
 
 # These test programs that run on the host, with the host's kernel build.
 ifdef ARM64
-TEST_STEPS := $(filter-out test-cargo lint-bench test-tools,$(TEST_STEPS))
+TEST_STEPS := $(filter-out test-cargo lint-bench --beside=test-tools,$(TEST_STEPS))
 endif
 
 test: setup-test module ## run the linters and the tests

@@ -5,7 +5,7 @@ PATCH ?= core
 .PHONY: patch-tree patches test-series test-supported test-releases test-variants
 TEST_STEPS += test-series
 # Only apt can fetch Debian's other releases.
-TEST_STEPS += $(if $(shell command -v apt-get),test-supported)
+TEST_STEPS += $(if $(shell command -v apt-get),--beside=test-supported)
 
 patch-tree: setup-patches ## make a git tree with the patches' commits, and print its path (or TREE=DIR)
 	@tools/run patches tree $(TREE)

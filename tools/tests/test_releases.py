@@ -212,7 +212,7 @@ def step(project):
 def test_the_check_is_a_step_of_make_test():
     env = {"PATH": os.environ["PATH"]}
     command = ["make", "-C", TOOLS.parent, "--eval=steps: ; @echo $(TEST_STEPS)", "steps"]
-    assert "test-supported" in subprocess.check_output(command, env=env, text=True).split()
+    assert "--beside=test-supported" in subprocess.check_output(command, env=env, text=True).split()
 
 
 def test_a_new_release_warns_in_the_step_and_fails_the_strict_check(project, debian):
