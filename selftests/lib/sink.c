@@ -144,6 +144,8 @@ ssize_t sink_close(struct sink *sink)
 	close(sink->fd);
 	if (sink->peer >= 0) {
 		pthread_join(sink->thread, NULL);
+		/* A pty's reader that is delayed can be told of the close before the last bytes. */
+		receive_all(sink, sink->peer);
 		close(sink->peer);
 	}
 	return sink->mismatch ? -EBADMSG : sink->received;
