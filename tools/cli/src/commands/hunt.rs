@@ -9,7 +9,7 @@ use anyhow::{bail, Result};
 use serde::Serialize;
 
 use crate::gate::coverage::Coverage;
-use crate::gate::{gaps, NEW_PAIRS};
+use crate::gate::gaps;
 use crate::hunt::journal::Journal;
 use crate::hunt::kernel_log::KernelLog;
 use crate::hunt::knobs::Borrowed;
@@ -146,7 +146,7 @@ impl Hunt {
             _ => output::note(&doubts),
         }
         let failed = args.pairs.check && has_new;
-        Ok(ExitCode::from(if failed { NEW_PAIRS } else { 0 }))
+        Ok(output::answer(!failed))
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::args;
 use crate::gate::coverage::Coverage;
-use crate::gate::{gaps, NEW_PAIRS};
+use crate::gate::gaps;
 use crate::output::{self, Output};
 use crate::pairs::baseline::Baseline;
 use crate::pairs::selection::Selection;
@@ -81,7 +81,7 @@ pub fn run(system: &System, args: &args::Report, out: &mut Output) -> Result<Exi
         })
     };
     output::read_or_not(printed)?;
-    Ok(ExitCode::from(if failed { NEW_PAIRS } else { 0 }))
+    Ok(output::answer(!failed))
 }
 
 /// Fails if the settings leave calls unwatched.

@@ -6,6 +6,3 @@ mod call;
 pub mod coverage;
 pub mod gaps;
 mod places;
-
-/// The exit status of `--check` if there are new pairs.
-pub const NEW_PAIRS: u8 = 3;
