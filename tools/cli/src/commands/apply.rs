@@ -9,7 +9,6 @@ use serde::Serialize;
 
 use crate::edit::{self, Edit, Values};
 use crate::output::{self, Output};
-use crate::stored::files::{self, Source};
 use crate::stored::findings::Findings;
 use crate::stored::settings::Settings;
 use crate::system::System;
@@ -24,11 +23,8 @@ pub fn run(system: &System, args: &args::Apply, out: &mut Output) -> Result<()> 
     system.require_module()?;
     let mut findings = Findings::default();
     let settings = match &args.file {
-        Some(path) => Settings::read([&Source::read(path)?], b"", &mut findings),
-        None => {
-            let sources = files::all(&system.path(""), &mut findings)?;
-            Settings::read(sources.values(), &system.cmdline(), &mut findings)
-        }
+        Some(path) => Settings::of_file(path, &mut findings)?,
+        None => Settings::of_machine(system, &mut findings)?,
     };
     let problems = || Vec::from_iter(findings.problems.iter().map(ToString::to_string)).join("; ");
     let Some(values) = settings.values() else {

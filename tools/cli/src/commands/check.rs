@@ -13,7 +13,6 @@ use serde::Serialize;
 
 use crate::knob::{self, Value};
 use crate::output::{self, Output};
-use crate::stored::files::{self, Source};
 use crate::stored::findings::{Findings, Place};
 use crate::stored::kernels;
 use crate::stored::settings::{differences, Settings, Values};
@@ -39,7 +38,7 @@ struct Verdict {
 pub fn run(system: &System, args: &args::Check, out: &mut Output) -> Result<ExitCode> {
     let mut findings = Findings::default();
     let settings = match &args.file {
-        Some(path) => Settings::read([&Source::read(path)?], b"", &mut findings),
+        Some(path) => Settings::of_file(path, &mut findings)?,
         None => machine(system, &mut findings)?,
     };
 
@@ -57,8 +56,7 @@ pub fn run(system: &System, args: &args::Check, out: &mut Output) -> Result<Exit
 
 fn machine(system: &System, findings: &mut Findings) -> Result<Settings> {
     let loaded = system.absence()?.is_none();
-    let sources = files::all(&system.path(""), findings)?;
-    let settings = Settings::read(sources.values(), &system.cmdline(), findings);
+    let settings = Settings::of_machine(system, findings)?;
     let stored = settings.values();
     kernels::check(system, &settings, findings)?;
     let knob = Knob::ExemptCgroups;

@@ -2,15 +2,18 @@
 
 //! What the module would make of the stored options.
 
+use std::path::Path;
+
 use anyhow::Result;
 use firstfetch_settings::table::Knob;
 
-use super::files::Source;
+use super::files::{self, Source};
 use super::findings::{quoted, Findings, Place};
 use super::loader::{self, Word};
 use super::probe::{Options, Probe};
 use super::slips;
 use crate::knob;
+use crate::system::System;
 
 /// The last word that names a knob.
 struct Given {
@@ -27,6 +30,17 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Those of one file, with nothing else on the machine.
+    pub fn of_file(path: &Path, findings: &mut Findings) -> Result<Self> {
+        Ok(Self::read([&Source::read(path)?], b"", findings))
+    }
+
+    /// Those of modprobe.d and the kernel's command line.
+    pub fn of_machine(system: &System, findings: &mut Findings) -> Result<Self> {
+        let sources = files::all(&system.path(""), findings)?;
+        Ok(Self::read(sources.values(), &system.cmdline(), findings))
+    }
+
     pub fn read<'a>(
         sources: impl IntoIterator<Item = &'a Source>,
         cmdline: &[u8],
