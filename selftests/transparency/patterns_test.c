@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Input far past the copy budget arrives whole, in whatever order it is fetched, and twice. */
-#include <linux/bpf.h>
-#include <sys/syscall.h>
-
+#include "lib/bpf.h"
 #include "lib/transparent.h"
 
 #define SPAN (4 * COPY_BUDGET)
 
 FF_TRANSPARENT_FIXTURE(pattern, MAX_BYTES);
-
-static int bpf(enum bpf_cmd cmd, union bpf_attr *attr)
-{
-	return syscall(SYS_bpf, cmd, attr, sizeof(*attr));
-}
 
 /* The kernel takes a key from one array, then a value from another. At full size: 5 million. */
 SIZE_TEST(pattern, bpf_batch)
@@ -31,7 +24,7 @@ SIZE_TEST(pattern, bpf_batch)
 	attr.key_size = sizeof(*keys);
 	attr.value_size = sizeof(*values);
 	attr.max_entries = count;
-	map = bpf(BPF_MAP_CREATE, &attr);
+	map = ff_bpf(BPF_MAP_CREATE, &attr);
 	ASSERT_LE(0, map);
 	for (uint32_t i = 0; i < count; i++)
 		keys[i] = count - 1 - i;
@@ -41,7 +34,7 @@ SIZE_TEST(pattern, bpf_batch)
 	attr.batch.keys = (uintptr_t)keys;
 	attr.batch.values = (uintptr_t)values;
 	attr.batch.count = count;
-	EXPECT_EQ(0, bpf(BPF_MAP_UPDATE_BATCH, &attr));
+	EXPECT_EQ(0, ff_bpf(BPF_MAP_UPDATE_BATCH, &attr));
 	ASSERT_EQ(count, attr.batch.count);
 
 	stored = mmap(NULL, count * sizeof(*stored), PROT_READ, MAP_SHARED, map, 0);
