@@ -135,6 +135,16 @@ def test_our_own_files_are_edited_in_kernel(project, tmp_path):
     assert "+in kernel\n" in core_commits(project)[0] and "+edited\n" in core_commits(project)[0]
 
 
+def test_a_file_of_ours_stays_as_the_last_series_to_bring_it_left_it(project, tmp_path):
+    project.write("kernel/files/own.h", "ours\n#ifdef WITH_INSPECT\nnever brought\n#endif\n")
+    project.set_commit("core/01-hooks", "hooks", "a.c", "a", "hooked", brings=["own.h"])
+    project.set_commit("inspect/01-hooks", "hooks", "b.c", "b", "inspected")
+    project.ok("patches", "tree", tmp_path / "edit")
+    (tmp_path / "edit/a.c").write_text("edited\n")
+    project.ok("patches", "refresh", tmp_path / "edit")
+    assert "+edited\n" in core_commits(project)[0]
+
+
 def test_an_edit_gets_the_context_that_places_it(project, tmp_path):
     twice = "1\n2\n3\nold\n4\n5\n6\n"
     (project.linux / "b.c").write_text(f"first\n{twice}second\n{twice}end\n")

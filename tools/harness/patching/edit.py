@@ -71,10 +71,16 @@ def _record(tree: Path, tip: str, ours: dict[str, str]) -> None:
 
 def _our_digests() -> dict[str, str]:
     """Of our files as they are once all of this port's series are applied."""
-    names = series.names()
-    commits = [each for name in names for each in store.changes(name, port.LINUX).values()]
-    files = {file for commit in commits for file in commit.brings}
-    return {file: host.digest(generate.rendered(file, names[-1], port.LINUX)) for file in files}
+    # A file stays as the last series that brings it has left it.
+    last = {
+        file: name
+        for name in series.names()
+        for commit in store.changes(name, port.LINUX).values()
+        for file in commit.brings
+    }
+    return {
+        file: host.digest(generate.rendered(file, name, port.LINUX)) for file, name in last.items()
+    }
 
 
 def make_tree(tree: Path) -> None:
