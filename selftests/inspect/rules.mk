@@ -19,7 +19,8 @@ TEST_GEN_FILES += $(DEMO_FILES) inspect_pinned_ktls inspect_try
 TEST_FILES += inspect/races.sh inspect/supervised.sh
 
 $(TARGET_USERS): inspect/target.c $(INSPECT_HDRS)
-$(TARGET_USERS): private CFLAGS += -I../inspect/include
+$(TARGET_USERS) $(OUTPUT)/inspect_hints_test: private CFLAGS += -I../inspect/include
+$(OUTPUT)/inspect_hints_test: $(INSPECT_HDRS)
 $(MONITOR_USERS): inspect/monitor.c
 $(MONITOR_USERS): private LDLIBS += -lbpf
 # Being static, it opens no files but those it is told to.

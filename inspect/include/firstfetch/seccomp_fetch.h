@@ -46,4 +46,19 @@ struct seccomp_notif_fetch {
 #define SECCOMP_USER_NOTIF_FD_TRANSPARENT (1UL << 30)
 #endif
 
+/* Results and hints, on x86 only. docs/inspection.md describes them. */
+#ifndef SECCOMP_USER_NOTIF_FD_HINTS
+#define SECCOMP_USER_NOTIF_FD_HINTS	(1UL << 29)
+#define SECCOMP_USER_NOTIF_FLAG_RETURN	(1UL << 30)
+
+#define SECCOMP_NOTIF_RETURNED		(1U << 30)
+#define SECCOMP_NOTIF_SIGNALLED		(1U << 29)
+
+#define SECCOMP_HINT_BYTES(addr, len)	(0x100 | (len) << 4 | (addr))
+#define SECCOMP_HINT_IOVEC(addr, count)	(0x200 | (count) << 4 | (addr))
+#define SECCOMP_HINT_PATH(addr)		(0x300 | (addr))
+#define SECCOMP_HINT_WORDS(addr, count)	(0x400 | (count) << 4 | (addr))
+#define SECCOMP_HINT_RUN		0x8000
+#endif
+
 #endif /* _FIRSTFETCH_SECCOMP_FETCH_H */
