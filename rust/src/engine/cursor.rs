@@ -10,7 +10,7 @@ use super::buffer::ReadBuffer;
 use super::dest::Dest;
 use super::fetch::{Fetch, Outcome, Status, Until};
 use super::host::{Change, DoubleFetch, Event, Host, Origin, Purpose, Refusal};
-use super::scratch::{Scratch, SCRATCH_SIZE};
+use super::scratch::{Scratch, READ_AHEAD};
 
 /// Why a fetch goes no further.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +83,7 @@ impl<'a, H: Host> Cursor<'a, H> {
     pub(super) fn read_ahead(&self, len: usize) -> usize {
         match self.until {
             Until::End => len,
-            _ => len.min(SCRATCH_SIZE).min(self.addr.left_in_page()),
+            _ => len.min(READ_AHEAD).min(self.addr.left_in_page()),
         }
     }
 

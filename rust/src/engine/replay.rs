@@ -29,6 +29,21 @@ fn explain(
     }
 }
 
+/// Takes a third of the instructions that the kernel's `memcmp` does, which tests after each word.
+#[inline]
+fn is_same(old: &[u8], fresh: &[u8]) -> bool {
+    const BLOCK: usize = 64;
+
+    let word = |bytes: &[u8]| bytes.try_into().map_or(0, u64::from_ne_bytes);
+    let (olds, freshes) = (old.chunks_exact(BLOCK), fresh.chunks_exact(BLOCK));
+    let is_rest_same = olds.remainder() == freshes.remainder();
+    let differences = olds.zip(freshes).fold(0, |found, (old, fresh)| {
+        let words = old.chunks_exact(8).zip(fresh.chunks_exact(8));
+        words.fold(found, |found, (old, fresh)| found | word(old) ^ word(fresh))
+    });
+    old.len() == fresh.len() && is_rest_same && differences == 0
+}
+
 impl<H: Host> Cursor<'_, H> {
     /// Serves the next bytes, whose first value is `held`.
     ///
@@ -67,7 +82,10 @@ impl<H: Host> Cursor<'_, H> {
                 let ready = self.cut(if self.enforce { old } else { fresh }, wanted);
                 let delivered = ..ready.bytes.len();
                 let old = old.get(delivered).unwrap_or_default();
-                if Some(old) != fresh.get(delivered) {
+                if !fresh
+                    .get(delivered)
+                    .is_some_and(|fresh| is_same(old, fresh))
+                {
                     change = change.max(explain(self.addr, (old, fresh), &mut is_output));
                 }
                 held = held.get(delivered.end..).unwrap_or_default();

@@ -7,9 +7,10 @@
 use core::hint::black_box;
 use core::mem::MaybeUninit;
 
-/// The most bytes that are read in one go when they are not going to be kept, or when it is not
-/// known how many will be.
-pub(super) const SCRATCH_SIZE: usize = 256;
+/// The most bytes that are read in one go when it is not known how many will be kept.
+pub(super) const READ_AHEAD: usize = 256;
+/// The same, when none will be.
+const SCRATCH_SIZE: usize = 512;
 
 /// Zeroes memory that may hold a secret, although nothing will read it again.
 pub(super) fn wipe(bytes: &mut [MaybeUninit<u8>]) {

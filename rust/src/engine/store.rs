@@ -9,7 +9,7 @@ use core::slice;
 use super::addr::PAGE_SIZE;
 use super::host::{Buffer, Memory, Need, Refusal, RegionKind};
 use super::region::{Link, Owned, Region};
-use super::scratch::{wipe, SCRATCH_SIZE};
+use super::scratch::{wipe, READ_AHEAD};
 
 /// The least size of the buffers that an operation borrows.
 pub const MIN_BUFFER_SIZE: usize = 1 << 10;
@@ -250,7 +250,7 @@ impl<M: Memory> Store<M> {
     pub(super) unsafe fn begin(&mut self, buffer_size: usize, max_bytes: usize) {
         (self.buffer_size, self.max_bytes) = (buffer_size.max(MIN_BUFFER_SIZE), max_bytes);
         // A fetch reads a string this far before it looks for the end.
-        self.data.note_touched(SCRATCH_SIZE);
+        self.data.note_touched(READ_AHEAD);
         // SAFETY: The contract is the same.
         unsafe { self.metadata.rewind() };
     }
