@@ -50,7 +50,7 @@ subdir_tests = $(addprefix $(OUTPUT)/,$(call programs,$(1)/)) $(call scripts,$(1
 
 TEST_GEN_PROGS := $(filter-out $(SKIPPED:=_test),$(call programs,))
 TEST_PROGS := $(call scripts,)
-TEST_FILES := lib/expect.sh
+TEST_FILES := lib/expect.sh lib/job.py lib/wrapper.sh
 SUBDIR_PROGS := $(addprefix $(OUTPUT)/,$(foreach dir,$(SUBDIRS),$(call programs,$(dir)/)))
 EXTRA_CLEAN := $(SUBDIR_PROGS) $(OUTPUT)/lib $(TREE)
 

@@ -29,17 +29,21 @@
 #![warn(missing_docs)]
 
 mod error;
+mod hint;
 mod listener;
 mod notification;
 mod probe;
 mod signals;
+mod stand_in;
 mod sys;
 mod wrapper;
 
 pub use error::FetchError;
+pub use hint::Hint;
 pub use listener::Listener;
 pub use notification::Notification;
 pub use probe::probe;
-pub use signals::Signals;
+pub use signals::{die_of, Signals};
+pub use stand_in::{Relayed, StandIn};
 pub use sys::FETCH_MAX;
 pub use wrapper::{run, RunError};

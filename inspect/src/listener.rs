@@ -43,6 +43,17 @@ impl Listener {
         sys::set_flags(self.as_fd(), sys::FD_SYNC_WAKE_UP | sys::FD_TRANSPARENT)
     }
 
+    /// Like [`make_transparent`](Self::make_transparent), and has the kernel heed the filter's
+    /// [`Hint`](crate::Hint)s.
+    ///
+    /// # Errors
+    ///
+    /// `EINVAL` if the kernel has no hints. It then lacks [`Notification::allow_and_watch`] too.
+    pub fn take_hints(&self) -> io::Result<()> {
+        let flags = sys::FD_SYNC_WAKE_UP | sys::FD_TRANSPARENT | sys::FD_HINTS;
+        sys::set_flags(self.as_fd(), flags)
+    }
+
     /// Waits for the next call. Returns `None` once no task is left under the filter (since
     /// Linux 6.11; older kernels go on waiting). Signals do not end the wait.
     ///

@@ -2,9 +2,9 @@
 
 //! One blocked system call: its registers, its memory and its answer.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::io;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 
 use crate::error::FetchError;
@@ -22,6 +22,8 @@ pub struct Notification<'a> {
     arch: u32,
     syscall: i32,
     args: [u64; 6],
+    flags: u32,
+    result: i64,
 }
 
 impl<'a> Notification<'a> {
@@ -33,6 +35,8 @@ impl<'a> Notification<'a> {
             arch: raw.data.arch,
             syscall: raw.data.nr,
             args: raw.data.args,
+            flags: raw.flags,
+            result: raw.data.instruction_pointer as i64,
         }
     }
 
@@ -61,6 +65,18 @@ impl<'a> Notification<'a> {
         self.args
     }
 
+    /// What the call has returned, if it has run: after [`allow_and_watch`](Self::allow_and_watch)
+    /// or [`Hint::run`](crate::Hint::run). That may be a code by which the kernel restarts it, such
+    /// as -512. Any answer now lets the target go on, and only a hinted input can be fetched.
+    pub fn result(&self) -> Option<i64> {
+        (self.flags & sys::NOTIF_RETURNED != 0).then_some(self.result)
+    }
+
+    /// Whether a signal was pending when the call returned.
+    pub fn is_signalled(&self) -> bool {
+        self.flags & sys::NOTIF_SIGNALLED != 0
+    }
+
     /// Fills `buf` from `addr` in the target, and fixes those bytes for the rest of the call.
     ///
     /// The target does the reading, so this waits for as long as its page faults take. An empty
@@ -71,8 +87,41 @@ impl<'a> Notification<'a> {
     /// See [`FetchError`]. There are no short reads.
     pub fn fetch(&self, addr: u64, buf: &mut [u8]) -> Result<(), FetchError> {
         if !buf.is_empty() {
+            // SAFETY: The layouts are the same, and a fetch stores only initialised bytes.
+            let buf = unsafe { &mut *(std::ptr::from_mut(buf) as *mut [MaybeUninit<u8>]) };
             sys::fetch(self.listener, self.id, addr, buf, 0).map_err(FetchError::from_os)?;
         }
+        Ok(())
+    }
+
+    /// Like [`fetch`](Self::fetch), but appends `len` bytes to `bytes`.
+    ///
+    /// # Errors
+    ///
+    /// See [`FetchError`]. Nothing is appended then.
+    pub fn fetch_onto(&self, addr: u64, len: usize, bytes: &mut Vec<u8>) -> Result<(), FetchError> {
+        match len {
+            0 => Ok(()),
+            _ => self.append(addr, len, 0, bytes),
+        }
+    }
+
+    fn append(
+        &self,
+        addr: u64,
+        len: usize,
+        flags: u32,
+        to: &mut Vec<u8>,
+    ) -> Result<(), FetchError> {
+        if len > FETCH_MAX {
+            return Err(FetchError::TooLarge);
+        }
+        to.reserve(len);
+        let room = &mut to.spare_capacity_mut()[..len];
+        let stored = sys::fetch(self.listener, self.id, addr, room, flags);
+        let stored = stored.map_err(FetchError::from_os)?.min(len);
+        // SAFETY: The kernel has initialised that many bytes of the spare capacity.
+        unsafe { to.set_len(to.len() + stored) };
         Ok(())
     }
 
@@ -85,21 +134,9 @@ impl<'a> Notification<'a> {
         if limit == 0 {
             return Err(FetchError::Unterminated);
         }
-        if limit > FETCH_MAX {
-            return Err(FetchError::TooLarge);
-        }
-        let mut buf = vec![0; limit];
-        let len = sys::fetch(
-            self.listener,
-            self.id,
-            addr,
-            &mut buf,
-            sys::FETCH_FLAG_STRING,
-        )
-        .map_err(FetchError::from_os)?;
-        CStr::from_bytes_with_nul(&buf[..len])
-            .map(CStr::to_owned)
-            .map_err(|_| FetchError::Other(libc::EPROTO))
+        let mut bytes = Vec::new();
+        self.append(addr, limit, sys::FETCH_FLAG_STRING, &mut bytes)?;
+        CString::from_vec_with_nul(bytes).map_err(|_| FetchError::Other(libc::EPROTO))
     }
 
     /// Lets the call continue (`SECCOMP_USER_NOTIF_FLAG_CONTINUE`). It will see the bytes that
@@ -111,6 +148,21 @@ impl<'a> Notification<'a> {
     /// needs no answer, so `ENOENT` counts as success.
     pub fn allow(self) -> io::Result<()> {
         ManuallyDrop::new(self).answer(0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
+    }
+
+    /// Like [`allow`](Self::allow), and has the call notified again once it has a
+    /// [`result`](Self::result). That does not happen if the target ends in the call.
+    ///
+    /// # Errors
+    ///
+    /// As for [`allow`](Self::allow). Also `EINVAL`, and the call is denied, if the kernel lacks this.
+    pub fn allow_and_watch(self) -> io::Result<()> {
+        self.answer(
+            0,
+            libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 | sys::FLAG_RETURN,
+        )?;
+        std::mem::forget(self);
+        Ok(())
     }
 
     /// Makes the call fail with `errno`, without running it.
@@ -144,12 +196,25 @@ impl<'a> Notification<'a> {
     /// Those of `SECCOMP_IOCTL_NOTIF_ADDFD`: chiefly `ENOENT` or `ESRCH` if the target has gone,
     /// `EMFILE`, and `EBADF` if `at` is past the target's limit or `file` was opened with `O_PATH`.
     pub fn add_fd(&self, file: BorrowedFd<'_>, at: Option<RawFd>) -> io::Result<RawFd> {
+        self.install(file, at, libc::O_CLOEXEC)
+    }
+
+    /// Like [`add_fd`](Self::add_fd), but the copy stays open on exec.
+    ///
+    /// # Errors
+    ///
+    /// As for [`add_fd`](Self::add_fd).
+    pub fn add_inherited_fd(&self, file: BorrowedFd<'_>, at: Option<RawFd>) -> io::Result<RawFd> {
+        self.install(file, at, 0)
+    }
+
+    fn install(&self, file: BorrowedFd<'_>, at: Option<RawFd>, flags: i32) -> io::Result<RawFd> {
         let request = libc::seccomp_notif_addfd {
             id: self.id,
             flags: at.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD as u32),
             srcfd: file.as_raw_fd() as u32,
             newfd: at.unwrap_or(0) as u32,
-            newfd_flags: libc::O_CLOEXEC as u32,
+            newfd_flags: flags as u32,
         };
         sys::restarting(|| sys::add_fd(self.listener, &request))
     }
@@ -197,6 +262,8 @@ mod tests {
             arch: 0,
             syscall: 0,
             args: [0; 6],
+            flags: 0,
+            result: 0,
         }
     }
 

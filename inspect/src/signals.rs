@@ -5,12 +5,14 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{io, mem, ptr};
 
-use libc::{c_int, sighandler_t, sigset_t};
+use libc::{c_int, pid_t, sighandler_t, siginfo_t, sigset_t};
 
-use crate::sys::{check, restarting};
+use crate::sys::{self, check, restarting};
 
-/// Faults are the supervisor's own, and a terminal stops it together with its command.
-const LEFT_ALONE: [c_int; 10] = [
+/// The signals of job control that can be blocked.
+pub(crate) const STOPS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+/// These are the supervisor's own.
+const FAULTS: [c_int; 7] = [
     libc::SIGABRT,
     libc::SIGBUS,
     libc::SIGFPE,
@@ -18,9 +20,6 @@ const LEFT_ALONE: [c_int; 10] = [
     libc::SIGSEGV,
     libc::SIGSYS,
     libc::SIGTRAP,
-    libc::SIGTSTP,
-    libc::SIGTTIN,
-    libc::SIGTTOU,
 ];
 
 static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
@@ -54,11 +53,59 @@ fn set_ignored(signal: c_int, ignored: bool) {
     unsafe { libc::signal(signal, action) };
 }
 
-/// A signal that was sent to the supervisor.
-pub(crate) struct Received {
-    pub(crate) signal: c_int,
-    /// The terminal sent it to its whole foreground process group.
-    pub(crate) is_typed: bool,
+/// Blocks or unblocks one signal in this thread.
+fn mask(how: c_int, signal: c_int) {
+    // SAFETY: Zero is the empty set, and the calls use nothing but this one.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigaddset(&raw mut set, signal);
+        libc::pthread_sigmask(how, &raw const set, ptr::null_mut());
+    }
+}
+
+pub(crate) fn is_pending(signal: c_int) -> bool {
+    // SAFETY: Zero is a valid set, and the calls use nothing but this one.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigpending(&raw mut set);
+        libc::sigismember(&raw const set, signal) == 1
+    }
+}
+
+/// Has a signal's default action happen to this process.
+fn undergo(signal: c_int) {
+    set_ignored(signal, false);
+    sys::kill(std::process::id() as pid_t, signal);
+    mask(libc::SIG_UNBLOCK, signal);
+}
+
+/// Stops this process, and returns once it has been continued.
+pub(crate) fn suspend(signal: c_int) {
+    undergo(signal);
+    mask(libc::SIG_BLOCK, signal);
+}
+
+/// Ends this process as `signal` ended the command, but leaves no core file over the command's.
+pub fn die_of(signal: c_int) -> ! {
+    let _ = sys::prctl(libc::PR_SET_DUMPABLE, 0);
+    undergo(signal);
+    // A container's first process cannot signal itself.
+    sys::exit(128 + signal)
+}
+
+/// The process that sent a signal, or 0.
+pub(crate) fn sender(info: &siginfo_t) -> pid_t {
+    match info.si_code {
+        // SAFETY: With these codes, the union holds the sender's IDs.
+        libc::SI_USER | libc::SI_QUEUE | libc::SI_TKILL => unsafe { info.si_pid() },
+        _ => 0,
+    }
+}
+
+/// What was queued with a signal.
+pub(crate) fn value(info: &siginfo_t) -> Option<u64> {
+    // SAFETY: With this code, the union holds a value.
+    (info.si_code == libc::SI_QUEUE).then(|| unsafe { info.si_value() }.sival_ptr as u64)
 }
 
 /// The signals that a supervisor has taken over, and the state in which it found them.
@@ -82,7 +129,7 @@ impl Signals {
         unsafe {
             let (mut taken, mut inherited_mask) = mem::zeroed();
             libc::sigfillset(&raw mut taken);
-            for signal in LEFT_ALONE {
+            for signal in FAULTS.into_iter().chain(STOPS) {
                 libc::sigdelset(&raw mut taken, signal);
             }
             libc::pthread_sigmask(libc::SIG_BLOCK, &raw const taken, &raw mut inherited_mask);
@@ -109,14 +156,26 @@ impl Signals {
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
     }
 
-    pub(crate) fn next(&self) -> io::Result<Received> {
+    /// Takes a terminal's stops too.
+    pub(crate) fn with_stops(mut self) -> Self {
+        for signal in STOPS {
+            mask(libc::SIG_BLOCK, signal);
+            // SAFETY: The call changes only the set.
+            unsafe { libc::sigaddset(&raw mut self.taken, signal) };
+        }
+        self
+    }
+
+    /// Waits for one of the signals that were taken.
+    ///
+    /// # Errors
+    ///
+    /// Those of sigwaitinfo(2), other than `EINTR`.
+    pub fn next(&self) -> io::Result<siginfo_t> {
         // SAFETY: The structure holds only integers and raw pointers.
-        let mut info: libc::siginfo_t = unsafe { mem::zeroed() };
+        let mut info: siginfo_t = unsafe { mem::zeroed() };
         // SAFETY: The call reads the set, and fills in `info`.
         restarting(|| check(unsafe { libc::sigwaitinfo(&raw const self.taken, &raw mut info) }))?;
-        let signal = info.si_signo;
-        let is_typed = info.si_code == libc::SI_KERNEL
-            && [libc::SIGINT, libc::SIGQUIT, libc::SIGWINCH].contains(&signal);
-        Ok(Received { signal, is_typed })
+        Ok(info)
     }
 }

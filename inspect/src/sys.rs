@@ -3,10 +3,11 @@
 //! The kernel's interface: one safe function for each system call and ioctl.
 
 use std::io;
-use std::mem;
+use std::mem::{self, MaybeUninit};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use libc::{c_int, c_ulong, pid_t, seccomp_notif, seccomp_notif_resp, sock_filter, Ioctl};
 
@@ -14,6 +15,7 @@ use libc::{c_int, c_ulong, pid_t, seccomp_notif, seccomp_notif_resp, sock_filter
 pub const FETCH_MAX: usize = 131_072;
 
 pub(crate) const FETCH_FLAG_STRING: u32 = 1;
+const THREAD_EXIT_MILLISECONDS: u32 = 2000;
 
 /// `struct seccomp_notif_fetch`.
 #[repr(C)]
@@ -33,6 +35,10 @@ const NOTIF_SET_FLAGS: Ioctl = libc::_IOW::<u64>(MAGIC, 4);
 const NOTIF_FETCH: Ioctl = libc::_IOW::<Fetch>(MAGIC, 0x46);
 pub(crate) const FD_SYNC_WAKE_UP: c_ulong = 1;
 pub(crate) const FD_TRANSPARENT: c_ulong = 1 << 30;
+pub(crate) const FD_HINTS: c_ulong = 1 << 29;
+pub(crate) const FLAG_RETURN: u32 = 1 << 30;
+pub(crate) const NOTIF_RETURNED: u32 = 1 << 30;
+pub(crate) const NOTIF_SIGNALLED: u32 = 1 << 29;
 
 pub(crate) fn check(result: c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
@@ -66,11 +72,50 @@ pub(crate) fn shares_process_group(pid: pid_t) -> bool {
     unsafe { libc::getpgid(pid) == libc::getpgrp() }
 }
 
-/// Any one child that has exited.
-pub(crate) fn reap() -> Option<(pid_t, ExitStatus)> {
+/// Sends a signal with a value.
+pub(crate) fn queue(pid: pid_t, signal: c_int, value: u64) {
+    let sival_ptr = value as *mut libc::c_void;
+    // SAFETY: The call passes the value on, and nothing takes it for a pointer.
+    unsafe { libc::sigqueue(pid, signal, libc::sigval { sival_ptr }) };
+}
+
+pub(crate) fn is_dumpable() -> bool {
+    // SAFETY: This option takes no argument.
+    unsafe { libc::prctl(libc::PR_GET_DUMPABLE) == 1 }
+}
+
+/// Returns the child's ID in the parent.
+pub(crate) fn fork() -> io::Result<Option<pid_t>> {
+    // The kernel lets only a process with one thread leave its thread group, which then changes
+    // nothing. A thread that has just been joined may count for a moment longer.
+    let is_refused = |_| {
+        // SAFETY: The call takes no pointer.
+        let result = check(unsafe { libc::unshare(libc::CLONE_THREAD) });
+        result.is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL)) && {
+            std::thread::sleep(Duration::from_millis(1));
+            true
+        }
+    };
+    if (0..THREAD_EXIT_MILLISECONDS).all(is_refused) {
+        let message = "a supervisor must start its command before any other thread";
+        return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+    }
+    // SAFETY: The process has one thread, so the child may do all that its parent can.
+    let child = check(unsafe { libc::fork() })?;
+    Ok((child > 0).then_some(child as pid_t))
+}
+
+/// Ends the process, and leaves its buffers to the child that shares them.
+pub(crate) fn exit(code: c_int) -> ! {
+    // SAFETY: The call takes no pointer.
+    unsafe { libc::_exit(code) }
+}
+
+/// Any one child that has exited, or changed as `flags` say.
+pub(crate) fn reap(flags: c_int) -> Option<(pid_t, ExitStatus)> {
     let mut status = 0;
     // SAFETY: The call writes one integer.
-    let pid = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG | libc::__WALL) };
+    let pid = unsafe { libc::waitpid(-1, &raw mut status, flags | libc::WNOHANG | libc::__WALL) };
     (pid > 0).then(|| (pid, ExitStatus::from_raw(status)))
 }
 
@@ -113,11 +158,12 @@ pub(crate) fn add_fd(fd: BorrowedFd<'_>, request: &libc::seccomp_notif_addfd) ->
     check(added).map(|_| added)
 }
 
+/// Returns how many bytes of `buf` it has filled.
 pub(crate) fn fetch(
     fd: BorrowedFd<'_>,
     id: u64,
     addr: u64,
-    buf: &mut [u8],
+    buf: &mut [MaybeUninit<u8>],
     flags: u32,
 ) -> io::Result<usize> {
     let request = Fetch {

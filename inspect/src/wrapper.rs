@@ -2,7 +2,7 @@
 
 //! Running a command under a filter, and standing in for it as `timeout` or `tini` would.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::{error, fmt, io, thread};
@@ -10,7 +10,8 @@ use std::{error, fmt, io, thread};
 use libc::{c_ulong, pid_t, sock_filter};
 
 use crate::listener::Listener;
-use crate::signals::{self, Signals};
+use crate::signals::Signals;
+use crate::stand_in::StandIn;
 use crate::sys;
 
 /// Why [`run`] has no exit status to give.
@@ -53,9 +54,11 @@ impl error::Error for RunError {}
 ///
 /// This takes over the process, so call it once, before any other thread is running:
 ///
-/// - Signals are passed on to the command, which starts with the mask and the dispositions that
-///   this process inherited.
-/// - Every child is reaped, as it must be by a container's first process.
+/// - It forks, and returns in the child. The parent [stands in](StandIn) for the command: it stops
+///   and continues as the command does, and ends as the child does.
+/// - The parent's signals are passed on to the command, which starts with the mask and the
+///   dispositions that this process inherited.
+/// - Orphans are adopted and every child is reaped, as it must be by a container's first process.
 /// - The listener is [transparent](Listener::make_transparent), if the kernel can do that.
 /// - The process becomes undumpable, which keeps the command out of its memory.
 ///
@@ -69,6 +72,7 @@ pub fn run(
 ) -> Result<ExitStatus, RunError> {
     sys::prctl(libc::PR_SET_DUMPABLE, 0).map_err(RunError::Supervisor)?;
     let signals = Signals::take();
+    let stand_in = StandIn::start(&signals).map_err(RunError::Supervisor)?;
     let (listeners, listener) = mpsc::channel();
     let (pids, pid) = mpsc::channel();
     let (alive, until_exit) = mpsc::channel::<()>();
@@ -94,10 +98,10 @@ pub fn run(
         let _ = outcomes.send(serve(&listener));
     })?;
     let pid = receive(&pid)?.map_err(RunError::Command)?;
-    stand_in(pid, alive, &signals, &served).map_err(RunError::Supervisor)
+    watch(pid, alive, &signals, &stand_in, &served).map_err(RunError::Supervisor)
 }
 
-/// Has [`stand_in`] look again, however a thread ends.
+/// Has [`watch`] look again, however a thread ends.
 struct WakeOnDrop;
 
 impl Drop for WakeOnDrop {
@@ -128,29 +132,33 @@ fn spawn(mut command: Command, signals: Signals) -> io::Result<pid_t> {
     command.spawn().map(|child| child.id() as pid_t)
 }
 
-/// Passes signals on and reaps children. `alive` is dropped when the command has exited.
-fn stand_in(
+/// Passes signals and stops on, and reaps children. `alive` is dropped when the command has exited.
+fn watch(
     command: pid_t,
     alive: Sender<()>,
     signals: &Signals,
+    stand_in: &StandIn,
     served: &Receiver<io::Result<()>>,
 ) -> io::Result<ExitStatus> {
-    const ENDING: [libc::c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
-
     let (mut alive, mut status, mut is_done) = (Some(alive), None, false);
     loop {
-        let received = signals.next()?;
-        let signal = received.signal;
-        match status {
-            // One is raised by a write of our own to a closed pipe.
-            _ if signal == libc::SIGCHLD || signal == libc::SIGPIPE => {}
-            Some(_) => is_done |= ENDING.contains(&signal) && !signals::is_ignored(signal),
-            None if received.is_typed && sys::shares_process_group(command) => {}
-            None => sys::kill(command, signal),
+        match (stand_in.relayed(&signals.next()?), status) {
+            (Some(relayed), Some(_)) => is_done |= stand_in.ends_wait(&relayed),
+            (Some(relayed), None) => relayed.pass_to(command as u32),
+            (None, _) => {}
         }
-        while let Some((pid, exit)) = sys::reap() {
-            if pid == command && alive.take().is_some() {
-                status = Some(exit);
+        while let Some((pid, change)) = sys::reap(libc::WUNTRACED | libc::WCONTINUED) {
+            if pid != command || status.is_some() {
+                continue;
+            }
+            if let Some(signal) = change.stopped_signal() {
+                stand_in.stop(signal);
+                continue;
+            }
+            stand_in.resume();
+            if !change.continued() {
+                drop(alive.take());
+                status = Some(change);
             }
         }
         match served.try_recv() {

@@ -56,6 +56,9 @@ try EDESTADDRREQ sendmmsg 7001
 for call in connect fastopen sendto sendmsg sendmmsg; do
 	try EACCES "$call" 7002
 done
+expect "parting from a peer needs no rule" 0 ok ./supervise ./try disconnect
+expect "nor does a socket that is not there" 0 ENOENT ./supervise ./try connect_absent
+try EACCES send_unspecified
 try EACCES raw_socket
 for socket in 0x010500 0x020100 0x020106 0x020200 0x020211; do
 	try ok socket $socket

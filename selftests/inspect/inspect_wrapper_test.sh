@@ -8,8 +8,6 @@ cd "$(dirname "$0")" || exit
 # shellcheck source=selftests/inspect/supervised.sh
 . ./supervised.sh
 
-# Without these, bash looks its user up, and is denied the name service's socket.
-export HOME=/ SHELL=/bin/sh
 open=(./supervise -a 'open *' -a 'exec *')
 first=(unshare --pid --fork --kill-child --mount-proc)
 
@@ -23,7 +21,7 @@ pauses() {
 		exec ./supervise -a "open $work/allowed" ./try forever "$work/allowed"
 	) &
 	pid=$!
-	await pgrep --parent "$pid" --exact try >/dev/null
+	await pgrep --exact try >/dev/null
 	for _ in {1..20}; do
 		echo 1 >"$group/cgroup.freeze"
 		await grep -q 'frozen 1' "$group/cgroup.events" || break
@@ -36,13 +34,6 @@ pauses() {
 	wait "$pid"
 	echo "$complete pauses, status $?"
 	rmdir "$group" && umount cgroup
-}
-
-# The mask and the dispositions that a command starts with, under these options of env.
-inherits() {
-	local show=(grep '^Sig[BI]' /proc/self/status)
-
-	[[ $(env "$@" "${show[@]}") == "$(env "$@" "${open[@]}" "${show[@]}")" ]]
 }
 
 ktap_print_header
@@ -63,9 +54,12 @@ expect "pid 1 reaps orphans" 0 "" timeout -s KILL 120 "${first[@]}" "${open[@]}"
 
 expect "SIGCHLD is ignored" 42 "" env --ignore-signal=CHLD "${open[@]}" sh -c 'exit 42'
 expect "every signal is blocked" 42 "" env --block-signal "${open[@]}" sh -c 'exit 42'
-expect "default signals are inherited" 0 "" inherits --default-signal
+expect "default signals are inherited" 0 "" inherits --default-signal "${open[@]}"
 expect "other signals are inherited" 0 "" \
-	inherits --ignore-signal=HUP,PIPE,CHLD --block-signal=USR1,TERM
+	inherits "--ignore-signal=HUP,PIPE,CHLD --block-signal=USR1,TERM" "${open[@]}"
+
+expect_job_control "${open[@]}"
+expect_adoption "./try connect 7001" "${open[@]}" -a 'connect 127.0.0.1:7001'
 
 expect "pipelines" 0 30 ./supervise -a 'open *' -a 'exec /bin/cat' dash -c '
 	n=0; while [ $n -lt 30 ]; do n=$((n + $(echo 1 | /bin/cat | /bin/cat))); done; echo $n'

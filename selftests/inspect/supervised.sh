@@ -3,8 +3,8 @@
 #
 # What the tests of the example supervisor share. They run in $work.
 
-# shellcheck source=selftests/lib/expect.sh
-. ./expect.sh
+# shellcheck source=selftests/lib/wrapper.sh
+. ./wrapper.sh
 
 # Copied to where an ordinary user can run them.
 work=$(mktemp -d -p /dev/shm)

@@ -162,6 +162,13 @@ static long try(const char *call, char *arg)
 		return under_signals(arg, -1UL);
 	if (!strcmp(call, "listening"))
 		return with_listener() ?: execl(arg, arg, "/bin/true", NULL);
+	if (!strcmp(call, "disconnect"))
+		return connect(socket(AF_INET, SOCK_DGRAM, 0), &peer.any, sizeof(peer.in));
+	if (!strcmp(call, "send_unspecified"))
+		return sendto(socket(AF_INET, SOCK_DGRAM, 0), "x", 1, 0, &peer.any, sizeof(peer.in));
+	if (!strcmp(call, "connect_absent"))
+		return connect(socket(AF_UNIX, SOCK_STREAM, 0),
+			       (void *)&(struct sockaddr_un){ AF_UNIX, "/nowhere" }, sizeof(peer.un));
 	/* The argument is DOMAIN << 16 | TYPE << 8 | PROTOCOL. */
 	if (!strcmp(call, "socket"))
 		return socket(number >> 16, (number >> 8 & 0xff) | SOCK_CLOEXEC, number & 0xff);

@@ -32,16 +32,3 @@ await() {
 		sleep 0.05
 	done
 }
-
-# Usage: signalled SIGNAL COMMAND...; the command makes the file `ready` when it is.
-signalled() {
-	local pid target
-
-	rm -f ready
-	env --default-signal "${@:2}" &
-	pid=$! target=$!
-	await test -e ready
-	[[ $2 != unshare ]] || read -r target <"/proc/$pid/task/$pid/children"
-	kill "-$1" "$target"
-	wait "$pid"
-}

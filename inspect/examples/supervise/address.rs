@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::net::{Ipv6Addr, SocketAddr, SocketAddrV6};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 /// The size of `sun_path`.
 const UNIX_PATH_MAX: usize = 108;
@@ -65,6 +66,14 @@ impl Address {
             }),
             _ => None,
         }
+    }
+
+    /// Whether it is an absolute path at which there is nothing.
+    pub fn is_absent(&self) -> bool {
+        let Self::Path(path) = self else {
+            return false;
+        };
+        Path::new(path).is_absolute() && matches!(Path::new(path).try_exists(), Ok(false))
     }
 
     /// An IPv4-mapped address reaches the same peer as its IPv4 form.

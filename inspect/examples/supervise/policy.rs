@@ -20,15 +20,18 @@ const ADDRESS_MAX: usize = size_of::<libc::sockaddr_storage>();
 pub enum Denial {
     /// No rule allows what this describes. Text from the target is already escaped.
     NoRule(String),
+    /// The same, for a Unix socket that does not exist. The call reaches nobody, so it only fails
+    /// as it would have. It must not run, since the socket could appear meanwhile.
+    Absent,
     Unreadable(FetchError),
 }
 
 impl Denial {
-    /// The target is dying or has left the call, so it will never see the answer.
+    /// The answer changes nothing, or the target is dying or has left the call.
     pub fn is_moot(&self) -> bool {
         matches!(
             self,
-            Self::Unreadable(FetchError::Gone | FetchError::TargetSignalled)
+            Self::Absent | Self::Unreadable(FetchError::Gone | FetchError::TargetSignalled)
         )
     }
 
@@ -36,6 +39,7 @@ impl Denial {
         match self {
             Self::NoRule(_) => libc::EACCES,
             // What the kernel itself would have said.
+            Self::Absent => libc::ENOENT,
             Self::Unreadable(FetchError::BadAddress) => libc::EFAULT,
             Self::Unreadable(FetchError::Unterminated) => libc::ENAMETOOLONG,
             Self::Unreadable(_) => libc::EPERM,
@@ -53,6 +57,7 @@ impl fmt::Display for Denial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoRule(what) => f.write_str(what),
+            Self::Absent => f.write_str("a socket that does not exist"),
             Self::Unreadable(error) => write!(f, "a call whose argument is unreadable: {error}"),
         }
     }
@@ -71,7 +76,7 @@ pub fn check(rules: &Rules, syscall: c_long, args: [u64; 6], memory: &dyn Memory
         libc::SYS_execveat => path("exec", &rules.exec, memory.path(args[1])?),
 
         libc::SYS_socket => socket(args[0] as c_int, args[1] as c_int, args[2] as c_int),
-        libc::SYS_connect => address(rules, memory, args[1], args[2] as u32),
+        libc::SYS_connect => connect(rules, memory, args[1], args[2] as u32),
         // A send with an address reaches a UDP peer, and connects under TCP Fast Open.
         libc::SYS_sendto => destination(rules, memory, args[4], args[5] as u32),
         libc::SYS_sendmsg => message(rules, memory, args[1]),
@@ -115,6 +120,18 @@ fn socket(domain: c_int, kind: c_int, protocol: c_int) -> Verdict {
     }
 }
 
+/// `AF_UNSPEC` parts a socket from its peer, and so reaches nobody. Only `connect` takes it so.
+fn connect(rules: &Rules, memory: &dyn Memory, addr: u64, len: u32) -> Verdict {
+    let mut family = [0; size_of::<libc::sa_family_t>()];
+    if len as usize >= family.len() {
+        memory.read(addr, &mut family)?;
+        if c_int::from(u16::from_ne_bytes(family)) == libc::AF_UNSPEC {
+            return Ok(());
+        }
+    }
+    address(rules, memory, addr, len)
+}
+
 fn address(rules: &Rules, memory: &dyn Memory, addr: u64, len: u32) -> Verdict {
     // The kernel either truncates a longer address or rejects it.
     let raw = &mut [0; ADDRESS_MAX][..ADDRESS_MAX.min(len as usize)];
@@ -122,6 +139,9 @@ fn address(rules: &Rules, memory: &dyn Memory, addr: u64, len: u32) -> Verdict {
     let address = Address::decode(raw);
     if rules.connect.contains(&address) {
         return Ok(());
+    }
+    if address.is_absent() {
+        return Err(Denial::Absent);
     }
     Err(Denial::NoRule(format!("connect {address}")))
 }
