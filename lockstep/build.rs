@@ -13,9 +13,18 @@ fn main() {
         .get_compiler()
         .to_command();
     compiler
-        .args(["-shared", "-s", "-fno-builtin", "-Wl,-z,now", "-o"])
+        .args([
+            "-D_GNU_SOURCE",
+            "-fno-builtin",
+            "-shared",
+            "-s",
+            "-Wl,-z,now",
+            "-o",
+        ])
         .arg(library);
-    compiler.args(["preload/environment.c", "preload/heap.c", "preload/names.c"]);
+    compiler.args(
+        ["clock", "environment", "heap", "highway", "seeds"].map(|it| format!("preload/{it}.c")),
+    );
     let status = compiler.status().expect("a C compiler is installed");
     assert!(status.success(), "cannot compile the preloaded library");
     println!("cargo::rerun-if-changed=preload");

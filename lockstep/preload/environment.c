@@ -5,7 +5,11 @@
  */
 #include <string.h>
 
-#define OURS	"LD_PRELOAD=/proc/lockstep/preload.so"
+#include "preload.h"
+
+#define OURS	"LD_PRELOAD=/proc/lockstep/preload.so:"
+
+bool has_other_preloads;
 
 static void __attribute__((constructor)) hide(int argc, char **argv, char **environment)
 {
@@ -16,6 +20,8 @@ static void __attribute__((constructor)) hide(int argc, char **argv, char **envi
 	for (; *environment; environment++) {
 		if (strncmp(*environment, OURS, strlen(OURS)))
 			*kept++ = *environment;
+		else
+			has_other_preloads = (*environment)[strlen(OURS)];
 	}
 	*kept = NULL;
 }

@@ -2,48 +2,37 @@
 /*
  * A heap that is dense in the leader and sparse in each follower.
  *
- * All variants allocate from glibc, so they make the same system calls. A
- * follower leaves a gap after each block, fills gaps and freed blocks with a
+ * A follower leaves a gap after each block, fills gaps and freed blocks with a
  * byte of its own, and is slow to reuse a block. What lies past a block, or in a
  * freed one, thus differs between any two variants.
  *
- * There are no locks, because the monitor allows no threads.
+ * Every block is one of glibc's, at the address that glibc gave. So a library
+ * that binds to glibc directly, as under RTLD_DEEPBIND, can free ours, and we
+ * can free its.
+ *
+ * There are no locks. A follower has no threads, and the leader keeps no state.
  */
 #include <errno.h>
 #include <malloc.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include "glibc.h"
+#include "preload.h"
 
 /* The entry of the auxiliary vector in which src/image.rs puts our number. */
 #define AT_VARIANT		0x4c53
 
 #define LEAST_GAP		64
 #define MOST_GROWTH		4096
-/* Past this size a block may grow in place, and only its start is wiped. */
+/* Past this size glibc may grow a block in place, and only its start is wiped. */
 #define LARGE			(128 << 10)
-/* From this size a block starts a page. See place(). */
+/* From this size a block starts a page. See allocate(). */
 #define PAGED			(16 << 10)
-#define PAGE			4096
 #define QUARANTINE_BLOCKS	1024
 #define QUARANTINE_BYTES	(4 << 20)
-
-/**
- * struct header - what comes just before each block
- * @size: The bytes that were asked for. It is the usable size in every variant.
- * @front: How far before the block glibc's allocation starts.
- * @gap: The bytes that follow the block.
- */
-struct header {
-	size_t size;
-	uint32_t front;
-	uint32_t gap;
-};
 
 static struct {
 	void *blocks[QUARANTINE_BLOCKS];
@@ -60,14 +49,26 @@ static unsigned int variant(void)
 	return number;
 }
 
-static struct header *header_of(void *block)
-{
-	return (struct header *)block - 1;
-}
-
 static size_t at_most(size_t limit, size_t size)
 {
 	return size < limit ? size : limit;
+}
+
+/*
+ * The last word of a block's room holds the size that was asked for, XORed with
+ * its own address. In a block that we did not lay out, it is something else.
+ */
+static size_t *trailer(void *block)
+{
+	return (size_t *)((char *)block + glibc_room(block)) - 1;
+}
+
+/* The same in every variant, unlike the room. It lags if glibc has grown the block unseen. */
+static size_t size_of(void *block)
+{
+	size_t size = *trailer(block) ^ (uintptr_t)trailer(block);
+
+	return size <= glibc_room(block) - sizeof(size_t) ? size : glibc_room(block);
 }
 
 static void poison(void *start, size_t size)
@@ -84,25 +85,62 @@ static size_t gap_after(size_t size)
 }
 
 /* What to ask glibc for. It refuses SIZE_MAX, with ENOMEM. */
-static size_t total(size_t front, size_t size)
+static size_t total(size_t size)
 {
-	if (size > PTRDIFF_MAX || front > UINT32_MAX)
-		return SIZE_MAX;
-	return front + size + gap_after(size);
+	return size > PTRDIFF_MAX ? SIZE_MAX : size + gap_after(size) + sizeof(size_t);
 }
 
-static void *lay_out(char *base, size_t front, size_t size, size_t gap)
+static void *set_size(void *block, size_t size)
 {
-	if (!base)
+	*trailer(block) = size ^ (uintptr_t)trailer(block);
+	return block;
+}
+
+static void *lay_out(char *block, size_t size)
+{
+	if (!block)
 		return NULL;
-	*header_of(base + front) = (struct header){ size, front, gap };
-	poison(base + front + size, gap);
-	return base + front;
+	if (variant())
+		poison(block + size, (char *)trailer(block) - block - size);
+	return set_size(block, size);
 }
 
-static void release(void *block)
+/*
+ * Programs such as grep cut whole pages out of a buffer, and read as much as
+ * those hold. So a buffer must lie alike within its page in every variant.
+ */
+static void *allocate(size_t alignment, size_t size)
 {
-	__libc_free((char *)block - header_of(block)->front);
+	if (size >= PAGED && alignment < PAGE)
+		alignment = PAGE;
+	return lay_out(alignment ? __libc_memalign(alignment, total(size)) :
+				   __libc_malloc(total(size)), size);
+}
+
+static bool is_placed(void *block, size_t size)
+{
+	return size < PAGED || !((uintptr_t)block % PAGE);
+}
+
+void *malloc(size_t size)
+{
+	return allocate(0, size);
+}
+
+void *calloc(size_t count, size_t each)
+{
+	size_t size;
+	void *block;
+
+	if (__builtin_mul_overflow(count, each, &size))
+		size = SIZE_MAX;
+	block = allocate(0, size);
+	return block && !glibc_is_mapped(block) ? memset(block, 0, size) : block;
+}
+
+void *memalign(size_t alignment, size_t size)
+{
+	return allocate(alignment, size);
 }
 
 static void release_oldest(void)
@@ -111,110 +149,72 @@ static void release_oldest(void)
 
 	quarantine.oldest = (quarantine.oldest + 1) % QUARANTINE_BLOCKS;
 	quarantine.count--;
-	quarantine.bytes -= header_of(block)->size;
-	release(block);
-}
-
-static size_t most_front(size_t size)
-{
-	return size < PAGED ? sizeof(struct header) : PAGE;
-}
-
-/*
- * Programs such as grep cut whole pages out of a buffer, and read as much as
- * those hold. So a buffer must lie alike within its page in every variant.
- */
-static void *place(char *base, size_t size)
-{
-	size_t front = most_front(size);
-
-	return lay_out(base, front - (uintptr_t)base % front, size, gap_after(size));
-}
-
-void *malloc(size_t size)
-{
-	return place(__libc_malloc(total(most_front(size), size)), size);
-}
-
-void *calloc(size_t count, size_t each)
-{
-	size_t size;
-
-	if (__builtin_mul_overflow(count, each, &size))
-		size = SIZE_MAX;
-	return place(__libc_calloc(1, total(most_front(size), size)), size);
-}
-
-void *memalign(size_t alignment, size_t size)
-{
-	size_t front = most_front(size);
-
-	while (front < alignment && front <= UINT32_MAX)
-		front *= 2;
-	return lay_out(__libc_memalign(front, total(front, size)), front, size, gap_after(size));
+	quarantine.bytes -= glibc_room(block);
+	__libc_free(block);
 }
 
 void free(void *block)
 {
-	size_t size;
+	size_t room;
 
-	if (!block)
-		return;
-	if (!variant()) {
-		release(block);
+	if (!block || !variant()) {
+		__libc_free(block);
 		return;
 	}
-	size = header_of(block)->size;
-	poison(block, at_most(LARGE, size));
+	room = glibc_room(block);
+	poison(block, at_most(LARGE, size_of(block)));
 	while (quarantine.count == QUARANTINE_BLOCKS ||
-	       (quarantine.count && quarantine.bytes + size > QUARANTINE_BYTES))
+	       (quarantine.count && quarantine.bytes + room > QUARANTINE_BYTES))
 		release_oldest();
 	quarantine.blocks[(quarantine.oldest + quarantine.count++) % QUARANTINE_BLOCKS] = block;
-	quarantine.bytes += size;
+	quarantine.bytes += room;
 }
 
-void *realloc(void *block, size_t size)
+/* The whole room is copied, since a trailer may be left from an earlier block in its place. */
+static void *move(void *block, size_t size)
 {
-	struct header old;
-	size_t room;
-	void *moved;
-	char *base;
+	void *moved = allocate(0, size);
 
-	if (!block)
-		return malloc(size);
-	if (!size) {
-		free(block);
-		return NULL;
-	}
-	old = *header_of(block);
-	base = (char *)block - old.front;
-	if ((!variant() && size < PAGED) || (old.size > LARGE && size > LARGE))
-		return lay_out(__libc_realloc(base, total(old.front, size)), old.front, size,
-			       gap_after(size));
-
-	/* Or a buffer that grows by a byte at a time would be copied each time. */
-	room = old.size + old.gap;
-	if (size >= old.size && size <= room - variant() * LEAST_GAP &&
-	    most_front(size) == most_front(old.size))
-		return lay_out(base, old.front, size, room - size);
-
-	moved = malloc(size);
 	if (moved) {
-		memcpy(moved, block, at_most(old.size, size));
+		memcpy(moved, block, at_most(glibc_room(block), size));
 		free(block);
 	}
 	return moved;
 }
 
+void *realloc(void *block, size_t size)
+{
+	size_t old, spare;
+
+	if (!block)
+		return allocate(0, size);
+	if (!size) {
+		free(block);
+		return NULL;
+	}
+	old = size_of(block);
+	if ((!variant() && size < PAGED) || (old > LARGE && size > LARGE)) {
+		block = lay_out(__libc_realloc(block, total(size)), size);
+		return is_placed(block, size) ? block : move(block, size) ?: block;
+	}
+
+	/* Or a buffer that grows by a byte at a time would be copied each time. */
+	spare = sizeof(size_t) + variant() * LEAST_GAP;
+	if (size >= old && size <= PTRDIFF_MAX && size + spare <= glibc_room(block) &&
+	    is_placed(block, size))
+		return set_size(block, size);
+	return move(block, size);
+}
+
 size_t malloc_usable_size(void *block)
 {
-	return block ? header_of(block)->size : 0;
+	return block ? size_of(block) : 0;
 }
 
 int posix_memalign(void **result, size_t alignment, size_t size)
 {
 	bool is_valid = alignment >= sizeof(void *) && !(alignment & (alignment - 1));
-	void *block = is_valid ? memalign(alignment, size) : NULL;
+	void *block = is_valid ? allocate(alignment, size) : NULL;
 
 	if (!block)
 		return is_valid ? ENOMEM : EINVAL;
@@ -224,17 +224,15 @@ int posix_memalign(void **result, size_t alignment, size_t size)
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-	return memalign(alignment, size);
+	return allocate(alignment, size);
 }
 
 void *valloc(size_t size)
 {
-	return memalign(getpagesize(), size);
+	return allocate(PAGE, size);
 }
 
 void *pvalloc(size_t size)
 {
-	size_t mask = getpagesize() - 1;
-
-	return valloc(size > PTRDIFF_MAX ? size : (size + mask) & ~mask);
+	return allocate(PAGE, size > PTRDIFF_MAX ? size : (size + PAGE - 1) & -PAGE);
 }

@@ -1,36 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A leader and its followers: the queues between them, and the watch on one that falls behind.
+//! A leader and its followers, and the turns that pass between them.
 
-use std::cell::{Cell, RefCell};
-use std::os::fd::OwnedFd;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::future::{self, Future};
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::task::Poll;
 
-use futures_channel::{mpsc, oneshot};
 use libc::siginfo_t;
 use nix::unistd::Pid;
 
+use crate::descriptors::Loan;
 use crate::halt::{Halt, Result};
 use crate::image::Seed;
 use crate::monitor::Monitor;
-use crate::report::{Process, Stop};
+use crate::names::Clash;
+use crate::progress::Front;
+use crate::report::{Divergence, Process, Stop};
 use crate::request::{Difference, Event, Request};
-use crate::tracee::Tracee;
+use crate::sys;
+use crate::tasks::Task;
+use crate::tokens::Token;
 
 /// How many calls the leader may be ahead, where the policy lets it.
 const QUEUE: usize = 10;
-/// How many times as long as the fastest variant another may take, beyond the timeout.
-const SLOWDOWN: u32 = 4;
 
-/// One of the leader's calls, as a follower gets it.
+/// One of the leader's calls, as its followers get it.
 pub struct Turn {
-    pub request: Rc<Request>,
-    /// For the follower to say that it has made the same call.
-    pub agreed: oneshot::Sender<()>,
-    /// Dropped if the leader ends in the call.
-    pub outcome: oneshot::Receiver<Share>,
+    pub request: Request,
+    /// It creates a file under a name that must be new.
+    pub is_exclusive: bool,
+    /// How many followers have made the same call.
+    pub agreed: Cell<usize>,
+    pub clash: Clash,
+    pub outcome: OnceCell<Outcome>,
+    /// After a fork, where each follower's child belongs.
+    pub children: RefCell<Vec<Place>>,
+    /// Where each follower has put the code that the call maps.
+    pub mapped: RefCell<Vec<u64>>,
+    /// How many followers have applied the outcome.
+    pub done: Cell<usize>,
 }
 
 /// What came of a call in the leader.
@@ -39,79 +50,104 @@ pub struct Outcome {
     pub result: i64,
     /// The bytes that were written, for each of the call's outputs.
     pub outputs: Vec<Vec<u8>>,
+    /// They were read from a signalfd.
+    pub is_signal_records: bool,
     /// A signal whose handler runs as the call returns.
-    pub signal: Option<siginfo_t>,
-    /// The file that followers need in order to make the call themselves.
-    pub file: Option<OwnedFd>,
+    pub signal: Option<Box<siginfo_t>>,
+    /// The files that followers need in order to make the call themselves.
+    pub loan: Loan,
     pub seed: Option<Seed>,
-    /// The value that the leader has registered with epoll.
-    pub token: Option<u64>,
+    pub token: Option<Token>,
 }
 
-/// An outcome, as one follower gets it.
-pub struct Share {
-    pub outcome: Rc<Outcome>,
-    /// After a fork, where the follower's child belongs.
-    pub child: Option<Place>,
-    /// For the follower to say that it has applied the outcome.
-    pub done: oneshot::Sender<()>,
+impl Outcome {
+    pub fn of(result: i64) -> Self {
+        Self {
+            result,
+            ..Self::default()
+        }
+    }
 }
 
 /// A follower's place in a group.
 pub struct Place {
     pub group: Rc<Group>,
     pub variant: usize,
-    pub turns: mpsc::Receiver<Turn>,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.group.is_deserted.set(true);
+        self.group.notify();
+    }
 }
 
 pub struct Group {
     pub monitor: Rc<Monitor>,
+    pub front: Front,
+    /// The first that a variant has found. Each variant adds its place before it is reported.
+    pub divergence: RefCell<Option<Box<Divergence>>>,
     process: RefCell<Process>,
-    pids: RefCell<Vec<Pid>>,
-    /// How many calls the furthest variant has come to, and the last of them.
-    front: Cell<(u64, Event)>,
-    /// The longest that the furthest variant has run between two calls.
-    longest: Cell<Duration>,
-    /// Once the leader has ended, how many calls it came to.
-    end: Cell<Option<u64>>,
+    /// By variant. A follower has none until its parent has forked.
+    pids: RefCell<Vec<Option<Pid>>>,
+    /// For each follower, the turns that it has yet to take.
+    queues: RefCell<Vec<VecDeque<Rc<Turn>>>>,
+    waiting: RefCell<Vec<Task>>,
+    is_alarmed: Cell<bool>,
+    /// A follower has ended, or will never start.
+    is_deserted: Cell<bool>,
+    /// Job control has stopped the leader.
+    is_stopped: Cell<bool>,
 }
 
 impl Group {
-    /// Returns the leader's end of each queue, and the followers' places.
-    pub fn new(
-        monitor: &Rc<Monitor>,
-        pid: Pid,
-        program: PathBuf,
-    ) -> (Rc<Self>, Vec<mpsc::Sender<Turn>>, Vec<Place>) {
+    /// Also returns the followers' places.
+    pub fn new(monitor: &Rc<Monitor>, pid: Pid, program: PathBuf) -> (Rc<Self>, Vec<Place>) {
+        let variants = monitor.options.variants.into();
         let group = Rc::new(Self {
             monitor: monitor.clone(),
+            front: Front::default(),
+            divergence: RefCell::default(),
             process: RefCell::new(Process { pid, program }),
-            pids: RefCell::new(vec![pid]),
-            front: Cell::new((0, Event::Start)),
-            longest: Cell::default(),
-            end: Cell::default(),
+            pids: RefCell::new(vec![None; variants]),
+            queues: RefCell::new(vec![VecDeque::new(); variants - 1]),
+            waiting: RefCell::default(),
+            is_alarmed: Cell::default(),
+            is_deserted: Cell::default(),
+            is_stopped: Cell::default(),
         });
-        let ends = (1..monitor.options.variants.into()).map(|variant| {
-            let (queue, turns) = mpsc::channel(QUEUE);
-            (
-                queue,
-                Place {
-                    group: group.clone(),
-                    variant,
-                    turns,
-                },
-            )
-        });
-        let (queues, places) = ends.unzip();
-        (group, queues, places)
+        group.join(0, pid);
+        monitor.add_group(pid, &group);
+        let place = |variant| Place {
+            group: group.clone(),
+            variant,
+        };
+        let places = (1..variants).map(place).collect();
+        (group, places)
     }
 
-    pub fn join(&self, follower: Pid) {
-        self.pids.borrow_mut().push(follower);
+    pub fn join(&self, variant: usize, pid: Pid) {
+        self.pids.borrow_mut()[variant] = Some(pid);
     }
 
+    pub fn pid_of(&self, variant: usize) -> Option<Pid> {
+        self.pids.borrow()[variant]
+    }
+
+    /// The leader's, which is the one that all variants see.
+    pub fn pid(&self) -> Pid {
+        self.process.borrow().pid
+    }
+
+    /// Of the variants that have not been reaped, the leader first.
     pub fn pids(&self) -> Vec<Pid> {
-        self.pids.borrow().clone()
+        let all = self.pids.borrow();
+        let is_there = |pid: &Pid| self.monitor.mailboxes.has(*pid);
+        all.iter().flatten().copied().filter(is_there).collect()
+    }
+
+    pub fn followers(&self) -> usize {
+        usize::from(self.monitor.options.variants) - 1
     }
 
     pub fn process(&self) -> Process {
@@ -122,18 +158,137 @@ impl Group {
         self.process.borrow_mut().program = program;
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.end.get().is_some()
+    /// Has each task that waits look again.
+    pub fn notify(&self) {
+        let mut waiting = self.waiting.borrow_mut();
+        while let Some(task) = waiting.pop() {
+            task.wake();
+        }
     }
 
-    pub fn diverged(&self, variant: usize, event: Event, difference: Difference) -> Halt {
-        Stop::Diverged {
+    /// Waits until `look` finds something.
+    pub fn until<'a, T>(
+        &'a self,
+        mut look: impl FnMut() -> Option<T> + 'a,
+    ) -> impl Future<Output = T> + 'a {
+        future::poll_fn(move |_| match look() {
+            Some(found) => Poll::Ready(found),
+            None => {
+                self.waiting.borrow_mut().extend(Task::current());
+                Poll::Pending
+            }
+        })
+    }
+
+    /// The same, unless the group diverges, or `is_futile` says that nothing will be found.
+    fn wait<'a, T>(
+        &'a self,
+        mut look: impl FnMut() -> Option<T> + 'a,
+        is_futile: impl Fn() -> bool + 'a,
+    ) -> impl Future<Output = Result<T>> + 'a {
+        self.until(move || match self.is_alarmed.get() {
+            true => Some(Err(Halt::Alarm)),
+            false => (look().map(Ok)).or_else(|| is_futile().then_some(Err(Halt::Abandoned))),
+        })
+    }
+
+    /// For the leader: waits until its followers have made `condition` true.
+    pub fn await_followers<'a>(
+        &'a self,
+        condition: impl Fn() -> bool + 'a,
+    ) -> impl Future<Output = Result<()>> + 'a {
+        self.wait(move || condition().then_some(()), || self.is_deserted.get())
+    }
+
+    /// For a follower: waits until the leader has made `look` find something.
+    pub fn await_leader<'a, T>(
+        &'a self,
+        look: impl FnMut() -> Option<T> + 'a,
+    ) -> impl Future<Output = Result<T>> + 'a {
+        self.wait(look, || self.front.has_ended())
+    }
+
+    /// Queues one of the leader's requests, once no follower is too far behind.
+    pub async fn post(&self, request: Request, is_exclusive: bool) -> Result<Rc<Turn>> {
+        let has_room = || self.queues.borrow().iter().all(|it| it.len() < QUEUE);
+        self.await_followers(|| has_room() && !self.is_deserted.get())
+            .await?;
+        let turn = Rc::new(Turn {
+            request,
+            is_exclusive,
+            agreed: Cell::default(),
+            clash: Clash::default(),
+            outcome: OnceCell::new(),
+            children: RefCell::default(),
+            mapped: RefCell::default(),
+            done: Cell::default(),
+        });
+        for queue in self.queues.borrow_mut().iter_mut() {
+            queue.push_back(turn.clone());
+        }
+        self.notify();
+        Ok(turn)
+    }
+
+    pub fn next_turn(&self, variant: usize) -> impl Future<Output = Result<Rc<Turn>>> + '_ {
+        self.await_leader(move || self.queues.borrow_mut()[variant - 1].pop_front())
+    }
+
+    pub fn agree_to(&self, turn: &Turn) {
+        turn.agreed.set(turn.agreed.get() + 1);
+        self.notify();
+    }
+
+    pub fn put_back(&self, variant: usize, turn: Rc<Turn>) {
+        self.queues.borrow_mut()[variant - 1].push_front(turn);
+    }
+
+    /// Has the followers stop when the leader does, so that a suspended job computes nothing.
+    pub fn set_stopped(&self, is_stopped: bool) {
+        if self.is_stopped.replace(is_stopped) == is_stopped {
+            return;
+        }
+        self.notify();
+        let followers = self.pids().into_iter().filter(|&pid| pid != self.pid());
+        for pid in followers.filter(|_| is_stopped) {
+            sys::kill(pid, libc::SIGSTOP);
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.get()
+    }
+
+    pub fn divergence(
+        &self,
+        variant: usize,
+        event: Event,
+        difference: Difference,
+    ) -> Box<Divergence> {
+        Box::new(Divergence {
             process: self.process(),
             variant,
             call: event.to_string(),
             difference,
+            cause: None,
+            places: Vec::new(),
+        })
+    }
+
+    /// Has every variant's task give up what it is doing.
+    pub fn alarm(&self, divergence: Box<Divergence>) -> Halt {
+        if !self.is_alarmed.replace(true) {
+            self.divergence.replace(Some(divergence));
+            for pid in self.pids() {
+                self.monitor.mailboxes.alarm(pid);
+            }
+            self.notify();
         }
-        .into()
+        Halt::Alarm
+    }
+
+    pub fn is_alarmed(&self) -> bool {
+        self.is_alarmed.get()
     }
 
     pub fn refused(&self, event: Event, reason: &'static str) -> Halt {
@@ -143,76 +298,5 @@ impl Group {
             reason,
         }
         .into()
-    }
-}
-
-/// How far one variant has come.
-pub struct Progress {
-    pub group: Rc<Group>,
-    pub variant: usize,
-    calls: u64,
-    running_since: Instant,
-    /// Its processor time when it was first seen to be waited for. Wall time would count against
-    /// it whatever else the machine has to do.
-    late_since: Option<Duration>,
-}
-
-impl Progress {
-    pub fn new(group: Rc<Group>, variant: usize) -> Self {
-        Self {
-            group,
-            variant,
-            calls: 0,
-            running_since: Instant::now(),
-            late_since: None,
-        }
-    }
-
-    pub fn arrive(&mut self, event: Event) {
-        let group = &self.group;
-        self.calls += 1;
-        self.late_since = None;
-        if self.calls > group.front.get().0 {
-            group.front.set((self.calls, event));
-            group
-                .longest
-                .set(group.longest.get().max(self.running_since.elapsed()));
-        }
-    }
-
-    pub fn depart(&mut self) {
-        self.running_since = Instant::now();
-    }
-
-    /// For the leader's task to call last.
-    pub fn end(&self) {
-        self.group.end.set(Some(self.calls));
-        self.group
-            .pids()
-            .into_iter()
-            .for_each(|pid| self.group.monitor.mailboxes.tick(pid));
-    }
-
-    /// Fails if there is no point in the variant running on.
-    pub fn check(&mut self, tracee: &Tracee) -> Result<()> {
-        if self.group.end.get().is_some_and(|end| self.calls >= end) {
-            return Err(Halt::Abandoned);
-        }
-        if self.group.front.get().0 > self.calls {
-            let now = tracee.processor_time()?;
-            let timeout = Duration::from_secs(self.group.monitor.options.timeout.into());
-            if now - *self.late_since.get_or_insert(now)
-                > timeout + self.group.longest.get() * SLOWDOWN
-            {
-                return Err(self.diverged(Difference::Timeout));
-            }
-        }
-        Ok(())
-    }
-
-    /// A divergence at the furthest call that any variant has come to.
-    pub fn diverged(&self, difference: Difference) -> Halt {
-        self.group
-            .diverged(self.variant, self.group.front.get().1, difference)
     }
 }

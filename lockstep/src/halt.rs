@@ -15,6 +15,8 @@ pub enum Halt {
     Gone,
     /// The rest of its group has no more use for the process.
     Abandoned,
+    /// Its group has diverged.
+    Alarm,
     /// The whole run must end.
     Stop(Box<Stop>),
 }

@@ -36,23 +36,28 @@ impl Held {
         if signal >= FIRST_QUEUED || self.waiting.iter().all(|it| it.si_signo != signal) {
             self.waiting.push(info);
         }
+        leader.step(true);
         leader.resume()
     }
 
+    pub fn is_holding(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     /// For just before a call runs. If it would block, it is interrupted.
-    pub fn release(&mut self, leader: &Tracee) -> Result<()> {
+    pub fn release(&mut self, leader: &Tracee) {
+        leader.step(false);
         for info in self.waiting.drain(..) {
-            leader.send(info.si_signo)?;
+            leader.send(info.si_signo);
             self.resent.push(info);
         }
-        Ok(())
     }
 
     pub fn has_released(&self) -> bool {
         !self.resent.is_empty()
     }
 
-    /// For an exit stop. It resumes the leader, and returns the signal whose handler that starts.
+    /// For a call that has returned. It resumes the leader, and returns the signal whose handler that starts.
     pub async fn resume(&mut self, leader: &Tracee) -> Result<Option<siginfo_t>> {
         let state = SignalState::of(leader.pid)?;
         self.resent.retain(|info| state.is_pending(info.si_signo));
@@ -63,7 +68,7 @@ impl Held {
         loop {
             match leader.next().await? {
                 Stopped::Signal(info) => {
-                    let info = self.original(info);
+                    let info = self.original(*info);
                     leader.deliver(&info)?;
                     if state.catches(info.si_signo) {
                         return Ok(Some(info));
@@ -71,12 +76,14 @@ impl Held {
                 }
                 Stopped::Tick => {}
                 // It was a stop signal, and a SIGCONT has cancelled it.
-                _ => return leader.resume().map(|()| None),
+                Stopped::Notified => return Ok(None),
+                _ => leader.resume()?,
             }
         }
     }
 
-    fn original(&mut self, info: siginfo_t) -> siginfo_t {
+    /// The signal as it first came, if the monitor has sent it again.
+    pub fn original(&mut self, info: siginfo_t) -> siginfo_t {
         let found = self
             .resent
             .iter()

@@ -9,21 +9,24 @@ use nix::sys::memfd::{memfd_create, MFdFlags};
 use nix::sys::ptrace;
 
 use crate::halt::Result;
+use crate::memory::{span, PAGE};
 use crate::proc;
-use crate::tracee::{span, Tracee};
+use crate::tracee::Tracee;
 use crate::words::words;
 
 /// No such file exists. The monitor answers the loader's `openat` with [`preload_library`].
 pub const PRELOAD_PATH: &str = "/proc/lockstep/preload.so";
+/// What `/proc/PID/maps` calls the library.
+pub const PRELOAD_NAME: &str = "lockstep-preload";
+pub const PRELOAD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 /// An entry of our own in the auxiliary vector, which tells `preload/heap.c` its variant.
 const AT_VARIANT: u64 = 0x4c53;
 const RANDOM_BYTES: usize = 16;
-const PAGE: u64 = 4096;
 const CODE_SEGMENT_64: u64 = 0x33;
 
 pub fn preload_library() -> io::Result<File> {
-    let mut file = File::from(memfd_create("lockstep-preload", MFdFlags::MFD_CLOEXEC)?);
-    file.write_all(include_bytes!(concat!(env!("OUT_DIR"), "/preload.so")))?;
+    let mut file = File::from(memfd_create(PRELOAD_NAME, MFdFlags::MFD_CLOEXEC)?);
+    file.write_all(PRELOAD)?;
     file.rewind()?;
     Ok(file)
 }
@@ -39,6 +42,7 @@ impl Seed {
     pub fn of(leader: &Tracee) -> Result<Self> {
         let random = Stack::read(leader)?.random()?;
         let random = leader
+            .memory
             .read(&[span(random, RANDOM_BYTES)])?
             .ok_or_else(bad_stack)?;
         let mappings = proc::mappings(leader.pid)?;
@@ -91,12 +95,13 @@ impl Stack {
         let (mut at, mut page) = (registers.rsp, Vec::new().into_iter());
         let mut next = || -> Result<u64> {
             if page.len() == 0 {
-                let len = PAGE - at % PAGE;
+                let len = PAGE - at as usize % PAGE;
                 let bytes = tracee
-                    .read(&[span(at, len as usize)])?
+                    .memory
+                    .read(&[span(at, len)])?
                     .ok_or_else(bad_stack)?;
                 page = words(&bytes).collect::<Vec<_>>().into_iter();
-                at += len;
+                at += len as u64;
             }
             Ok(page.next().ok_or_else(bad_stack)?)
         };
@@ -142,7 +147,7 @@ impl Stack {
     }
 }
 
-/// At the exit stop of an exec, rebuilds the stack a little lower: without the vDSO, whose clocks
+/// At the stop that follows an exec, rebuilds the stack a little lower: without the vDSO, whose clocks
 /// would pass the monitor by, with the leader's random bytes, and with our library to preload.
 pub fn prepare(tracee: &Tracee, seed: &Seed, variant: usize) -> Result<()> {
     let mut stack = Stack::read(tracee)?;
@@ -164,7 +169,7 @@ pub fn prepare(tracee: &Tracee, seed: &Seed, variant: usize) -> Result<()> {
         (variable_at, variable),
         (stack.random()?, &seed.random),
     ] {
-        if !tracee.write(&[span(at, bytes.len())], bytes)? {
+        if !tracee.memory.write(&[span(at, bytes.len())], bytes)? {
             return Err(bad_stack().into());
         }
     }

@@ -23,18 +23,14 @@ use crate::halt::{Halt, Result};
 use crate::image::{self, Seed};
 use crate::leader::Leader;
 use crate::monitor::Monitor;
+use crate::options::Policy;
 use crate::report::{Stop, CANNOT_RUN, FAILED, NOT_FOUND};
 use crate::review::review;
-use crate::sys;
 use crate::tracee::{Stopped, Tracee};
+use crate::{descriptors, filter, sys};
 
-/// Every call is the monitor's to decide.
-const FILTER: [libc::sock_filter; 1] = [libc::sock_filter {
-    code: (libc::BPF_RET | libc::BPF_K) as u16,
-    jt: 0,
-    jf: 0,
-    k: libc::SECCOMP_RET_USER_NOTIF,
-}];
+const OLD_KERNEL: &str =
+    "this kernel's inspect-hooks.patch is older than lockstep; upgrade the kernel";
 
 const TRACING: Options = Options::PTRACE_O_EXITKILL
     .union(Options::PTRACE_O_TRACESYSGOOD)
@@ -48,7 +44,7 @@ pub async fn start(monitor: Rc<Monitor>, signals: Signals) -> Result<()> {
     let leader = launch(&monitor, &signals, 0).await?;
     let seed = Seed::of(&leader)?;
     image::prepare(&leader, &seed, 0)?;
-    let (group, queues, places) = Group::new(&monitor, leader.pid, PathBuf::new());
+    let (group, places) = Group::new(&monitor, leader.pid, PathBuf::new());
     let mut followers = Vec::new();
     for place in places {
         let follower =
@@ -61,7 +57,8 @@ pub async fn start(monitor: Rc<Monitor>, signals: Signals) -> Result<()> {
                     other => other,
                 })?;
         image::prepare(&follower, &seed, place.variant)?;
-        group.join(follower.pid);
+        group.join(place.variant, follower.pid);
+        sys::wake_gently(follower.pid);
         followers.push((follower, place));
     }
     // Keeps the command out of the monitor's memory. A child would have inherited both.
@@ -69,8 +66,10 @@ pub async fn start(monitor: Rc<Monitor>, signals: Signals) -> Result<()> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
 
-    review(&group, Some(&seed))?;
-    monitor.spawn(Leader::new(leader, group, queues).run(false));
+    sys::wake_gently(Pid::this());
+
+    review(&group, &seed)?;
+    monitor.spawn(Leader::new(leader, group).run(false));
     for (tracee, place) in followers {
         monitor.spawn(Follower::new(tracee, place).run(None));
     }
@@ -88,12 +87,13 @@ async fn launch(monitor: &Monitor, signals: &Signals, variant: usize) -> Result<
     if variant == 0 {
         monitor.command.set(Some(child));
     }
-    let tracee = Tracee::new(child, &monitor.mailboxes)?;
+    let tracee = Tracee::new(child, &monitor.mailboxes);
     ptrace::seize(child, TRACING)
         .and_then(|()| ptrace::interrupt(child))
         .map_err(|errno| io::Error::other(format!("cannot trace the command: {}", errno.desc())))?;
     tracee.first_stop().await?;
     drop(opener);
+    tracee.step(true);
     tracee.resume()?;
     run_to_exec(monitor, &tracee).await?;
     Ok(tracee)
@@ -103,21 +103,24 @@ async fn launch(monitor: &Monitor, signals: &Signals, variant: usize) -> Result<
 async fn run_to_exec(monitor: &Monitor, tracee: &Tracee) -> Result<()> {
     loop {
         match tracee.next().await? {
-            Stopped::AtCall => {
+            Stopped::Step => {
                 // At an entry stop the result is -ENOSYS.
                 let registers = tracee.registers()?;
                 match (registers.orig_rax as i64, registers.rax as i32) {
-                    (libc::SYS_execve, 0) => return Ok(()),
+                    (libc::SYS_execve, 0) => {
+                        tracee.step(false);
+                        return Ok(());
+                    }
                     (libc::SYS_seccomp, fd @ 0..) => {
-                        let listener = Listener::from(tracee.descriptor(fd)?.ok_or(Halt::Gone)?);
-                        listener.make_transparent()?;
-                        monitor.add_listener(listener);
+                        let listener =
+                            Listener::from(descriptors::copy(tracee.pid, fd)?.ok_or(Halt::Gone)?);
+                        monitor.sources.add(listener)?;
                     }
                     _ => {}
                 }
                 tracee.resume()?;
             }
-            Stopped::Notified(call) => call.allow()?,
+            Stopped::Notified | Stopped::Trap => tracee.release()?,
             Stopped::Signal(info) => tracee.deliver(&info)?,
             Stopped::Forked(_) | Stopped::Tick => {}
         }
@@ -126,7 +129,7 @@ async fn run_to_exec(monitor: &Monitor, tracee: &Tracee) -> Result<()> {
 
 fn become_command(monitor: &Monitor, signals: &Signals, variant: usize) -> ! {
     let command = &monitor.options.command;
-    let (status, error) = match confine(variant) {
+    let (status, error) = match confine(variant, monitor.options.policy) {
         Ok(_listener) => {
             signals.hand_down();
             let Err(errno) = exec(command);
@@ -149,7 +152,7 @@ fn become_command(monitor: &Monitor, signals: &Signals, variant: usize) -> ! {
     std::process::exit(status.into())
 }
 
-fn confine(variant: usize) -> io::Result<Listener> {
+fn confine(variant: usize, policy: Policy) -> io::Result<Listener> {
     let mut persona =
         personality::get()? - Persona::ADDR_NO_RANDOMIZE - Persona::ADDR_COMPAT_LAYOUT;
     if variant > 0 {
@@ -161,7 +164,11 @@ fn confine(variant: usize) -> io::Result<Listener> {
     }
     personality::set(persona)?;
     sys::trap_time_stamp_counter()?;
-    Listener::install(&FILTER)
+    let listener = Listener::install(&filter::build((variant == 0).then_some(policy)))?;
+    listener
+        .take_hints()
+        .map_err(|_| io::Error::other(OLD_KERNEL))?;
+    Ok(listener)
 }
 
 /// Not `Command::exec`, which would reset the signals that were handed down.

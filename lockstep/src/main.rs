@@ -8,8 +8,15 @@
 //! *group*, and a fork makes a new group. Each process is served by a task of its own
 //! ([`leader`], [`follower`]), and one thread runs all tasks ([`monitor`]).
 
+mod alarm;
+mod alone;
+mod backtrace;
 mod calls;
 mod capture;
+mod cause;
+mod clock;
+mod descriptors;
+mod filter;
 mod follower;
 mod group;
 mod halt;
@@ -18,14 +25,20 @@ mod image;
 mod launch;
 mod leader;
 mod mailbox;
+mod memory;
 mod monitor;
+mod names;
 mod options;
 mod outputs;
 mod proc;
+mod progress;
 mod report;
 mod request;
 mod review;
+mod sources;
 mod sys;
+mod tasks;
+mod tokens;
 mod tracee;
 mod words;
 
@@ -37,6 +50,9 @@ use clap::Parser;
 
 use crate::options::Options;
 use crate::report::{Stop, FAILED};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let options = match Options::try_parse() {
@@ -53,7 +69,7 @@ fn main() -> ExitCode {
     {
         Ok(status) => {
             if let Some(signal) = status.signal() {
-                sys::die_of(signal);
+                firstfetch_inspect::die_of(signal);
             }
             ExitCode::from(status.code().map_or(FAILED, |code| code as u8))
         }

@@ -3,44 +3,47 @@
 //! The event loop: it sorts stops and notifications into mailboxes, and runs the tasks.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
-use std::future::Future;
+use std::collections::{BTreeMap, HashSet};
+use std::future::{self, Future};
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
-use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::rc::{Rc, Weak};
+use std::task::Poll;
+use std::time::Duration;
 
-use firstfetch_inspect::{Listener, Signals};
-use futures_executor::{LocalPool, LocalSpawner};
-use futures_util::task::LocalSpawnExt;
+use firstfetch_inspect::{Signals, StandIn};
 use nix::errno::Errno;
-use nix::poll::{poll, PollFd, PollFlags};
-use nix::sys::signal::SigSet;
-use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::Pid;
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use nix::unistd::{alarm, Pid};
 
+use crate::group::Group;
 use crate::halt::{Halt, Result};
 use crate::mailbox::{Event, Mailboxes};
 use crate::options::Options;
 use crate::report::Stop;
+use crate::sources::Sources;
 use crate::sys;
+use crate::tasks::{self, Task};
 
-const TICK_MILLISECONDS: u16 = 1000;
-const ENDING: [i32; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+const TICK_SECONDS: u32 = 1;
 
 /// What all tasks share.
 pub struct Monitor {
     pub options: Options,
     pub mailboxes: Mailboxes,
-    /// The leader of the first group, which the monitor stands in for.
+    pub sources: Sources,
+    /// The leader of the first group, which `stand_in` stands in for.
     pub command: Cell<Option<Pid>>,
-    /// One for each variant, with all its descendants.
-    listeners: RefCell<Vec<&'static Listener>>,
-    spawner: LocalSpawner,
+    stand_in: StandIn,
+    /// By their leaders.
+    groups: RefCell<BTreeMap<Pid, Weak<Group>>>,
+    blank: EventFd,
     tasks: Cell<usize>,
+    now: Cell<Duration>,
+    sleepers: RefCell<Vec<Task>>,
     status: Cell<Option<ExitStatus>>,
     stop: RefCell<Option<Stop>>,
     warned: RefCell<HashSet<(PathBuf, &'static str)>>,
@@ -48,26 +51,30 @@ pub struct Monitor {
 
 /// Runs the task that `start` makes, and all that it spawns, until the command and its descendants
 /// have ended. No variant outlives this.
-pub fn run<Task: Future<Output = Result<()>> + 'static>(
+pub fn run<Work: Future<Output = Result<()>> + 'static>(
     options: Options,
-    start: impl FnOnce(Rc<Monitor>, Signals) -> Task,
+    start: impl FnOnce(Rc<Monitor>, Signals) -> Work,
 ) -> std::result::Result<ExitStatus, Stop> {
-    let mut pool = LocalPool::new();
+    let signals = Signals::take();
     let monitor = Rc::new(Monitor {
         options,
+        stand_in: StandIn::start(&signals)?,
         mailboxes: Mailboxes::default(),
+        sources: Sources::new(&signals)?,
         command: Cell::default(),
-        listeners: RefCell::default(),
-        spawner: pool.spawner(),
+        groups: RefCell::default(),
+        blank: EventFd::from_flags(EfdFlags::EFD_CLOEXEC).map_err(io::Error::from)?,
         tasks: Cell::default(),
+        now: Cell::default(),
+        sleepers: RefCell::default(),
         status: Cell::default(),
         stop: RefCell::default(),
         warned: RefCell::default(),
     });
-    let signals = Signals::take();
     monitor.spawn(start(monitor.clone(), signals));
-    let served = monitor.serve(&mut pool, &signals);
+    let served = monitor.serve(&signals);
     monitor.kill_all();
+    monitor.stand_in.resume();
     served
 }
 
@@ -75,20 +82,48 @@ impl Monitor {
     pub fn spawn(self: &Rc<Self>, task: impl Future<Output = Result<()>> + 'static) {
         let monitor = self.clone();
         self.tasks.set(self.tasks.get() + 1);
-        let spawned = self.spawner.spawn_local(async move {
+        Task::spawn(async move {
             if let Err(Halt::Stop(stop)) = task.await {
                 monitor.stop.borrow_mut().get_or_insert(*stop);
             }
             monitor.tasks.set(monitor.tasks.get() - 1);
         });
-        spawned.expect("the pool outlives its tasks");
     }
 
-    pub fn add_listener(&self, listener: Listener) {
-        // Calls wait in mailboxes, and each borrows its listener.
-        self.listeners
+    pub fn add_group(&self, leader: Pid, group: &Rc<Group>) {
+        self.groups
             .borrow_mut()
-            .push(Box::leak(Box::new(listener)));
+            .insert(leader, Rc::downgrade(group));
+    }
+
+    pub fn remove_group(&self, group: &Group) {
+        self.groups.borrow_mut().remove(&group.pid());
+    }
+
+    pub fn group(&self, leader: Pid) -> Option<Rc<Group>> {
+        self.groups.borrow().get(&leader)?.upgrade()
+    }
+
+    /// A file that no path leads through, and that holds nothing open.
+    pub fn blank(&self) -> BorrowedFd<'_> {
+        self.blank.as_fd()
+    }
+
+    /// How long the run has taken, in whole ticks.
+    pub fn now(&self) -> Duration {
+        self.now.get()
+    }
+
+    /// Waits for that long, to within a tick.
+    pub fn sleep(&self, time: Duration) -> impl Future<Output = ()> + '_ {
+        let end = self.now() + time;
+        future::poll_fn(move |_| {
+            if self.now() >= end {
+                return Poll::Ready(());
+            }
+            self.sleepers.borrow_mut().extend(Task::current());
+            Poll::Pending
+        })
     }
 
     /// Says each thing once for each program.
@@ -102,113 +137,102 @@ impl Monitor {
         }
     }
 
-    fn serve(
-        &self,
-        pool: &mut LocalPool,
-        signals: &Signals,
-    ) -> std::result::Result<ExitStatus, Stop> {
-        // SAFETY: `Signals::take` has initialised the set.
-        let taken = unsafe { SigSet::from_sigset_t_unchecked(signals.taken()) };
-        let signals = SignalFd::with_flags(&taken, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
-            .map_err(io::Error::from)?;
-        let mut ticked = Instant::now();
+    fn serve(&self, signals: &Signals) -> std::result::Result<ExitStatus, Stop> {
+        alarm::set(TICK_SECONDS);
         loop {
-            pool.run_until_stalled();
+            tasks::run_ready();
             if let Some(stop) = self.stop.take() {
                 return Err(stop);
             }
             if let Some(status) = self.status.get().filter(|_| self.tasks.get() == 0) {
                 return Ok(status);
             }
-            if self.receive_calls(&signals)? {
-                if let Some(status) = self.receive_signals(&signals)? {
+            let has_signal = self.sources.wait(|call| {
+                let pid = Pid::from_raw(call.pid() as i32);
+                self.mailboxes.post(pid, Event::Notified(call));
+            })?;
+            if has_signal {
+                if let Some(status) = self.receive_signal(signals)? {
                     return Ok(status);
                 }
             }
-            if ticked.elapsed() >= Duration::from_millis(TICK_MILLISECONDS.into()) {
-                ticked = Instant::now();
-                self.mailboxes
-                    .pids()
-                    .into_iter()
-                    .for_each(|pid| self.mailboxes.tick(pid));
-            }
         }
     }
 
-    /// Waits until something happens, and says whether there are signals to read.
-    fn receive_calls(&self, signals: &SignalFd) -> io::Result<bool> {
-        let listeners = self.listeners.take();
-        let sources = listeners
-            .iter()
-            .map(|it| it.as_fd())
-            .chain([signals.as_fd()]);
-        let mut polled: Vec<_> = sources
-            .map(|fd| PollFd::new(fd, PollFlags::POLLIN))
-            .collect();
-        match poll(&mut polled, TICK_MILLISECONDS) {
-            Ok(_) | Err(Errno::EINTR) => {}
-            Err(errno) => return Err(errno.into()),
+    fn tick(&self) {
+        self.now
+            .set(self.now() + Duration::from_secs(TICK_SECONDS.into()));
+        alarm::set(TICK_SECONDS);
+        self.sleepers.take().into_iter().for_each(Task::wake);
+        for pid in self.mailboxes.pids() {
+            self.mailboxes.tick(pid);
         }
-        let has = |fd: &PollFd, flag| fd.revents().is_some_and(|seen| seen.contains(flag));
-        for (&listener, fd) in listeners.iter().zip(&polled) {
-            if has(fd, PollFlags::POLLIN) {
-                if let Some(call) = listener.receive_ready()? {
-                    self.mailboxes
-                        .post(Pid::from_raw(call.pid() as i32), Event::Notified(call));
-                }
-            }
-            if !has(fd, PollFlags::POLLHUP) {
-                self.listeners.borrow_mut().push(listener);
-            }
-        }
-        Ok(has(&polled[listeners.len()], PollFlags::POLLIN))
     }
 
     /// Returns the command's status if a signal ends the wait for its descendants.
-    fn receive_signals(&self, signals: &SignalFd) -> io::Result<Option<ExitStatus>> {
-        let Some(info) = signals.read_signal()? else {
+    fn receive_signal(&self, signals: &Signals) -> io::Result<Option<ExitStatus>> {
+        let info = signals.next()?;
+        let Some(relayed) = self.stand_in.relayed(&info) else {
+            match info.si_signo {
+                libc::SIGALRM => self.tick(),
+                _ => self.reap(),
+            }
             return Ok(None);
         };
-        let signal = info.ssi_signo as i32;
-        // A terminal signals its whole process group, and so does `kill 0` in a script.
-        let has_it_too = info.ssi_code == libc::SI_KERNEL && signal != libc::SIGHUP
-            || self.mailboxes.has(Pid::from_raw(info.ssi_pid as i32));
-        match (signal, self.status.get(), self.command.get()) {
-            (libc::SIGCHLD, ..) => self.reap(),
-            (libc::SIGPIPE, ..) => {}
-            (_, Some(status), _) if ENDING.contains(&signal) => return Ok(Some(status)),
-            (_, None, Some(command)) if !has_it_too => sys::kill(command, signal),
+        // `kill 0` in a script signals the whole process group.
+        let has_it_too = self.mailboxes.has(Pid::from_raw(relayed.sender() as i32));
+        match (self.status.get(), self.command.get()) {
+            (Some(status), _) if self.stand_in.ends_wait(&relayed) => return Ok(Some(status)),
+            (None, Some(command)) if !has_it_too => relayed.pass_to(command.as_raw() as u32),
             _ => {}
         }
         Ok(None)
     }
 
     fn reap(&self) {
-        while let Some((pid, status)) = sys::wait(libc::WNOHANG) {
-            if status.stopped_signal().is_some() {
-                self.mailboxes.post(pid, Event::Stopped(status));
-                continue;
+        loop {
+            match sys::wait(libc::WNOHANG) {
+                Ok(Some((pid, status, used))) => self.note(pid, status, used),
+                // A thread that runs a new program takes another's ID, and its own is never reaped.
+                Err(Errno::ECHILD) => break,
+                _ => return,
             }
-            if self.command.get() == Some(pid) && self.status.get().is_none() {
-                self.status.set(Some(status));
-            }
-            self.mailboxes.post(pid, Event::Ended);
+        }
+        for pid in self.mailboxes.pids() {
+            self.mailboxes.post(pid, Event::Ended(Duration::ZERO));
         }
     }
 
+    fn note(&self, pid: Pid, status: ExitStatus, used: Duration) {
+        let signal = status.stopped_signal();
+        let is_event_stop = status.into_raw() >> 16 == libc::PTRACE_EVENT_STOP;
+        let job_stop = signal.filter(|&it| is_event_stop && it != libc::SIGTRAP);
+        if let Some(group) = self.group(pid) {
+            group.set_stopped(job_stop.is_some());
+        }
+        if self.command.get() == Some(pid) && self.status.get().is_none() {
+            match job_stop {
+                Some(signal) => self.stand_in.stop(signal),
+                None => self.stand_in.resume(),
+            }
+            self.status.set(signal.is_none().then_some(status));
+        }
+        let event = signal.map_or(Event::Ended(used), |_| Event::Stopped(status));
+        self.mailboxes.post(pid, event);
+    }
+
     fn kill_all(&self) {
-        self.mailboxes
-            .pids()
-            .into_iter()
-            .for_each(|pid| sys::kill(pid, libc::SIGKILL));
+        for pid in self.mailboxes.pids() {
+            sys::kill(pid, libc::SIGKILL);
+        }
         while !self.mailboxes.pids().is_empty() {
             match sys::wait(0) {
                 // A child whose fork has not been seen.
-                Some((pid, status)) if status.stopped_signal().is_some() => {
+                Ok(Some((pid, status, _))) if status.stopped_signal().is_some() => {
                     sys::kill(pid, libc::SIGKILL)
                 }
-                Some((pid, _)) => self.mailboxes.post(pid, Event::Ended),
-                None => break,
+                Ok(Some((pid, _, used))) => self.mailboxes.post(pid, Event::Ended(used)),
+                _ => break,
             }
         }
     }

@@ -36,6 +36,15 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     pub timeout: u32,
 
+    /// What follows the report of a divergence
+    #[arg(
+        long,
+        value_name = "ACTION",
+        default_value = "stop",
+        ignore_case = true
+    )]
+    pub on_divergence: OnDivergence,
+
     /// Write reports as lines of JSON. They go to standard error either way
     #[arg(long)]
     json: bool,
@@ -53,6 +62,14 @@ impl Options {
             Format::Text
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OnDivergence {
+    /// Kill every process of the run
+    Stop,
+    /// Let the process finish with no followers and no protection, to try a program out
+    Continue,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -6,87 +6,95 @@
 //! and must go on differing if it does.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::slice;
 
 use nix::sys::uio::RemoteIoVec;
 use syscalls::x86_64::Sysno;
 
-use crate::calls::{Written, EPOLL_EVENT};
+use crate::calls::{Records, Written, EPOLL_EVENT};
 use crate::halt::Result;
+use crate::memory::{span, Memory};
 use crate::request::Event;
-use crate::tracee::{is_error, span, Tracee, RESTARTS, RESTART_BY_BLOCK};
+use crate::tokens::Tokens;
+use crate::tracee::{is_error, RESTARTS, RESTART_BY_BLOCK};
 use crate::words::word;
 
-/// Where the token lies in a `struct epoll_event`.
-pub const TOKEN_OFFSET: usize = 4;
+#[derive(Clone)]
+pub enum Spans {
+    One(RemoteIoVec),
+    /// With the address of its count.
+    Counted(RemoteIoVec, u64),
+    Many(Vec<RemoteIoVec>),
+}
 
 /// A place that a call may write to.
 #[derive(Clone)]
 pub struct Output {
-    pub spans: Vec<RemoteIoVec>,
+    pub spans: Spans,
     pub written: Written,
 }
 
 impl Output {
     /// What the leader's call wrote here.
-    pub fn collect(&self, leader: &Tracee, result: i64) -> Result<Vec<u8>> {
+    pub fn collect(&self, leader: Memory, result: i64) -> Result<Vec<u8>> {
         let all_if = |condition| if condition { usize::MAX } else { 0 };
         let len = match self.written {
             Written::Always => usize::MAX,
+            Written::Never => 0,
             Written::IfInterrupted => all_if(RESTARTS.contains(&result)),
             _ if is_error(result) => 0,
-            Written::OnSuccess => usize::MAX,
-            Written::IfAbove(count) => all_if(result > count),
-            Written::PerResult(size) => result as usize * size,
+            Written::OnSuccess | Written::Signal => usize::MAX,
+            Written::IfAbove(count) => all_if(result > count.into()),
+            Written::PerResult(size) => result as usize * usize::from(size),
             Written::Events => result as usize * EPOLL_EVENT,
-            Written::LengthAt(at) => leader
-                .read(&[span(at, 4)])?
-                .map_or(0, |bytes| word(&bytes) as usize),
+            Written::PerCount(size) => self.count(leader)? * usize::from(size),
         };
-        if len == 0 {
-            return Ok(Vec::new());
-        }
-        Ok(leader.read(&self.first(len))?.unwrap_or_default())
+        Ok(self
+            .first(len, |spans| leader.read(spans))?
+            .unwrap_or_default())
     }
 
-    /// Writes the leader's bytes to a follower, and says whether it could.
-    pub fn apply(&self, follower: &Tracee, bytes: &[u8], tokens: &Tokens) -> Result<bool> {
+    fn count(&self, leader: Memory) -> Result<usize> {
+        let Spans::Counted(_, at) = self.spans else {
+            return Ok(0);
+        };
+        Ok(leader
+            .read(&[span(at, 4)])?
+            .map_or(0, |it| word(&it) as usize))
+    }
+
+    /// Writes the leader's bytes to a follower, and says whether it could. `records` is what they
+    /// are, if the call alone does not tell.
+    pub fn apply(
+        &self,
+        follower: Memory,
+        bytes: &[u8],
+        records: Option<Records>,
+        tokens: &Tokens,
+    ) -> Result<bool> {
         let mut bytes = Cow::from(bytes);
-        if self.written == Written::Events {
-            for event in bytes.to_mut().chunks_exact_mut(EPOLL_EVENT) {
-                let token = &mut event[TOKEN_OFFSET..];
-                token.copy_from_slice(&tokens.own(word(token)).to_ne_bytes());
-            }
+        let records = match self.written {
+            Written::Events => Some(Records::Events),
+            Written::Signal => Some(Records::Signal),
+            _ => records,
+        };
+        if let Some(records) = records {
+            tokens.translate(records, bytes.to_mut());
         }
-        Ok(bytes.is_empty() || follower.write(&self.first(bytes.len()), &bytes)?)
+        Ok(bytes.is_empty() || self.first(bytes.len(), |spans| follower.write(spans, &bytes))?)
     }
 
-    fn first(&self, mut len: usize) -> Vec<RemoteIoVec> {
-        let cut = |span: &RemoteIoVec| {
+    /// Gives `work` the spans of the first `len` bytes.
+    fn first<T>(&self, mut len: usize, work: impl FnOnce(&[RemoteIoVec]) -> T) -> T {
+        let mut cut = |span: &RemoteIoVec| {
             let part = span.len.min(len);
             len -= part;
-            (part > 0).then_some(RemoteIoVec { len: part, ..*span })
+            RemoteIoVec { len: part, ..*span }
         };
-        self.spans.iter().filter_map(cut).collect()
-    }
-}
-
-/// What a follower has registered with epoll, by what the leader did. Such a token is often a
-/// pointer, so each variant must get its own back.
-#[derive(Clone, Default)]
-pub struct Tokens(HashMap<u64, u64>);
-
-impl Tokens {
-    pub fn pair(&mut self, leaders: u64, own: u64) {
-        if leaders == own {
-            self.0.remove(&leaders);
-        } else {
-            self.0.insert(leaders, own);
+        match &self.spans {
+            Spans::One(span) | Spans::Counted(span, _) => work(slice::from_ref(&cut(span))),
+            Spans::Many(spans) => work(&spans.iter().map(cut).collect::<Vec<_>>()),
         }
-    }
-
-    fn own(&self, leaders: u64) -> u64 {
-        self.0.get(&leaders).copied().unwrap_or(leaders)
     }
 }
 

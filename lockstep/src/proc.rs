@@ -3,6 +3,7 @@
 //! What `/proc` knows of a variant.
 
 use std::ops::Range;
+use std::os::fd::RawFd;
 use std::path::PathBuf;
 use std::{fs, io};
 
@@ -35,7 +36,9 @@ pub fn variable(pid: Pid, name: &str) -> io::Result<Option<Vec<u8>>> {
 
 pub struct Mapping {
     pub range: Range<u64>,
-    pub is_shared: bool,
+    is_shared: bool,
+    /// Where it starts in its file.
+    pub offset: u64,
     /// A path, a name such as `[stack]`, or nothing.
     pub name: String,
 }
@@ -47,7 +50,8 @@ impl Mapping {
         Some(Self {
             range: hex(start)?..hex(end)?,
             is_shared: fields.next()?.ends_with('s'),
-            name: fields.nth(3).unwrap_or("").trim_start().to_owned(),
+            offset: hex(fields.next()?)?,
+            name: fields.nth(2).unwrap_or("").trim_start().to_owned(),
         })
     }
 
@@ -61,6 +65,38 @@ pub fn mappings(pid: Pid) -> io::Result<Vec<Mapping>> {
     parsed.ok_or_else(|| malformed("maps"))
 }
 
+/// Whether a shared mapping lies in `range`.
+pub fn is_shared(pid: Pid, range: &Range<u64>) -> io::Result<bool> {
+    let all = mappings(pid)?;
+    Ok(all.iter().any(|it| it.is_shared && it.overlaps(range)))
+}
+
+/// A program that finds itself in this file does so in the leader only. Those that look, such as
+/// grep for the end of its stack, manage without.
+pub fn is_own_maps(path: &[u8], pid: Pid) -> bool {
+    let process = path
+        .strip_prefix(b"/proc/")
+        .and_then(|it| it.strip_suffix(b"/maps"));
+    process.is_some_and(|it| {
+        matches!(it, b"self" | b"thread-self") || it == pid.to_string().as_bytes()
+    })
+}
+
+pub fn is_signalfd(pid: Pid, fd: RawFd) -> bool {
+    let target = fs::read_link(format!("/proc/{pid}/fd/{fd}"));
+    target.is_ok_and(|it| it.as_os_str() == "anon_inode:[signalfd]")
+}
+
+fn field<'a>(status: &'a str, key: &str) -> Option<&'a str> {
+    status.lines().find_map(|line| line.strip_prefix(key))
+}
+
+/// How many descriptors the process's table has room for.
+pub fn table_size(pid: Pid) -> io::Result<usize> {
+    let size = field(&read(pid, "status")?, "FDSize:").and_then(|it| it.trim().parse().ok());
+    size.ok_or_else(|| malformed("status"))
+}
+
 /// Sets of signals, with signal 1 in bit 0.
 pub struct SignalState {
     pending: u64,
@@ -72,8 +108,9 @@ impl SignalState {
     pub fn of(pid: Pid) -> io::Result<Self> {
         let status = read(pid, "status")?;
         let set = |key| {
-            let digits = status.lines().find_map(|line| line.strip_prefix(key));
-            digits.and_then(hex).ok_or_else(|| malformed("status"))
+            field(&status, key)
+                .and_then(hex)
+                .ok_or_else(|| malformed("status"))
         };
         Ok(Self {
             pending: set("SigPnd:")? | set("ShdPnd:")?,

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use nix::unistd::Pid;
 use serde_json::{json, Value};
 
+use crate::backtrace::Frame;
+use crate::cause::Cause;
 use crate::request::Difference;
 
 const DIVERGED: u8 = 123;
@@ -27,14 +29,19 @@ pub struct Process {
     pub program: PathBuf,
 }
 
+pub struct Divergence {
+    pub process: Process,
+    pub variant: usize,
+    pub call: String,
+    pub difference: Difference,
+    pub cause: Option<Cause>,
+    /// Each variant that could be stopped, with its frames from the innermost.
+    pub places: Vec<(usize, Vec<Frame>)>,
+}
+
 /// Why a run was stopped.
 pub enum Stop {
-    Diverged {
-        process: Process,
-        variant: usize,
-        call: String,
-        difference: Difference,
-    },
+    Diverged(Box<Divergence>),
     Refused {
         process: Process,
         call: String,
@@ -52,7 +59,7 @@ impl From<io::Error> for Stop {
 impl Stop {
     pub fn status(&self) -> u8 {
         match self {
-            Self::Diverged { .. } => DIVERGED,
+            Self::Diverged(_) => DIVERGED,
             Self::Refused { .. } => REFUSED,
             Self::Failed(_) => FAILED,
         }
@@ -60,26 +67,7 @@ impl Stop {
 
     fn message(&self) -> String {
         match self {
-            Self::Diverged {
-                process,
-                variant,
-                call,
-                difference,
-            } => {
-                let what = match difference {
-                    Difference::Call(other) => format!("variant {variant} came to {other} instead"),
-                    Difference::Argument { number, offset } => {
-                        let place = offset
-                            .map(|at| format!(", from byte {at}"))
-                            .unwrap_or_default();
-                        format!("argument {number} differs in variant {variant}{place}")
-                    }
-                    Difference::Result => format!("variant {variant} could not take its result"),
-                    Difference::Timeout => format!("variant {variant} did not get there in time"),
-                    Difference::Killed => format!("variant {variant} was killed"),
-                };
-                format!("{} diverged at {call}: {what}", process.name())
-            }
+            Self::Diverged(divergence) => divergence.message(),
             Self::Refused {
                 process,
                 call,
@@ -91,31 +79,7 @@ impl Stop {
 
     fn fields(&self) -> Value {
         match self {
-            Self::Diverged {
-                process,
-                variant,
-                call,
-                difference,
-            } => {
-                let mut fields = process.fields("divergence");
-                fields["call"] = json!(call);
-                fields["variant"] = json!(variant);
-                fields["difference"] = json!(match difference {
-                    Difference::Call(other) => {
-                        fields["other_call"] = json!(other.to_string());
-                        "call"
-                    }
-                    Difference::Argument { number, offset } => {
-                        fields["argument"] = json!(number);
-                        fields["offset"] = json!(offset);
-                        "argument"
-                    }
-                    Difference::Result => "result",
-                    Difference::Timeout => "timeout",
-                    Difference::Killed => "killed",
-                });
-                fields
-            }
+            Self::Diverged(divergence) => divergence.fields(),
             Self::Refused { process, call, .. } => {
                 let mut fields = process.fields("refusal");
                 fields["call"] = json!(call);
@@ -123,6 +87,71 @@ impl Stop {
             }
             Self::Failed(_) => json!({ "event": "error" }),
         }
+    }
+}
+
+impl Divergence {
+    fn message(&self) -> String {
+        let variant = self.variant;
+        let what = match &self.difference {
+            Difference::Call(other) => format!("variant {variant} came to {other} instead"),
+            Difference::Argument { number, offset } => {
+                let place = offset
+                    .map(|at| format!(", from byte {at}"))
+                    .unwrap_or_default();
+                format!("argument {number} differs in variant {variant}{place}")
+            }
+            Difference::Result => format!("variant {variant} could not take its result"),
+            Difference::Timeout => format!("variant {variant} did not get there in time"),
+            Difference::Killed => format!("variant {variant} was killed"),
+        };
+        format!("{} diverged at {}: {what}", self.process.name(), self.call)
+    }
+
+    /// The lines of text that follow the message.
+    fn details(&self) -> Vec<String> {
+        let cause = self.cause.map(|it| format!("likely cause: {}", it.text()));
+        let places = self.places.iter().map(|(variant, frames)| {
+            let frames: Vec<_> = frames.iter().map(describe).collect();
+            format!("variant {variant} was in {}", frames.join(" < "))
+        });
+        cause.into_iter().chain(places).collect()
+    }
+
+    fn fields(&self) -> Value {
+        let mut fields = self.process.fields("divergence");
+        fields["call"] = json!(self.call);
+        fields["variant"] = json!(self.variant);
+        fields["difference"] = json!(match &self.difference {
+            Difference::Call(other) => {
+                fields["other_call"] = json!(other.to_string());
+                "call"
+            }
+            Difference::Argument { number, offset } => {
+                fields["argument"] = json!(number);
+                fields["offset"] = json!(offset);
+                "argument"
+            }
+            Difference::Result => "result",
+            Difference::Timeout => "timeout",
+            Difference::Killed => "killed",
+        });
+        fields["cause"] = json!(self.cause.map(Cause::name));
+        let frame =
+            |it: &Frame| json!({ "file": it.file, "function": it.function, "address": it.address });
+        let place = |(variant, frames): &(usize, Vec<Frame>)| json!({ "variant": variant, "frames": Value::from_iter(frames.iter().map(frame)) });
+        fields["places"] = self.places.iter().map(place).collect();
+        fields
+    }
+}
+
+/// Such as `libc.so.6:write`. The program chooses these names, so they are escaped.
+fn describe(frame: &Frame) -> String {
+    let file = frame.file.rsplit('/').next().unwrap_or("").escape_debug();
+    match &frame.function {
+        Some(function) => format!("{file}:{}", function.escape_debug()),
+        None if frame.address == 0 => format!("{file}:?"),
+        None => format!("{file}:{:#x}", frame.address),
     }
 }
 
@@ -144,17 +173,32 @@ pub enum Format {
 
 impl Format {
     pub fn stop(self, stop: &Stop) {
-        self.write(stop.fields(), &stop.message());
+        let details = match stop {
+            Stop::Diverged(divergence) => divergence.details(),
+            _ => Vec::new(),
+        };
+        self.write(stop.fields(), &stop.message(), &details);
+    }
+
+    /// For a divergence that does not stop the run.
+    pub fn go_on(self, divergence: &Divergence) {
+        let (mut fields, mut details) = (divergence.fields(), divergence.details());
+        fields["continued"] = json!(true);
+        details.push("it goes on alone, and nothing that it does is checked".into());
+        self.write(fields, &divergence.message(), &details);
     }
 
     pub fn warn(self, program: &Path, warning: &str) {
         let fields = json!({ "event": "warning", "program": program.to_string_lossy() });
-        self.write(fields, &format!("{program:?} {warning}"));
+        self.write(fields, &format!("{program:?} {warning}"), &[]);
     }
 
-    fn write(self, mut fields: Value, message: &str) {
+    fn write(self, mut fields: Value, message: &str, details: &[String]) {
         let line = match self {
-            Self::Text => format!("lockstep: {message}\n"),
+            Self::Text => {
+                let add = |text, detail| format!("{text}lockstep:   {detail}\n");
+                details.iter().fold(format!("lockstep: {message}\n"), add)
+            }
             Self::Json => {
                 fields["message"] = json!(message);
                 format!("{fields}\n")

@@ -9,8 +9,9 @@ use nix::sys::signal::Signal;
 use syscalls::x86_64::Sysno;
 
 /// Something that all variants must come to at the same point.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Event {
+    #[default]
     Start,
     Call(Sysno),
     /// A number that has no name here, or one of the 32-bit calls.
@@ -43,10 +44,12 @@ pub enum Value {
     TooLarge,
 }
 
+/// A value, with the index of the argument that it is part of.
+pub type Piece = (usize, Value);
+
 pub struct Request {
     pub event: Event,
-    /// Each with the index of the argument that it is part of.
-    pub values: Vec<(usize, Value)>,
+    pub values: Vec<Piece>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -77,10 +80,7 @@ impl Request {
         if self.event != other.event {
             return Some(Difference::Call(other.event));
         }
-        let count = self.values.len().max(other.values.len());
-        let (ours, theirs) = (0..count)
-            .map(|at| (self.values.get(at), other.values.get(at)))
-            .find(|(ours, theirs)| ours != theirs)?;
+        let (ours, theirs) = self.first_difference(other)?;
         let index = ours
             .into_iter()
             .chain(theirs)
@@ -96,6 +96,31 @@ impl Request {
             number: index + 1,
             offset,
         })
+    }
+
+    pub fn first_difference<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> Option<(Option<&'a Piece>, Option<&'a Piece>)> {
+        let pairs = self.values.iter().zip(&other.values);
+        let same = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+        Some((self.values.get(same), other.values.get(same))).filter(|pair| *pair != (None, None))
+    }
+
+    /// Whether the two are alike but for some letters or digits in the last part of a path.
+    pub fn differs_only_in_name(&self, other: &Self) -> bool {
+        let is_alike = |((_, ours), (_, theirs)): (&Piece, &Piece)| match (ours, theirs) {
+            (Value::Bytes(ours), Value::Bytes(theirs)) if ours.len() == theirs.len() => {
+                let mut rest = ours.iter().zip(theirs).skip_while(|(a, b)| a == b);
+                rest.all(|(a, b)| match a == b {
+                    true => *a != b'/',
+                    false => a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric(),
+                })
+            }
+            _ => ours == theirs,
+        };
+        (self.event, self.values.len()) == (other.event, other.values.len())
+            && self.values.iter().zip(&other.values).all(is_alike)
     }
 
     /// The first string or buffer, which for `open` and its kin is the path.
@@ -144,6 +169,16 @@ mod tests {
             leader.compare(&Request::bare(fault)),
             Some(Difference::Call(fault))
         );
+    }
+
+    #[test]
+    fn only_a_name_may_clash() {
+        let clashes =
+            |ours, theirs| execve(&[(0, ours)]).differs_only_in_name(&execve(&[(0, theirs)]));
+        assert!(clashes("/tmp/a.Xy1.txt", "/tmp/a.Qy2.txt"));
+        assert!(!clashes("/tmp/a/name", "/tmp/b/name"));
+        assert!(!clashes("/tmp/aa", "/tmp/a/"));
+        assert!(!clashes("/tmp/a", "/tmp/ab"));
     }
 
     #[test]

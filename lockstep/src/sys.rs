@@ -5,20 +5,92 @@
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
+use std::{mem, ptr, slice};
 
-use libc::{c_int, c_long, c_uint};
+use libc::{c_int, c_long, c_uint, siginfo_t};
 use nix::errno::Errno;
-use nix::sys::resource::{setrlimit, Resource};
-use nix::sys::signal::SigSet;
+use nix::sys::uio::RemoteIoVec;
+use nix::sys::wait::{waitid, Id, WaitPidFlag};
 use nix::unistd::Pid;
 use nix::Result;
 
-/// Any one child or tracee that has stopped or ended. `flags` may have `WNOHANG`.
-pub fn wait(flags: c_int) -> Option<(Pid, ExitStatus)> {
-    let mut status = 0;
-    // SAFETY: The call writes one integer.
-    let pid = unsafe { libc::waitpid(-1, &raw mut status, flags | libc::__WALL) };
-    (pid > 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status)))
+/// Any one child or tracee that has stopped or ended, and the processor time that it has used.
+/// `flags` may have `WNOHANG`.
+pub fn wait(flags: c_int) -> Result<Option<(Pid, ExitStatus, Duration)>> {
+    // SAFETY: The structure holds only integers.
+    let (mut status, mut usage) = (0, unsafe { mem::zeroed::<libc::rusage>() });
+    // SAFETY: The call writes those two.
+    let pid = unsafe { libc::wait4(-1, &raw mut status, flags | libc::__WALL, &raw mut usage) };
+    let used = [usage.ru_utime, usage.ru_stime]
+        .map(|it| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000));
+    let found = (
+        Pid::from_raw(pid),
+        ExitStatus::from_raw(status),
+        used[0] + used[1],
+    );
+    Ok((Errno::result(pid)? > 0).then_some(found))
+}
+
+/// Whether a process is a child or a tracee whose end has yet to be seen.
+pub fn is_awaited(pid: Pid) -> bool {
+    let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+    waitid(Id::Pid(pid), flags | WaitPidFlag::__WALL) != Err(Errno::ECHILD)
+}
+
+/// Appends at most `len` bytes from another process, and returns how many.
+pub fn read_onto(
+    pid: Pid,
+    spans: &[RemoteIoVec],
+    len: usize,
+    bytes: &mut Vec<u8>,
+) -> Result<usize> {
+    bytes.reserve(len);
+    let room = libc::iovec {
+        iov_base: bytes.spare_capacity_mut().as_mut_ptr().cast(),
+        iov_len: len,
+    };
+    let (remote, count) = (spans.as_ptr().cast(), spans.len() as _);
+    // SAFETY: A `RemoteIoVec` is laid out as an iovec, and the call writes only to `room`.
+    let read =
+        unsafe { libc::process_vm_readv(pid.as_raw(), &raw const room, 1, remote, count, 0) };
+    let read = Errno::result(read)? as usize;
+    // SAFETY: The call has initialised that many bytes of the spare capacity.
+    unsafe { bytes.set_len(bytes.len() + read) };
+    Ok(read)
+}
+
+pub fn limit(pid: Pid, resource: libc::__rlimit_resource_t) -> Result<libc::rlimit> {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: The call writes one `rlimit`, and sets none.
+    let result = unsafe { libc::prlimit(pid.as_raw(), resource, ptr::null(), &raw mut limit) };
+    Errno::result(result).map(|_| limit)
+}
+
+/// Keeps a process from taking the processor from the one that wakes it, which is about to sleep.
+pub fn wake_gently(pid: Pid) {
+    let parameters = libc::sched_param { sched_priority: 0 };
+    // SAFETY: The first call takes no pointer, and the second reads `parameters`.
+    unsafe {
+        if libc::sched_getscheduler(pid.as_raw()) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(pid.as_raw(), libc::SCHED_BATCH, &raw const parameters);
+        }
+    }
+}
+
+pub fn random() -> Result<usize> {
+    let mut number = 0usize;
+    // SAFETY: The call writes that many bytes, and a read this short is never cut.
+    let result = unsafe { libc::getrandom((&raw mut number).cast(), size_of::<usize>(), 0) };
+    Errno::result(result).map(|_| number)
+}
+
+pub fn bytes_of(info: &mut siginfo_t) -> &mut [u8] {
+    // SAFETY: The kernel fills all of a `siginfo_t`, and any bytes are a valid one.
+    unsafe { slice::from_raw_parts_mut(ptr::from_mut(info).cast(), size_of::<siginfo_t>()) }
 }
 
 /// Lets a tracee run, delivering `signal` unless that is 0.
@@ -55,20 +127,6 @@ pub fn pidfd_getfd(process: BorrowedFd<'_>, fd: RawFd) -> Result<OwnedFd> {
     new_descriptor(libc::SYS_pidfd_getfd, process.as_raw_fd(), fd)
 }
 
-pub fn pidfd_send_signal(process: BorrowedFd<'_>, signal: c_int) -> Result<()> {
-    // SAFETY: The only pointer, to a `siginfo_t`, may be null.
-    Errno::result(unsafe {
-        libc::syscall(
-            libc::SYS_pidfd_send_signal,
-            process.as_raw_fd(),
-            signal,
-            0usize,
-            0,
-        )
-    })
-    .map(drop)
-}
-
 pub fn kill(pid: Pid, signal: c_int) {
     // SAFETY: The call takes no pointer.
     unsafe { libc::kill(pid.as_raw(), signal) };
@@ -99,21 +157,7 @@ pub fn time_stamp_counter() -> u64 {
 }
 
 /// The process that sent a signal with kill(2).
-pub fn sender(info: &libc::siginfo_t) -> Option<Pid> {
+pub fn sender(info: &siginfo_t) -> Option<Pid> {
     // SAFETY: With this code, the union holds the sender's IDs.
     (info.si_code == libc::SI_USER).then(|| Pid::from_raw(unsafe { info.si_pid() }))
-}
-
-/// Ends this process as `signal` ended the command, but leaves no core file over the command's.
-pub fn die_of(signal: c_int) {
-    let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
-    let mut others = SigSet::all();
-    // SAFETY: The default disposition runs no code. `sigdelset` changes only the set, which is
-    // all that a `SigSet` holds.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::sigdelset((&raw mut others).cast(), signal);
-    }
-    let _ = others.thread_set_mask();
-    kill(Pid::this(), signal);
 }

@@ -1,39 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! One traced process: its stops, registers and memory.
+//! One traced process: its calls, stops and registers.
 //!
-//! Every system call waits for an answer through seccomp. To see or change what follows the answer
-//! takes ptrace's exit stop, and so an entry stop too. A follower does without both where it can.
+//! A call waits for the monitor through seccomp, before it runs and again when it has returned.
+//! A ptrace stop costs more, and is only for signals and for changing registers.
 
-use std::cell::Cell;
-use std::fs::File;
-use std::io::{IoSlice, IoSliceMut};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::cell::{Cell, Ref, RefCell};
+use std::future::{poll_fn, Future};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::rc::Rc;
+use std::task::{ready, Poll};
 use std::time::Duration;
 
 use libc::{c_int, siginfo_t, user_regs_struct};
-use nix::errno::Errno;
-use nix::fcntl::{fcntl, FcntlArg};
 use nix::sys::ptrace;
-use nix::sys::uio::{process_vm_readv, process_vm_writev, RemoteIoVec};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use syscalls::x86_64::Sysno;
 
 use crate::halt::{Halt, Result};
 use crate::mailbox::{Call, Event, Mailbox, Mailboxes};
+use crate::memory::{span, Memory};
 use crate::sys;
 
 /// The results with which the kernel asks itself to restart a call. A program never sees them.
 pub const RESTARTS: [i64; 4] = [-512, RESTART_ALWAYS, -514, RESTART_BY_BLOCK];
 /// `ERESTARTNOINTR`: the call has not begun.
-const RESTART_ALWAYS: i64 = -513;
+pub const RESTART_ALWAYS: i64 = -513;
 /// `ERESTART_RESTARTBLOCK`: the call goes on as `restart_syscall`.
 pub const RESTART_BY_BLOCK: i64 = -516;
 
-const RESULT_REGISTER: ptrace::AddressType = std::mem::offset_of!(user_regs_struct, rax) as _;
 const SYSCALL_LENGTH: u64 = 2;
 const FAULTS: [c_int; 6] = [
     libc::SIGBUS,
@@ -50,31 +47,29 @@ pub fn is_error(result: i64) -> bool {
     (-4095..0).contains(&result)
 }
 
-pub fn span(address: u64, len: usize) -> RemoteIoVec {
-    RemoteIoVec {
-        base: address as usize,
-        len,
-    }
-}
-
 pub enum Stopped {
-    /// The entry to a system call, or the exit from one.
-    AtCall,
-    Notified(Call),
-    Signal(siginfo_t),
+    /// A call waits, and [`Tracee::call`] has it.
+    Notified,
+    /// The entry to a call or the exit from one, while the process is stepped.
+    Step,
+    /// It has been interrupted, or continued.
+    Trap,
+    Signal(Box<siginfo_t>),
     Forked(Pid),
     Tick,
 }
 
 /// What a process that runs its own code comes to.
 pub enum Arrival {
-    Call(Call),
+    Call,
     /// `rdtsc` or `rdtscp`, by its length.
     Counter(usize),
     /// A signal that an instruction raised.
     Fault(c_int),
     /// Any other signal.
-    Signal(siginfo_t),
+    Signal(Box<siginfo_t>),
+    /// The call that it was in has made this child.
+    Forked(Pid),
     Tick,
 }
 
@@ -87,66 +82,107 @@ pub enum Return {
 
 pub struct Tracee {
     pub pid: Pid,
-    pidfd: OwnedFd,
+    pub memory: Memory,
     mailbox: Rc<Mailbox>,
-    stops_at_calls: Cell<bool>,
+    call: RefCell<Option<Call>>,
+    /// At a ptrace stop, the signal that it has stopped with, or 0.
+    stop: Cell<Option<c_int>>,
+    is_stepped: Cell<bool>,
+    /// Once it has ended, the processor time that it used.
+    lifetime: Cell<Option<Duration>>,
 }
 
 impl Tracee {
-    pub fn new(pid: Pid, mailboxes: &Mailboxes) -> Result<Self> {
-        Ok(Self {
+    pub fn new(pid: Pid, mailboxes: &Mailboxes) -> Self {
+        let mailbox = mailboxes.of(pid);
+        // A child can be killed and reaped before its parent's fork is seen.
+        if !sys::is_awaited(pid) {
+            mailboxes.post(pid, Event::Ended(Duration::ZERO));
+        }
+        Self {
             pid,
-            pidfd: sys::pidfd_open(pid)?,
-            mailbox: mailboxes.of(pid),
-            stops_at_calls: Cell::new(true),
+            memory: Memory(pid),
+            mailbox,
+            call: RefCell::default(),
+            stop: Cell::default(),
+            is_stepped: Cell::default(),
+            lifetime: Cell::default(),
+        }
+    }
+
+    fn poll(&self) -> Poll<Result<Event>> {
+        if self.lifetime.get().is_some() {
+            return Poll::Ready(Err(Halt::Gone));
+        }
+        self.mailbox.poll().map(|event| match event {
+            Event::Alarm => Err(Halt::Alarm),
+            Event::Ended(used) => {
+                self.lifetime.set(Some(used));
+                Err(Halt::Gone)
+            }
+            event => Ok(event),
         })
     }
 
     /// Waits for the stop with which tracing begins.
     pub async fn first_stop(&self) -> Result<()> {
-        loop {
-            match self.mailbox.next().await {
-                Event::Stopped(_) => return Ok(()),
-                Event::Ended => return Err(Halt::Gone),
-                Event::Notified(_) | Event::Tick => {}
-            }
-        }
+        while !matches!(poll_fn(|_| self.poll()).await?, Event::Stopped(_)) {}
+        self.stop.set(Some(0));
+        Ok(())
     }
 
-    /// Waits for a process that is running. Job control is dealt with here.
-    pub async fn next(&self) -> Result<Stopped> {
-        loop {
-            let status = match self.mailbox.next().await {
-                Event::Stopped(status) => status.into_raw(),
-                Event::Notified(call) => return Ok(Stopped::Notified(call)),
-                Event::Tick => return Ok(Stopped::Tick),
-                Event::Ended => return Err(Halt::Gone),
-            };
-            match (status >> 16, libc::WSTOPSIG(status)) {
-                (0, signal) if signal == libc::SIGTRAP | 0x80 => return Ok(Stopped::AtCall),
-                (0, _) => return Ok(Stopped::Signal(ptrace::getsiginfo(self.pid)?)),
-                (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => self.resume()?,
-                (libc::PTRACE_EVENT_STOP, _) => sys::listen(self.pid)?,
-                _ => {
-                    return Ok(Stopped::Forked(Pid::from_raw(
-                        ptrace::getevent(self.pid)? as i32
-                    )))
+    /// Waits for a process that is running. It stays stopped for as long as job control says.
+    pub fn next(&self) -> impl Future<Output = Result<Stopped>> + '_ {
+        poll_fn(|_| loop {
+            let stopped = match ready!(self.poll())? {
+                Event::Stopped(status) => self.stopped(status.into_raw())?,
+                Event::Notified(call) => {
+                    *self.call.borrow_mut() = Some(call);
+                    Some(Stopped::Notified)
                 }
+                _ => Some(Stopped::Tick),
+            };
+            if let Some(stopped) = stopped {
+                return Poll::Ready(Ok(stopped));
             }
-        }
+        })
+    }
+
+    fn stopped(&self, status: c_int) -> Result<Option<Stopped>> {
+        let (stopped, signal) = match (status >> 16, libc::WSTOPSIG(status)) {
+            (0, signal) if signal == libc::SIGTRAP | 0x80 => (Stopped::Step, 0),
+            (0, signal) => {
+                let info = Box::new(ptrace::getsiginfo(self.pid)?);
+                // If it is not delivered, the instruction raises it again.
+                let signal = if is_forbidden(&info) { 0 } else { signal };
+                (Stopped::Signal(info), signal)
+            }
+            (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => (Stopped::Trap, 0),
+            (libc::PTRACE_EVENT_STOP, _) => return Ok(sys::listen(self.pid).map(|()| None)?),
+            _ => {
+                let child = Pid::from_raw(ptrace::getevent(self.pid)? as i32);
+                (Stopped::Forked(child), 0)
+            }
+        };
+        self.stop.set(Some(signal));
+        Ok(Some(stopped))
     }
 
     /// Waits for a process that is running its own code.
     pub async fn arrive(&self) -> Result<Arrival> {
+        if self.call.borrow().is_some() {
+            return Ok(Arrival::Call);
+        }
         loop {
             return Ok(match self.next().await? {
-                Stopped::Notified(call) => Arrival::Call(call),
+                Stopped::Notified => Arrival::Call,
                 Stopped::Signal(info) if info.si_code > 0 && FAULTS.contains(&info.si_signo) => {
                     self.fault(&info)?
                 }
                 Stopped::Signal(info) => Arrival::Signal(info),
+                Stopped::Forked(child) => Arrival::Forked(child),
                 Stopped::Tick => Arrival::Tick,
-                Stopped::AtCall | Stopped::Forked(_) => {
+                Stopped::Step | Stopped::Trap => {
                     self.resume()?;
                     continue;
                 }
@@ -155,13 +191,11 @@ impl Tracee {
     }
 
     fn fault(&self, info: &siginfo_t) -> Result<Arrival> {
-        if (info.si_signo, info.si_code) == (libc::SIGSEGV, libc::SI_KERNEL) {
+        if is_forbidden(info) {
             let at = self.registers()?.rip;
             for code in [&RDTSC[..], &RDTSCP] {
-                if self
-                    .read(&[span(at, code.len())])?
-                    .is_some_and(|found| found == code)
-                {
+                let found = self.memory.read(&[span(at, code.len())])?;
+                if found.is_some_and(|found| found == code) {
                     return Ok(Arrival::Counter(code.len()));
                 }
             }
@@ -181,70 +215,82 @@ impl Tracee {
         self.resume()
     }
 
-    /// Waits for a call that has been answered. The process is then stopped.
-    pub async fn returned(&self) -> Result<Return> {
+    /// The call that waits for an answer.
+    pub fn call(&self) -> Result<Ref<'_, Call>> {
+        Ref::filter_map(self.call.borrow(), Option::as_ref).map_err(|_| out_of_turn())
+    }
+
+    /// The same, in order to answer it.
+    pub fn take_call(&self) -> Result<Call> {
+        self.call.take().ok_or_else(out_of_turn)
+    }
+
+    /// Lets the waiting call run, unless it has, and waits for it to come back.
+    pub async fn run(&self) -> Result<Return> {
+        let result = self.call()?.result();
+        if let Some(result) = result {
+            return Ok(Return::Value(result));
+        }
+        self.take_call()?.allow_and_watch()?;
+        self.returned().await
+    }
+
+    async fn returned(&self) -> Result<Return> {
         loop {
             match self.next().await? {
-                Stopped::AtCall => {
-                    return Ok(Return::Value(ptrace::read_user(self.pid, RESULT_REGISTER)?))
+                Stopped::Notified => {
+                    return Ok(Return::Value(
+                        self.call()?.result().ok_or_else(out_of_turn)?,
+                    ))
                 }
                 Stopped::Forked(child) => return Ok(Return::Forked(child)),
-                Stopped::Tick => {}
+                Stopped::Step | Stopped::Trap => self.resume()?,
                 Stopped::Signal(info) => self.deliver(&info)?,
-                // A call into the vsyscall page has no exit stop.
-                Stopped::Notified(_) => {
-                    return Err(std::io::Error::other("the vsyscall page is not supported").into())
-                }
+                Stopped::Tick => {}
             }
         }
     }
 
-    /// Like [`returned`](Self::returned), up to the exit stop.
-    pub async fn result(&self) -> Result<i64> {
-        loop {
-            match self.returned().await? {
-                Return::Value(result) => return Ok(result),
-                Return::Forked(_) => self.resume()?,
-            }
-        }
+    /// After [`Return::Forked`], waits for the call to return.
+    pub async fn finish_fork(&self) -> Result<()> {
+        self.resume()?;
+        self.returned().await.map(drop)
     }
 
-    /// From an exit stop, has the process make a call of ours. Signals that come first are dropped.
-    /// The caller answers the call, and puts `saved` back at its exit stop.
-    pub async fn inject(
-        &self,
-        saved: &user_regs_struct,
-        call: Sysno,
-        args: [u64; 2],
-    ) -> Result<Call> {
-        self.set_registers(user_regs_struct {
+    /// Brings the process to a ptrace stop before it runs on. A call that waits to run returns
+    /// `result` instead. A signal that it stops with first is left for [`release`](Self::release).
+    pub async fn halt(&self, result: i64) -> Result<()> {
+        if self.stop.get().is_none() {
+            ptrace::interrupt(self.pid)?;
+        }
+        while self.stop.get().is_none() {
+            if let Some(call) = self.call.take() {
+                call.reply(result)?;
+            }
+            self.next().await?;
+        }
+        Ok(())
+    }
+
+    /// From the stop that follows a call, has the process make one of ours, which then waits.
+    /// Signals that come first are dropped. The caller puts `saved` back at the next stop.
+    pub async fn inject(&self, saved: &user_regs_struct, call: Sysno, args: &[u64]) -> Result<()> {
+        let mut registers = user_regs_struct {
             rip: saved.rip - SYSCALL_LENGTH,
             rax: call.id() as u64,
-            rdi: args[0],
-            rsi: args[1],
             ..*saved
-        })?;
+        };
+        let user_regs_struct {
+            rdi, rsi, rdx, r10, ..
+        } = &mut registers;
+        for (register, &arg) in [rdi, rsi, rdx, r10].into_iter().zip(args) {
+            *register = arg;
+        }
+        self.set_registers(registers)?;
         self.resume()?;
-        self.next_call().await
-    }
-
-    /// From when it is next resumed, the process has no entry and exit stops.
-    pub fn skip_call_stops(&self) {
-        self.stops_at_calls.set(false);
-    }
-
-    /// Has the process make a call again, this time with an exit stop. Signals are dropped.
-    pub async fn repeat_with_stops(&self, call: Call) -> Result<Call> {
-        self.stops_at_calls.set(true);
-        ptrace::interrupt(self.pid)?;
-        call.reply(RESTART_ALWAYS)?;
-        self.next_call().await
-    }
-
-    async fn next_call(&self) -> Result<Call> {
         loop {
             match self.next().await? {
-                Stopped::Notified(call) => return Ok(call),
+                Stopped::Notified => return Ok(()),
                 Stopped::Tick => {}
                 _ => self.resume()?,
             }
@@ -256,35 +302,54 @@ impl Tracee {
         &self,
         saved: &user_regs_struct,
         call: Sysno,
-        args: [u64; 2],
+        args: &[u64],
     ) -> Result<Return> {
         loop {
-            self.inject(saved, call, args).await?.allow()?;
-            match self.returned().await? {
-                Return::Value(RESTART_ALWAYS) => {}
+            self.inject(saved, call, args).await?;
+            match self.run().await? {
+                Return::Value(RESTART_ALWAYS) => self.halt(0).await?,
                 other => return Ok(other),
             }
         }
     }
 
-    /// From an exit stop with one of [`RESTARTS`], does what the kernel does if no handler runs.
-    pub fn rewind(&self) -> Result<()> {
-        self.change_registers(|registers| {
-            registers.rip -= SYSCALL_LENGTH;
-            registers.rax = match registers.rax as i64 {
-                RESTART_BY_BLOCK => Sysno::restart_syscall.id() as u64,
-                _ => registers.orig_rax,
-            };
-        })
+    /// Ends an injected call that has returned.
+    pub async fn restore(&self, saved: user_regs_struct) -> Result<()> {
+        self.halt(0).await?;
+        self.set_registers(saved)
     }
 
-    /// From a signal's stop, this drops the signal.
+    /// From its next ptrace stop on, the process does or does not stop at each call. One that does
+    /// makes no call ahead of the monitor.
+    pub fn step(&self, is_stepped: bool) {
+        self.is_stepped.set(is_stepped);
+    }
+
+    /// Lets the process go on from a call that has returned, or from a stop. A signal is dropped.
     pub fn resume(&self) -> Result<()> {
-        self.resume_with(0)
+        self.answer(0)
+    }
+
+    /// The same, and a call that waits to run returns `result` instead.
+    pub fn answer(&self, result: i64) -> Result<()> {
+        match self.call.take() {
+            Some(call) => Ok(call.reply(result)?),
+            None => self.resume_with(0),
+        }
     }
 
     pub fn resume_with(&self, signal: c_int) -> Result<()> {
-        Ok(sys::resume(self.pid, signal, self.stops_at_calls.get())?)
+        self.stop.set(None);
+        Ok(sys::resume(self.pid, signal, self.is_stepped.get())?)
+    }
+
+    /// Lets the process go on as it would have, from whatever state it is in.
+    pub fn release(&self) -> Result<()> {
+        match (self.call.take(), self.stop.get()) {
+            (Some(call), _) => Ok(call.allow()?),
+            (None, Some(signal)) => self.resume_with(signal),
+            (None, None) => Ok(()),
+        }
     }
 
     /// From a signal's stop, delivers the signal that `info` describes.
@@ -293,8 +358,25 @@ impl Tracee {
         self.resume_with(info.si_signo)
     }
 
-    pub fn send(&self, signal: c_int) -> Result<()> {
-        Ok(sys::pidfd_send_signal(self.pidfd.as_fd(), signal)?)
+    pub fn send(&self, signal: c_int) {
+        // Once the process has been reaped, the monitor no longer has its mailbox.
+        if Rc::strong_count(&self.mailbox) > 1 {
+            sys::kill(self.pid, signal);
+        }
+    }
+
+    /// Waits for a process that is ending, and returns the processor time that it has used.
+    pub async fn end(&self) -> Duration {
+        loop {
+            if let Some(used) = self.lifetime.get() {
+                return used;
+            }
+            let _ = poll_fn(|_| self.poll()).await;
+        }
+    }
+
+    pub fn drop_alarm(&self) {
+        self.mailbox.drop_alarm();
     }
 
     pub fn registers(&self) -> Result<user_regs_struct> {
@@ -311,36 +393,6 @@ impl Tracee {
         self.set_registers(registers)
     }
 
-    /// The bytes of `spans`, or `None` if some are not readable. This is no fetch: it is for
-    /// bytes that the kernel has written, never for those that it has yet to read.
-    pub fn read(&self, spans: &[RemoteIoVec]) -> Result<Option<Vec<u8>>> {
-        let mut bytes = vec![0; spans.iter().map(|span| span.len).sum()];
-        let wanted = bytes.len();
-        let moved = process_vm_readv(self.pid, &mut [IoSliceMut::new(&mut bytes)], spans);
-        Ok(is_whole(moved, wanted)?.then_some(bytes))
-    }
-
-    /// Whether all of `bytes` could be written.
-    pub fn write(&self, spans: &[RemoteIoVec], bytes: &[u8]) -> Result<bool> {
-        is_whole(
-            process_vm_writev(self.pid, &[IoSlice::new(bytes)], spans),
-            bytes.len(),
-        )
-    }
-
-    /// A copy of one of the process's descriptors, in a form that seccomp can hand on.
-    pub fn descriptor(&self, fd: RawFd) -> Result<Option<OwnedFd>> {
-        let copy = match sys::pidfd_getfd(self.pidfd.as_fd(), fd) {
-            Err(Errno::EBADF) => return Ok(None),
-            copy => copy?,
-        };
-        if fcntl(&copy, FcntlArg::F_GETFL)? & libc::O_PATH == 0 {
-            return Ok(Some(copy));
-        }
-        let path = format!("/proc/self/fd/{}", copy.as_raw_fd());
-        Ok(File::open(path).ok().map(OwnedFd::from))
-    }
-
     pub fn processor_time(&self) -> Result<Duration> {
         // The clock of a process that has ended is not a valid one.
         let now = clock_getcpuclockid(self.pid).and_then(|clock| clock.now());
@@ -348,9 +400,11 @@ impl Tracee {
     }
 }
 
-fn is_whole(moved: nix::Result<usize>, wanted: usize) -> Result<bool> {
-    match moved {
-        Err(Errno::EFAULT) => Ok(false),
-        moved => Ok(moved? == wanted),
-    }
+/// Whether the signal is for an instruction that the process may not use.
+fn is_forbidden(info: &siginfo_t) -> bool {
+    (info.si_signo, info.si_code) == (libc::SIGSEGV, libc::SI_KERNEL)
+}
+
+fn out_of_turn() -> Halt {
+    io::Error::other("a variant is not at the call that it should be at").into()
 }

@@ -8,6 +8,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,6 +118,30 @@ static void in_name(void)
 	close(open(name, O_CREAT | O_WRONLY, 0600));
 }
 
+/* GnuPG names its lock files so. The monitor takes the address out, and lets the program go on. */
+static void in_new_name(void)
+{
+	char name[32], address[32];
+
+	snprintf(address, sizeof(address), "%p", name);
+	snprintf(name, sizeof(name), "new-%.27s", address);
+	if (open(name, O_CREAT | O_EXCL | O_WRONLY, 0600) < 0 || unlink(name))
+		err(1, "open");
+	puts(strstr(name, address) ? "leaked" : "scrubbed");
+}
+
+static void in_signal(void)
+{
+	sigqueue(getppid(), 0, (union sigval){ .sival_ptr = stdout });
+}
+
+/* Stands for a generator that the monitor knows nothing of. */
+static void own_seed(void)
+{
+	srandom((uintptr_t)stdout >> 12);
+	printf("%010ld\n", random());
+}
+
 static void in_exec(void)
 {
 	char word[32];
@@ -178,6 +203,17 @@ static void huge_write(void)
 		err(1, "write");
 }
 
+/* For --on-divergence=continue: all that a process may do once it is alone. */
+static void then_anything(void)
+{
+	heap_address();
+	fflush(stdout);
+	in_child();
+	thread();
+	unknown_call();
+	printf("%d\n", __builtin_ia32_rdtsc() > 0);
+}
+
 #define CASE(name) { #name, name }
 
 static const struct {
@@ -189,7 +225,7 @@ static const struct {
 	CASE(in_child), CASE(in_message), CASE(in_name), CASE(in_exec),
 	CASE(other_call), CASE(follower_crashes), CASE(follower_spins),
 	CASE(thread), CASE(unknown_call), CASE(call_of_32_bits), CASE(shared_later),
-	CASE(huge_write),
+	CASE(huge_write), CASE(in_new_name), CASE(in_signal), CASE(own_seed), CASE(then_anything),
 };
 
 int main(int argc, char **argv)

@@ -48,10 +48,26 @@ queue_load() {
 	python3 "$here/beanstalk_load.py" 8080 $REQUESTS
 }
 
-mkdir site tree tree/below
-cp /usr/share/common-licenses/* tree
-ln -s ../GPL-2 tree/below/link
-seq 100000 | shuf --random-source=/bin/bash >numbers
+# Usage: fetches_securely OPTIONS; clients under lockstep, from a server that is not.
+# shellcheck disable=SC2086 # several options
+fetches_securely() {
+	local url=https://127.0.0.1:8443/large
+
+	./lockstep $1 curl -sS --cacert certificate.pem $url | cmp - site/large &&
+		./lockstep $1 wget -qO- --no-hsts --ca-certificate certificate.pem $url | cmp - site/large
+}
+
+# Usage: round_trip OPTIONS; what gpg encrypts under lockstep, it decrypts alone.
+# shellcheck disable=SC2086 # several options
+round_trip() {
+	local gpg=(gpg --quiet --batch --no-autostart --pinentry-mode loopback --passphrase secret)
+
+	./lockstep $1 "${gpg[@]}" --s2k-count 65536 --symmetric <tree/GPL-3 >sealed &&
+		"${gpg[@]}" --decrypt sealed 2>/dev/null | cmp - tree/GPL-3
+}
+
+"$here/inputs.sh" || ktap_exit_fail_msg "cannot make the inputs"
+mkdir site
 head -c 3000 numbers >site/small
 head -c 200000 numbers >site/large
 cat >lighttpd.conf <<-END
@@ -68,23 +84,39 @@ cat >lighttpd.conf <<-END
 	accesslog.filename = "$work/access.log"
 END
 
+cat >secure.conf <<-END
+	server.document-root = "$work/site"
+	server.port = 8443
+	server.bind = "127.0.0.1"
+	server.errorlog = "$work/secure.log"
+	server.modules = ("mod_openssl")
+	ssl.engine = "enable"
+	ssl.pemfile = "$work/certificate.pem"
+	ssl.privkey = "$work/key.pem"
+END
+
 ktap_print_header
 insmod "$FIRSTFETCH_KO" || ktap_exit_fail_msg "cannot load the module"
 
+lighttpd -D -f secure.conf &
+secure=$!
+await grep -q ':20FB 00000000:0000 0A' /proc/net/tcp
+
 for options in --variants={2,3}; do
-	expect "$options sort" 0 "" same "$options" sort -n numbers
-	expect "$options sort, through files" 0 "" same "$options" sort -n -S 1M numbers
-	expect "$options sha256sum" 0 "" same "$options" sha256sum numbers tree/*GPL*
-	expect "$options gzip" 0 "" same "$options" gzip -c numbers
-	expect "$options tar" 0 "" same "$options" tar -cz tree
-	expect "$options tar, unpacking" 0 "" same "$options" sh -c \
-		'rm -rf out; mkdir out; tar -c tree | tar -xC out && diff -r tree out/tree && ls -R out'
-	expect "$options pipeline" 0 "" same "$options" bash -c '
-		tr -cs "[:alpha:]" "\n" <tree/GPL-3 | grep -v "^.$" | sort | uniq -c | sort -rn |
-			awk "\$1 > 9" | sed -n 1,20p; yes | head -n 1; cat <<<"$(echo done)"'
+	while read -r -u 3 command; do
+		eval "expect \"\$options \${command:0:30}\" 0 '' same \"\$options\" $command"
+	done 3< <(grep '^[a-z]' "$here/programs.txt")
+	expect "$options HTTPS" 0 "" fetches_securely "$options"
+	expect "$options OpenSSL's random bytes" 0 "+([0-9a-f])" ./lockstep "$options" openssl rand -hex 16
+	expect "$options OpenSSL, loaded late" 0 "*+([0-9a-f])" ./lockstep "$options" python3 -c \
+		'import ssl; print(ssl.RAND_bytes(16).hex())'
+	expect "$options gpg" 0 "" round_trip "$options"
+	expect "$options the order of Perl's hashes" 0 "+([a-z])" ./lockstep "$options" \
+		perl -e '@seen{"a" .. "z"} = (); print keys %seen'
 	expect "$options Python" 0 "?(*cannot be made disjoint*)" \
 		same "$options" python3 "$here/script.py" tree/GPL-3
 done
+kill $secure
 for options in --variants={2,3} --policy={code-execution,information-disclosure}; do
 	expect "$options lighttpd" 0 "$REQUESTS 0 $REQUESTS 0 status 0" \
 		serves "$options" web_load lighttpd -D -f lighttpd.conf

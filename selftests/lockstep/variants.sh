@@ -3,15 +3,15 @@
 #
 # What the tests of lockstep share. They run in $work.
 
-# shellcheck source=selftests/lib/expect.sh
-. ./expect.sh
+# shellcheck source=selftests/lib/wrapper.sh
+. ./wrapper.sh
 
 # Copied to where an ordinary user can run them.
 work=$(mktemp -d -p /dev/shm)
 trap 'rm -r "$work"; rmmod firstfetch' EXIT
 chmod 1777 "$work"
 cp lockstep "$work"
-for program in flawed flawed_fixed sound; do
+for program in flawed flawed_fixed sound plugin.so; do
 	cp lockstep_$program "$work/$program"
 done
 cd "$work" || exit

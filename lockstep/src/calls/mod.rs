@@ -12,6 +12,7 @@ use syscalls::x86_64::Sysno;
 
 pub use self::processes::clone_arguments;
 pub use self::spec::*;
+use crate::clock;
 
 /// Without these, the C library or the program takes a way that we can follow.
 const ABSENT: [Sysno; 6] = [
@@ -23,6 +24,42 @@ const ABSENT: [Sysno; 6] = [
     Sysno::rseq,
 ];
 
+/// The frequent calls that a leader may make without asking first, where the policy does not hold
+/// them. The monitor has nothing to do before one, and no argument gives it another input.
+pub const ROUTINE: [Sysno; 22] = {
+    use Sysno::*;
+    [
+        read,
+        pread64,
+        getdents64,
+        getrandom,
+        write,
+        pwrite64,
+        writev,
+        pwritev,
+        sendfile,
+        sendto,
+        recvfrom,
+        epoll_ctl,
+        epoll_wait,
+        epoll_pwait,
+        lseek,
+        fstat,
+        newfstatat,
+        statx,
+        close,
+        getpid,
+        getrusage,
+        shutdown,
+    ]
+};
+
+/// Calls that concern only a variant's own memory, if they pass the tests. The filter lets them by.
+pub fn private() -> impl Iterator<Item = (Sysno, Vec<Test>)> {
+    let unseen = vec![Test::equal(2, clock::UNSEEN as i32)];
+    memory::private().chain([(Sysno::clock_gettime, unseen)])
+}
+
 /// `call` is `None` for a number that has no name, or is not of the 64-bit ABI.
 pub fn look_up(call: Option<Sysno>, args: &[u64; 6]) -> Handling {
     let Some(call) = call else {
@@ -31,17 +68,14 @@ pub fn look_up(call: Option<Sysno>, args: &[u64; 6]) -> Handling {
     if ABSENT.contains(&call) {
         return Handling::Absent;
     }
-    if memory::is_private(call, args) {
+    if memory::is_private_and_fixed(call, args) {
         return Handling::Private;
     }
-    let tables = [
-        files::look_up,
-        sockets::look_up,
-        memory::look_up,
-        processes::look_up,
-    ];
-    let spec = tables.iter().find_map(|table| table(call, args));
-    Handling::Compared(spec.unwrap_or(refused("this call is not supported")))
+    let spec = files::look_up(call, args)
+        .or_else(|| sockets::look_up(call, args))
+        .or_else(|| memory::look_up(call, args))
+        .or_else(|| processes::look_up(call, args));
+    Handling::Compared(spec.unwrap_or_else(|| refused("this call is not supported")))
 }
 
 #[cfg(test)]
@@ -69,18 +103,39 @@ mod tests {
             for arg in spec.args {
                 let index = match arg {
                     Arg::In(size) | Arg::InOut(size) | Arg::Out(size, _) => match size {
-                        Size::Times(index, _) | Size::Bits(index) => index,
+                        Size::Times(index, _) => index.into(),
                         Size::Fixed(_) => continue,
                     },
                     Arg::PollFds(index)
                     | Arg::Gather(index)
                     | Arg::Scatter(index)
-                    | Arg::SocketAddress(index)
                     | Arg::SentMessages(index) => index,
                     _ => continue,
                 };
                 assert!(matches!(spec.args[index], Arg::Int | Arg::Long), "{call}");
             }
+        }
+    }
+
+    #[test]
+    fn routine_calls_need_nothing_before_they_run() {
+        for (call, selector) in ROUTINE
+            .iter()
+            .flat_map(|&call| (-1..64).map(move |it| (call, it)))
+        {
+            let (plain, spec) = (
+                spec(call, [0; 6]).unwrap(),
+                spec(call, [selector; 6]).unwrap(),
+            );
+            assert!(
+                spec.kind == Kind::Leader && spec.risk == plain.risk,
+                "{call}"
+            );
+            let mut args = spec.args.iter().zip(plain.args);
+            assert!(
+                args.all(|(arg, plain)| plain.is_input() || !arg.is_input()),
+                "{call}"
+            );
         }
     }
 
@@ -97,7 +152,7 @@ mod tests {
             ]
         };
         let (write, private) = (libc::PROT_WRITE, libc::MAP_PRIVATE);
-        assert!(spec(Sysno::mmap, mmap(0, write, private)).is_none());
+        assert!(spec(Sysno::mmap, mmap(1 << 20, write, private | libc::MAP_FIXED)).is_none());
         assert!(is_refused(Sysno::mmap, mmap(0, write, libc::MAP_SHARED)));
         assert!(is_refused(
             Sysno::mmap,

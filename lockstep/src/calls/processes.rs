@@ -8,26 +8,27 @@ use syscalls::x86_64::Sysno::{self, *};
 use super::spec::Arg::{self, *};
 use super::spec::Field::{Handler, Number};
 use super::spec::{
-    both, buffer, bytes, discloses, each, input, leader, output, refused, Kind, Risk, Size, Spec,
-    Written, THREADS, UNKNOWN_REQUEST,
+    buffer, bytes, discloses, each, each_on, input, leader, output, refused, Kind, Layout, Needs,
+    Risk, Size, Spec, Written, THREADS, UNKNOWN_REQUEST,
 };
+use crate::clock;
 use crate::request::Event;
 
 /// The kernel's, which is shorter than the C library's.
 type SignalSet = u64;
 
 /// The kernel's `struct sigaction`: the handler, the flags and the mask.
-const ACTION: Arg = Struct(32, &[Handler(0), Number(8, 4), Number(24, 8)]);
-/// `stack_t`: the flags and the size.
-const SIGNAL_STACK: Arg = Struct(24, &[Number(8, 4), Number(16, 8)]);
-/// `struct sigevent`: the signal, and how to notify.
-const TIMER_EVENT: Arg = Struct(64, &[Number(8, 4), Number(12, 4)]);
-const TIME_LEFT: Arg = Out(Size::Fixed(size_of::<timespec>()), Written::IfInterrupted);
+const ACTION: Arg = Struct(&Layout {
+    size: 32,
+    fields: &[Handler(0), Number(8, 4), Number(24, 8)],
+});
+const TIME_LEFT: Arg = Out(Size::of::<timespec>(), Written::IfInterrupted);
 /// The part of a `siginfo_t` that `waitid` fills.
 const CHILD_INFO: Arg = output::<[c_int; 7]>();
 
 const ARCH_SET_GS: i32 = 0x1001;
 const ARCH_GET_GS: i32 = 0x1004;
+const IOPRIO_WHO_PROCESS: i32 = 1;
 const QUERY_PERSONALITY: u32 = u32::MAX;
 const VFORK: i32 = libc::CLONE_VM | libc::CLONE_VFORK;
 
@@ -48,7 +49,7 @@ pub fn look_up(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
 }
 
 const fn of_child<T>() -> Arg {
-    Out(Size::Fixed(size_of::<T>()), Written::IfAbove(0))
+    Out(Size::of::<T>(), Written::IfAbove(0))
 }
 
 fn lifetime(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
@@ -62,14 +63,14 @@ fn lifetime(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
             flags if flags & VFORK == libc::CLONE_VM => refused(THREADS),
             _ => refused("these flags are not supported"),
         },
-        execve => barrier(Kind::Exec, &[Text, Texts, Texts]),
-        execveat => barrier(Kind::Exec, &[Int, Text, Texts, Texts, Int]).with_descriptor(0),
+        execve => barrier(Kind::Exec, &[Text, Texts, Texts]).needing(Needs::Path),
+        execveat => barrier(Kind::Exec, &[Int, Text, Texts, Texts, Int]).needing(Needs::Path),
         exit | exit_group => leader(&[Int]).barrier(),
         wait4 => leader(&[Int, of_child::<c_int>(), Int, of_child::<rusage>()]),
         waitid => leader(&[Int, Int, CHILD_INFO, Int, output::<rusage>()]),
         pidfd_open => leader(&[Int, Int]),
         set_tid_address => leader(&[Address]),
-        set_robust_list => leader(&[Address, Long]),
+        set_robust_list => each(&[Address, Long]),
         _ => return None,
     })
 }
@@ -77,9 +78,8 @@ fn lifetime(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
 fn attributes(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
     const ID: Arg = output::<u32>();
     const LIMIT: Arg = input::<rlimit>();
-    // A follower needs these to have the leader's stack, and to borrow its descriptors.
-    let is_shared =
-        |resource: u64| [libc::RLIMIT_STACK, libc::RLIMIT_NOFILE].contains(&(resource as u32));
+    // A follower forks only where its leader has, so this one could only make it fail alone.
+    let is_process_limit = |resource: u64| resource as u32 == libc::RLIMIT_NPROC;
     Some(match call {
         getpid | gettid | getppid | getpgrp | setsid | getuid | geteuid | getgid | getegid => {
             leader(&[])
@@ -88,6 +88,8 @@ fn attributes(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
             leader(&[Int])
         }
         setpgid | getpriority | ioprio_get => leader(&[Int, Int]),
+        setpriority if args[0] as u32 == libc::PRIO_PROCESS => each_on(1, &[Int, Int, Int]),
+        ioprio_set if args[0] as i32 == IOPRIO_WHO_PROCESS => each_on(1, &[Int, Int, Int]),
         setpriority | ioprio_set => leader(&[Int, Int, Int]),
         getresuid | getresgid => leader(&[ID, ID, ID]),
         getgroups => leader(&[Int, Out(Size::Times(0, 4), Written::PerResult(4))]),
@@ -95,15 +97,20 @@ fn attributes(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
         setreuid | setregid => each(&[Int, Int]),
         setresuid | setresgid => each(&[Int, Int, Int]),
         setgroups => each(&[Int, In(Size::Times(0, 4))]),
-        capget => leader(&[both::<[u32; 2]>(), output::<[u32; 6]>()]),
+        capget => leader(&[Capabilities(false)]),
+        capset => Spec::new(Kind::Capabilities, Risk::Low, &[Capabilities(true)]),
         getrlimit => leader(&[Int, output::<rlimit>()]),
-        setrlimit if is_shared(args[0]) => each(&[Int, LIMIT]),
-        setrlimit => leader(&[Int, LIMIT]),
-        prlimit64 if args[0] as i32 == 0 && is_shared(args[1]) => each(&[Int, Int, LIMIT, Address]),
-        prlimit64 => leader(&[Int, Int, LIMIT, output::<rlimit>()]),
+        setrlimit if is_process_limit(args[0]) => leader(&[Int, LIMIT]),
+        setrlimit => each(&[Int, LIMIT]),
+        prlimit64 if args[2] == 0 || is_process_limit(args[1]) => {
+            leader(&[Int, Int, LIMIT, output::<rlimit>()])
+        }
+        prlimit64 => each_on(0, &[Int, Int, LIMIT, output::<rlimit>()]),
         getrusage => leader(&[Int, output::<rusage>()]),
         sched_getaffinity => leader(&[Int, Int, buffer(1)]),
-        sched_setaffinity => leader(&[Int, Int, bytes(1)]),
+        sched_setaffinity => each_on(0, &[Int, Int, bytes(1)]),
+        sched_setscheduler => each_on(0, &[Int, Int, input::<c_int>()]),
+        sched_setparam => each_on(0, &[Int, input::<c_int>()]),
         sched_getparam => leader(&[Int, output::<c_int>()]),
         getcpu => leader(&[ID, ID]),
         uname => leader(&[output::<libc::utsname>()]),
@@ -121,17 +128,15 @@ fn attributes(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
 fn option(option: i32) -> Spec {
     use libc::*;
     match option {
-        PR_GET_DUMPABLE | PR_GET_KEEPCAPS | PR_GET_NO_NEW_PRIVS | PR_GET_SECUREBITS => {
-            leader(&[Int])
-        }
-        PR_CAPBSET_READ
-        | PR_SET_PDEATHSIG
-        | PR_SET_DUMPABLE
-        | PR_SET_NO_NEW_PRIVS
-        | PR_SET_CHILD_SUBREAPER => leader(&[Int, Int]),
-        PR_SET_KEEPCAPS => each(&[Int, Int]),
+        PR_GET_DUMPABLE | PR_GET_KEEPCAPS | PR_GET_NO_NEW_PRIVS | PR_GET_SECUREBITS
+        | PR_GET_TIMERSLACK | PR_GET_THP_DISABLE => leader(&[Int]),
+        // A follower's parent and children are not the leader's.
+        PR_CAPBSET_READ | PR_SET_PDEATHSIG | PR_SET_CHILD_SUBREAPER => leader(&[Int, Int]),
+        PR_SET_DUMPABLE | PR_SET_NO_NEW_PRIVS | PR_SET_KEEPCAPS | PR_SET_SECUREBITS
+        | PR_CAPBSET_DROP | PR_SET_TIMERSLACK | PR_SET_THP_DISABLE => each(&[Int, Int]),
+        PR_CAP_AMBIENT => each(&[Int, Int, Int]),
         PR_GET_PDEATHSIG | PR_GET_CHILD_SUBREAPER => leader(&[Int, output::<c_int>()]),
-        PR_SET_NAME => discloses(&[Int, Text]),
+        PR_SET_NAME => Spec::new(Kind::Each, Risk::Discloses, &[Int, Name(Size::Fixed(15))]),
         PR_GET_NAME => leader(&[Int, output::<[u8; 16]>()]),
         _ => refused(UNKNOWN_REQUEST),
     }
@@ -139,17 +144,21 @@ fn option(option: i32) -> Spec {
 
 fn signals(call: Sysno) -> Option<Spec> {
     const SET: Arg = input::<SignalSet>();
+    const SIGNAL: Arg = Out(Size::of::<libc::siginfo_t>(), Written::Signal);
     Some(match call {
         rt_sigaction => each(&[Int, ACTION, Address, Long]),
-        rt_sigprocmask => each(&[Int, SET, Address, Long]).raising(),
-        sigaltstack => each(&[SIGNAL_STACK, Address]),
-        rt_sigreturn => Spec::new(Kind::SignalReturn, Risk::Low, &[]).raising(),
-        kill | tkill => leader(&[Int, Int]).raising(),
-        tgkill => leader(&[Int, Int, Int]).raising(),
+        rt_sigprocmask => each(&[Int, SET, Address, Long]),
+        sigaltstack => each(&[SignalStack, Address]),
+        rt_sigreturn => Spec::new(Kind::SignalReturn, Risk::Low, &[]),
+        kill | tkill => leader(&[Int, Int]),
+        tgkill => leader(&[Int, Int, Int]),
         pause | restart_syscall => leader(&[]),
-        rt_sigsuspend => leader(&[Mask, Long]),
-        rt_sigpending => leader(&[output::<SignalSet>(), Long]),
-        rt_sigtimedwait => leader(&[SET, output::<libc::siginfo_t>(), input::<timespec>(), Long]),
+        rt_sigsuspend => leader(&[Mask]),
+        rt_sigpending => leader(&[Out(Size::Times(1, 1), Written::OnSuccess), Long]),
+        rt_sigtimedwait => leader(&[SET, SIGNAL, input::<timespec>(), Long]),
+        rt_sigqueueinfo => discloses(&[Int, Int, QueuedSignal]),
+        rt_tgsigqueueinfo => discloses(&[Int, Int, Int, QueuedSignal]),
+        signalfd => leader(&[Int, SET, Long]),
         signalfd4 => leader(&[Int, SET, Long, Int]),
         _ => return None,
     })
@@ -160,6 +169,9 @@ fn clocks(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
         time => leader(&[output::<libc::time_t>()]),
         times => leader(&[output::<libc::tms>()]),
         gettimeofday => leader(&[output::<timeval>(), output::<[c_int; 2]>()]),
+        clock_gettime if args[2] as u32 == clock::TOGETHER => {
+            leader(&[Int, output::<timespec>()]).barrier()
+        }
         clock_gettime | clock_getres => leader(&[Int, output::<timespec>()]),
         nanosleep => leader(&[input::<timespec>(), TIME_LEFT]),
         clock_nanosleep if args[1] as i32 & libc::TIMER_ABSTIME != 0 => {
@@ -169,7 +181,7 @@ fn clocks(call: Sysno, args: &[u64; 6]) -> Option<Spec> {
         alarm | timer_delete | timer_getoverrun => leader(&[Int]),
         getitimer => leader(&[Int, output::<itimerval>()]),
         setitimer => leader(&[Int, input::<itimerval>(), output::<itimerval>()]),
-        timer_create => leader(&[Int, TIMER_EVENT, output::<c_int>()]),
+        timer_create => leader(&[Int, TimerEvent, output::<c_int>()]),
         timer_gettime => leader(&[Int, output::<itimerspec>()]),
         timer_settime => leader(&[Int, Int, input::<itimerspec>(), output::<itimerspec>()]),
         _ => return None,

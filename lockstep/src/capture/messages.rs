@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Arguments with parts: iovecs, socket addresses and messages.
+//! Arguments with parts: iovecs and messages.
 
 use std::mem::{offset_of, size_of};
 
@@ -11,14 +11,13 @@ use nix::sys::uio::RemoteIoVec;
 use super::reader::{Cut, Step};
 use super::state::Capture;
 use crate::calls::Written;
-use crate::outputs::Output;
+use crate::memory::span;
+use crate::outputs::{Output, Spans};
 use crate::request::Value;
-use crate::tracee::span;
 use crate::words::word;
 
 const IOVEC: usize = size_of::<libc::iovec>();
 const MOST_PARTS: u64 = libc::UIO_MAXIOV as u64;
-const LONGEST_ADDRESS: usize = size_of::<libc::sockaddr_storage>();
 const NAME_LEN: usize = offset_of!(msghdr, msg_namelen);
 const CONTROL_LEN: usize = offset_of!(msghdr, msg_controllen);
 const FLAGS: usize = offset_of!(msghdr, msg_flags);
@@ -31,46 +30,34 @@ struct Header {
     control: RemoteIoVec,
 }
 
-/// The bytes of a socket address that the kernel looks at. Programs leave the rest unset.
-fn significant(address: &[u8]) -> &[u8] {
-    let len = match (
-        address.get(..2).map(|family| word(family) as i32),
-        address.get(2..),
-    ) {
-        (Some(libc::AF_INET), _) => offset_of!(libc::sockaddr_in, sin_zero),
-        (Some(libc::AF_UNIX), Some(path @ [1..=255, ..])) => {
-            2 + path.iter().take_while(|&&byte| byte != 0).count()
-        }
-        _ => address.len(),
-    };
-    &address[..len.min(address.len())]
-}
-
-/// Clears the padding after each control message.
+/// Clears what the kernel skips: the padding after each control message, an end that is too short
+/// for another, and the member of `IP_PKTINFO` that is only for receiving.
 fn clear_padding(mut control: &mut [u8]) {
-    while let Some(len) = control.get(..8).map(|len| word(len) as usize) {
+    while control.len() >= size_of::<cmsghdr>() {
+        let len = word(&control[..8]) as usize;
         if len < size_of::<cmsghdr>() || len > control.len() {
             return;
         }
         let (message, rest) = control.split_at_mut(len.next_multiple_of(8).min(control.len()));
-        message[len..].fill(0);
+        let kind = (word(&message[8..12]) as i32, word(&message[12..16]) as i32);
+        let used = match kind {
+            (libc::SOL_IP, libc::IP_PKTINFO) => {
+                len.min(size_of::<cmsghdr>() + offset_of!(libc::in_pktinfo, ipi_addr))
+            }
+            _ => len,
+        };
+        message[used..].fill(0);
         control = rest;
     }
+    control.fill(0);
 }
 
 impl Capture<'_> {
-    pub(super) fn socket_address(&mut self, at: u64, len: usize) -> Step {
-        let address = self.reader.bytes(at, len.min(LONGEST_ADDRESS))?;
-        self.number(len as u64);
-        self.push(Value::Bytes(significant(&address).to_vec()));
-        Ok(())
-    }
-
     /// A buffer whose size is at `len_at`, where the kernel leaves the size of what it had.
     pub(super) fn sized_output(&mut self, at: u64, len_at: u64) -> Step {
         let len = word(&self.reader.bytes(len_at, 4)?);
         self.number(len);
-        self.output(at, len as usize, Written::LengthAt(len_at));
+        self.counted_output(span(at, len as usize), len_at, 1);
         self.output(len_at, 4, Written::Always);
         Ok(())
     }
@@ -90,9 +77,8 @@ impl Capture<'_> {
 
     pub(super) fn gather(&mut self, at: u64, count: u64) -> Step {
         let mut bytes = Vec::new();
-        for part in self.parts(at, count)? {
-            bytes.append(&mut self.reader.bytes(part.base as u64, part.len)?);
-        }
+        let parts = self.parts(at, count)?;
+        self.reader.gather(&parts, &mut bytes)?;
         self.push(Value::Bytes(bytes));
         Ok(())
     }
@@ -101,7 +87,7 @@ impl Capture<'_> {
         let spans = self.parts(at, count)?;
         spans.iter().for_each(|part| self.number(part.len as u64));
         self.outputs.push(Output {
-            spans,
+            spans: Spans::Many(spans),
             written: Written::PerResult(1),
         });
         Ok(())
@@ -136,7 +122,7 @@ impl Capture<'_> {
             control,
         } = self.header(at)?;
         if self.is_set(name.base as u64) {
-            self.socket_address(name.base as u64, name.len)?;
+            self.socket_address(name.base as u64, name.len as i32, false)?;
         }
         self.gather(parts, count)?;
         let mut control = self.reader.bytes(control.base as u64, control.len)?;
@@ -152,7 +138,7 @@ impl Capture<'_> {
             self.output(
                 entry + offset_of!(mmsghdr, msg_len) as u64,
                 4,
-                Written::IfAbove(index as i64),
+                Written::IfAbove(index as i16),
             );
         }
         Ok(())
@@ -171,11 +157,7 @@ impl Capture<'_> {
         self.scatter(parts, count)?;
         if self.is_set(control.base as u64) {
             self.number(control.len as u64);
-            self.output(
-                control.base as u64,
-                control.len,
-                Written::LengthAt(at + CONTROL_LEN as u64),
-            );
+            self.counted_output(control, at + CONTROL_LEN as u64, 1);
         }
         self.output(at + CONTROL_LEN as u64, 8, Written::OnSuccess);
         self.output(at + FLAGS as u64, 4, Written::OnSuccess);
@@ -186,15 +168,6 @@ impl Capture<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_address_is_compared_as_far_as_the_kernel_reads_it() {
-        assert_eq!(significant(b"\x01\0/run\0junk"), b"\x01\0/run");
-        assert_eq!(significant(b"\x01\0\0abstract\0name").len(), 16);
-        assert_eq!(significant(b"\x02\0\0\x50\x7f\0\0\x01junkjunk").len(), 8);
-        assert_eq!(significant(b"\x02\0\0"), b"\x02\0\0");
-        assert_eq!(significant(b""), b"");
-    }
 
     #[test]
     fn only_padding_is_cleared_in_control_messages() {

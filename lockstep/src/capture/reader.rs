@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Race-free reads of one call's memory, up to a limit.
+//! Reads of one call's memory, up to a limit.
 
 use std::io;
 
 use firstfetch_inspect::{FetchError, FETCH_MAX};
 use nix::errno::Errno;
+use nix::sys::uio::RemoteIoVec;
 
 use crate::halt::Halt;
 use crate::mailbox::Call;
+use crate::memory::{span, Memory, PAGE};
 use crate::words::words;
 
 /// The module holds a copy of all that is fetched, and must have room for it.
 const MOST_BYTES: usize = 8 << 20;
 pub const TOO_LARGE: &str =
     "its input is more than 8 MiB, or than firstfetch's max_bytes lets a call hold";
-const PAGE: usize = 4096;
+/// Few strings are longer.
+const SHORT: usize = 256;
 const PATH_MAX: usize = libc::PATH_MAX as usize;
 
 /// Why the rest of a call is not fetched.
@@ -26,6 +29,12 @@ pub enum Cut {
 }
 
 pub type Step<T = ()> = Result<T, Cut>;
+
+impl From<Halt> for Cut {
+    fn from(halt: Halt) -> Self {
+        Self::Halt(halt)
+    }
+}
 
 impl From<FetchError> for Cut {
     fn from(error: FetchError) -> Self {
@@ -49,15 +58,23 @@ fn persist<T>(mut fetch: impl FnMut() -> Result<T, FetchError>) -> Result<T, Fet
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// The call may run, and must then use the very bytes that were compared.
+    Fetched(&'a Call),
+    /// It never will, so the variant need not be woken to fetch them.
+    Seen(Memory),
+}
+
 pub struct Reader<'a> {
-    call: &'a Call,
+    source: Source<'a>,
     left: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(call: &'a Call) -> Self {
+    pub fn new(source: Source<'a>) -> Self {
         Self {
-            call,
+            source,
             left: MOST_BYTES,
         }
     }
@@ -67,20 +84,59 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub fn bytes(&mut self, at: u64, len: usize) -> Step<Vec<u8>> {
-        self.spend(len)?;
-        let mut bytes = vec![0; len];
-        for (index, chunk) in bytes.chunks_mut(FETCH_MAX).enumerate() {
-            persist(|| {
-                self.call
-                    .fetch(at.wrapping_add((index * FETCH_MAX) as u64), chunk)
-            })?;
+    /// Appends the bytes of `spans`.
+    pub fn gather(&mut self, spans: &[RemoteIoVec], bytes: &mut Vec<u8>) -> Step {
+        spans.iter().try_for_each(|span| self.spend(span.len))?;
+        self.read(spans, bytes)
+    }
+
+    fn read(&self, spans: &[RemoteIoVec], bytes: &mut Vec<u8>) -> Step {
+        match self.source {
+            Source::Seen(memory) if memory.read_onto(spans, bytes)? => {}
+            Source::Seen(_) => return Err(Cut::Invalid(Errno::EFAULT)),
+            Source::Fetched(call) => {
+                for span in spans {
+                    for done in (0..span.len).step_by(FETCH_MAX) {
+                        let (at, len) = (span.base.wrapping_add(done), span.len - done);
+                        persist(|| call.fetch_onto(at as u64, len.min(FETCH_MAX), bytes))?;
+                    }
+                }
+            }
         }
+        Ok(())
+    }
+
+    pub fn bytes(&mut self, at: u64, len: usize) -> Step<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.gather(&[span(at, len)], &mut bytes)?;
         Ok(bytes)
     }
 
+    /// The bytes before a NUL, or the first `limit`.
+    pub fn name(&mut self, at: u64, limit: usize) -> Step<Vec<u8>> {
+        let mut text = Vec::new();
+        while text.len() < limit {
+            let (done, next) = (text.len(), at.wrapping_add(text.len() as u64));
+            // The next page need not exist.
+            let len = (PAGE - next as usize % PAGE)
+                .min(done + SHORT)
+                .min(limit - done);
+            self.read(&[span(next, len)], &mut text)?;
+            if let Some(end) = text[done..].iter().position(|&byte| byte == 0) {
+                text.truncate(done + end);
+                break;
+            }
+        }
+        self.spend(text.len())?;
+        Ok(text)
+    }
+
     fn string(&mut self, at: u64, limit: usize) -> Step<Vec<u8>> {
-        let text = persist(|| self.call.fetch_string(at, limit))?.into_bytes();
+        let Source::Fetched(call) = self.source else {
+            let text = Some(self.name(at, limit)?).filter(|it| it.len() < limit);
+            return text.ok_or(Cut::Invalid(Errno::ENAMETOOLONG));
+        };
+        let text = persist(|| call.fetch_string(at, limit))?.into_bytes();
         self.spend(text.len())?;
         Ok(text)
     }

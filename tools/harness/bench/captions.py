@@ -35,7 +35,7 @@ The settings of a trial, against the stock kernel.""",
 LMBench's latency rows, with nothing attached.""",
     "lockstep": """
 Two variants, on one processor, so a figure is the work of both, the monitor and the client.
-bzip2 is compared with running it twice, and a server with running it once. For two variants the
+bzip2 is compared with running it twice, and the others with running them once. For two variants the
 MvArmor paper gives +9.1% on SPEC CINT2006, +70% for lighttpd and about +41% for beanstalkd under
 its code execution policy, and +55.2% over four servers under its comprehensive one. Those are wall
 time, [by another method](lockstep.md#cost).""",

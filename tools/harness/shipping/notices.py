@@ -45,9 +45,12 @@ def crates(workspace: Path, program: str, triple: str = "") -> list[str]:
         name, version = crate["name"], crate["version"]
         if (name, f"v{version}") not in linked or crate["id"] in metadata["workspace_members"]:
             continue
+        top = Path(crate["manifest_path"]).parent
+        # A crate that links C code carries that code's notice beside it.
+        files = top.rglob("*") if crate["links"] else top.iterdir()
         texts = [
             file.read_text(encoding="utf-8-sig", errors="replace").strip()
-            for file in sorted(Path(crate["manifest_path"]).parent.iterdir())
+            for file in sorted(files)
             if file.is_file() and _NOTICE.match(file.name) and not _NOT_TAKEN.search(file.name)
         ]
         if not texts:

@@ -31,6 +31,23 @@ def _bzip2(monitor: str, _method: Method) -> Row:
     return Row("bzip2", "", "two runs", script, parsers.elapsed, ("/usr/bin/bzip2",), runs=1)
 
 
+def _xmllint(monitor: str, _method: Method) -> Row:
+    program, document = "/usr/bin/xmllint", "/usr/share/xml/iso-codes/iso_639-3.xml"
+    parse = f"{program} --format {document}"
+    script = f"""
+        repeat workload measure sh -ec '{monitor} {parse} >formatted'
+        {parse} | cmp - formatted"""
+    return Row("xmllint", "", "document", script, parsers.elapsed, (program, document), runs=1)
+
+
+def _ffprobe(monitor: str, _method: Method) -> Row:
+    program = "/usr/bin/ffprobe"
+    script = f"""
+        repeat workload measure sh -ec '{monitor} {program} -version >version'
+        grep -q libavformat version"""
+    return Row("ffprobe", "", "start", script, parsers.elapsed, (program,), runs=1)
+
+
 def _lighttpd(monitor: str, method: Method) -> Row:
     program = "/usr/sbin/lighttpd"
     server = f"{monitor} {program} -D -f /bench/lighttpd.conf"
@@ -64,6 +81,6 @@ def rows(method: Method) -> list[Row]:
     """Each program alone, and then under each policy."""
     return [
         _placed(program(f"lockstep --policy {policy}" if policy else "", method), policy)
-        for program in (_bzip2, _lighttpd, _beanstalkd)
+        for program in (_xmllint, _ffprobe, _bzip2, _lighttpd, _beanstalkd)
         for policy in (None, *POLICIES)
     ]
