@@ -33,8 +33,8 @@ pub async fn testify(tracee: &Tracee, progress: Progress) -> Result<()> {
     }
     drop(progress);
 
-    let has_all = || (group.front.members() == 0).then_some(());
-    group.until(has_all).await;
+    let has_all = || (group.front.members.get() == 0).then_some(());
+    group.roster.until(has_all).await;
     let Some(mut divergence) = group.divergence.take() else {
         return Ok(());
     };

@@ -4,24 +4,22 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
-use std::future::{self, Future};
+use std::future::Future;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::task::Poll;
 
 use libc::siginfo_t;
 use nix::unistd::Pid;
 
 use crate::descriptors::Loan;
+use crate::front::Front;
 use crate::halt::{Halt, Result};
 use crate::image::Seed;
 use crate::monitor::Monitor;
 use crate::names::Clash;
-use crate::progress::Front;
 use crate::report::{Divergence, Process, Stop};
 use crate::request::{Difference, Event, Request};
-use crate::sys;
-use crate::tasks::Task;
+use crate::roster::Roster;
 use crate::tokens::Token;
 
 /// How many calls the leader may be ahead, where the policy lets it.
@@ -78,7 +76,7 @@ pub struct Place {
 impl Drop for Place {
     fn drop(&mut self) {
         self.group.is_deserted.set(true);
-        self.group.notify();
+        self.group.roster.notify();
     }
 }
 
@@ -88,16 +86,12 @@ pub struct Group {
     /// The first that a variant has found. Each variant adds its place before it is reported.
     pub divergence: RefCell<Option<Box<Divergence>>>,
     process: RefCell<Process>,
-    /// By variant. A follower has none until its parent has forked.
-    pids: RefCell<Vec<Option<Pid>>>,
+    pub roster: Rc<Roster>,
     /// For each follower, the turns that it has yet to take.
     queues: RefCell<Vec<VecDeque<Rc<Turn>>>>,
-    waiting: RefCell<Vec<Task>>,
     is_alarmed: Cell<bool>,
     /// A follower has ended, or will never start.
     is_deserted: Cell<bool>,
-    /// Job control has stopped the leader.
-    is_stopped: Cell<bool>,
 }
 
 impl Group {
@@ -109,29 +103,18 @@ impl Group {
             front: Front::default(),
             divergence: RefCell::default(),
             process: RefCell::new(Process { pid, program }),
-            pids: RefCell::new(vec![None; variants]),
+            roster: Rc::new(Roster::new(pid, variants)),
             queues: RefCell::new(vec![VecDeque::new(); variants - 1]),
-            waiting: RefCell::default(),
             is_alarmed: Cell::default(),
             is_deserted: Cell::default(),
-            is_stopped: Cell::default(),
         });
-        group.join(0, pid);
-        monitor.add_group(pid, &group);
+        monitor.enrol(pid, group.roster.clone());
         let place = |variant| Place {
             group: group.clone(),
             variant,
         };
         let places = (1..variants).map(place).collect();
         (group, places)
-    }
-
-    pub fn join(&self, variant: usize, pid: Pid) {
-        self.pids.borrow_mut()[variant] = Some(pid);
-    }
-
-    pub fn pid_of(&self, variant: usize) -> Option<Pid> {
-        self.pids.borrow()[variant]
     }
 
     /// The leader's, which is the one that all variants see.
@@ -141,9 +124,7 @@ impl Group {
 
     /// Of the variants that have not been reaped, the leader first.
     pub fn pids(&self) -> Vec<Pid> {
-        let all = self.pids.borrow();
-        let is_there = |pid: &Pid| self.monitor.mailboxes.has(*pid);
-        all.iter().flatten().copied().filter(is_there).collect()
+        self.roster.living(0, &self.monitor.mailboxes)
     }
 
     pub fn followers(&self) -> usize {
@@ -158,35 +139,13 @@ impl Group {
         self.process.borrow_mut().program = program;
     }
 
-    /// Has each task that waits look again.
-    pub fn notify(&self) {
-        let mut waiting = self.waiting.borrow_mut();
-        while let Some(task) = waiting.pop() {
-            task.wake();
-        }
-    }
-
-    /// Waits until `look` finds something.
-    pub fn until<'a, T>(
-        &'a self,
-        mut look: impl FnMut() -> Option<T> + 'a,
-    ) -> impl Future<Output = T> + 'a {
-        future::poll_fn(move |_| match look() {
-            Some(found) => Poll::Ready(found),
-            None => {
-                self.waiting.borrow_mut().extend(Task::current());
-                Poll::Pending
-            }
-        })
-    }
-
-    /// The same, unless the group diverges, or `is_futile` says that nothing will be found.
+    /// Waits until `look` finds something, unless the group diverges, or `is_futile` says that nothing will be found.
     fn wait<'a, T>(
         &'a self,
         mut look: impl FnMut() -> Option<T> + 'a,
         is_futile: impl Fn() -> bool + 'a,
     ) -> impl Future<Output = Result<T>> + 'a {
-        self.until(move || match self.is_alarmed.get() {
+        self.roster.until(move || match self.is_alarmed.get() {
             true => Some(Err(Halt::Alarm)),
             false => (look().map(Ok)).or_else(|| is_futile().then_some(Err(Halt::Abandoned))),
         })
@@ -226,7 +185,7 @@ impl Group {
         for queue in self.queues.borrow_mut().iter_mut() {
             queue.push_back(turn.clone());
         }
-        self.notify();
+        self.roster.notify();
         Ok(turn)
     }
 
@@ -236,27 +195,11 @@ impl Group {
 
     pub fn agree_to(&self, turn: &Turn) {
         turn.agreed.set(turn.agreed.get() + 1);
-        self.notify();
+        self.roster.notify();
     }
 
     pub fn put_back(&self, variant: usize, turn: Rc<Turn>) {
         self.queues.borrow_mut()[variant - 1].push_front(turn);
-    }
-
-    /// Has the followers stop when the leader does, so that a suspended job computes nothing.
-    pub fn set_stopped(&self, is_stopped: bool) {
-        if self.is_stopped.replace(is_stopped) == is_stopped {
-            return;
-        }
-        self.notify();
-        let followers = self.pids().into_iter().filter(|&pid| pid != self.pid());
-        for pid in followers.filter(|_| is_stopped) {
-            sys::kill(pid, libc::SIGSTOP);
-        }
-    }
-
-    pub fn is_stopped(&self) -> bool {
-        self.is_stopped.get()
     }
 
     pub fn divergence(
@@ -282,7 +225,7 @@ impl Group {
             for pid in self.pids() {
                 self.monitor.mailboxes.alarm(pid);
             }
-            self.notify();
+            self.roster.notify();
         }
         Halt::Alarm
     }

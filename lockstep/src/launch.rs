@@ -26,7 +26,7 @@ use crate::monitor::Monitor;
 use crate::options::Policy;
 use crate::report::{Stop, CANNOT_RUN, FAILED, NOT_FOUND};
 use crate::review::review;
-use crate::tracee::{Stopped, Tracee};
+use crate::tracee::{Arrival, Stopped, Tracee};
 use crate::{descriptors, filter, sys};
 
 const OLD_KERNEL: &str =
@@ -57,7 +57,7 @@ pub async fn start(monitor: Rc<Monitor>, signals: Signals) -> Result<()> {
                     other => other,
                 })?;
         image::prepare(&follower, &seed, place.variant)?;
-        group.join(place.variant, follower.pid);
+        group.roster.join(place.variant, follower.pid);
         sys::wake_gently(follower.pid);
         followers.push((follower, place));
     }
@@ -121,7 +121,13 @@ async fn run_to_exec(monitor: &Monitor, tracee: &Tracee) -> Result<()> {
                 tracee.resume()?;
             }
             Stopped::Notified | Stopped::Trap => tracee.release()?,
-            Stopped::Signal(info) => tracee.deliver(&info)?,
+            // Our allocator reads the clock.
+            Stopped::Signal(info) => match tracee.fault(&info)? {
+                Arrival::Counter(length) => {
+                    tracee.give_counter(length, sys::time_stamp_counter())?
+                }
+                _ => tracee.deliver(&info)?,
+            },
             Stopped::Forked(_) | Stopped::Tick => {}
         }
     }

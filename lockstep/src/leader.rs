@@ -121,7 +121,7 @@ impl Leader {
 
     fn share<'a>(&mut self, turn: &'a Turn, outcome: Outcome) -> &'a Outcome {
         self.progress.depart();
-        self.progress.group.notify();
+        self.progress.group.roster.notify();
         turn.outcome.get_or_init(|| outcome)
     }
 

@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -19,11 +19,11 @@ use nix::errno::Errno;
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use nix::unistd::{alarm, Pid};
 
-use crate::group::Group;
 use crate::halt::{Halt, Result};
 use crate::mailbox::{Event, Mailboxes};
 use crate::options::Options;
 use crate::report::Stop;
+use crate::roster::Roster;
 use crate::sources::Sources;
 use crate::sys;
 use crate::tasks::{self, Task};
@@ -39,7 +39,7 @@ pub struct Monitor {
     pub command: Cell<Option<Pid>>,
     stand_in: StandIn,
     /// By their leaders.
-    groups: RefCell<BTreeMap<Pid, Weak<Group>>>,
+    rosters: RefCell<BTreeMap<Pid, Rc<Roster>>>,
     blank: EventFd,
     tasks: Cell<usize>,
     now: Cell<Duration>,
@@ -62,7 +62,7 @@ pub fn run<Work: Future<Output = Result<()>> + 'static>(
         mailboxes: Mailboxes::default(),
         sources: Sources::new(&signals)?,
         command: Cell::default(),
-        groups: RefCell::default(),
+        rosters: RefCell::default(),
         blank: EventFd::from_flags(EfdFlags::EFD_CLOEXEC).map_err(io::Error::from)?,
         tasks: Cell::default(),
         now: Cell::default(),
@@ -90,18 +90,16 @@ impl Monitor {
         });
     }
 
-    pub fn add_group(&self, leader: Pid, group: &Rc<Group>) {
-        self.groups
-            .borrow_mut()
-            .insert(leader, Rc::downgrade(group));
+    pub fn enrol(&self, leader: Pid, roster: Rc<Roster>) {
+        self.rosters.borrow_mut().insert(leader, roster);
     }
 
-    pub fn remove_group(&self, group: &Group) {
-        self.groups.borrow_mut().remove(&group.pid());
+    pub fn dismiss(&self, leader: Pid) {
+        self.rosters.borrow_mut().remove(&leader);
     }
 
-    pub fn group(&self, leader: Pid) -> Option<Rc<Group>> {
-        self.groups.borrow().get(&leader)?.upgrade()
+    pub fn roster(&self, leader: Pid) -> Option<Rc<Roster>> {
+        self.rosters.borrow().get(&leader).cloned()
     }
 
     /// A file that no path leads through, and that holds nothing open.
@@ -207,8 +205,8 @@ impl Monitor {
         let signal = status.stopped_signal();
         let is_event_stop = status.into_raw() >> 16 == libc::PTRACE_EVENT_STOP;
         let job_stop = signal.filter(|&it| is_event_stop && it != libc::SIGTRAP);
-        if let Some(group) = self.group(pid) {
-            group.set_stopped(job_stop.is_some());
+        if let Some(roster) = self.roster(pid) {
+            roster.set_stopped(job_stop.is_some(), &self.mailboxes);
         }
         if self.command.get() == Some(pid) && self.status.get().is_none() {
             match job_stop {

@@ -2,7 +2,6 @@
 
 //! How far each variant of a group has come, and the watch on one that falls behind.
 
-use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,29 +12,6 @@ use crate::tracee::Tracee;
 
 /// How many times as long as the fastest variant another may take, beyond the timeout.
 const SLOWDOWN: u32 = 4;
-
-/// What the variants know of each other's progress.
-#[derive(Default)]
-pub struct Front {
-    /// How many calls the furthest variant has come to, and the last of them.
-    furthest: Cell<(u64, Event)>,
-    /// The longest that the furthest variant has run between two calls.
-    longest: Cell<Duration>,
-    /// Once the leader has ended, how many calls it came to.
-    end: Cell<Option<u64>>,
-    /// How many variants have a [`Progress`].
-    members: Cell<usize>,
-}
-
-impl Front {
-    pub fn has_ended(&self) -> bool {
-        self.end.get().is_some()
-    }
-
-    pub fn members(&self) -> usize {
-        self.members.get()
-    }
-}
 
 /// How far one variant has come.
 pub struct Progress {
@@ -50,7 +26,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(group: Rc<Group>, variant: usize) -> Self {
-        group.front.members.set(group.front.members() + 1);
+        group.front.members.set(group.front.members.get() + 1);
         Self {
             running_since: group.monitor.now(),
             group,
@@ -113,14 +89,14 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         let group = &self.group;
-        group.front.members.set(group.front.members() - 1);
+        group.front.members.set(group.front.members.get() - 1);
         if self.variant == 0 {
             group.front.end.set(Some(self.calls));
-            group.monitor.remove_group(group);
+            group.monitor.dismiss(group.pid());
             for pid in group.pids() {
                 group.monitor.mailboxes.tick(pid);
             }
         }
-        group.notify();
+        group.roster.notify();
     }
 }

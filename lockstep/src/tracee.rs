@@ -190,7 +190,8 @@ impl Tracee {
         }
     }
 
-    fn fault(&self, info: &siginfo_t) -> Result<Arrival> {
+    /// What a signal that an instruction has raised is for.
+    pub fn fault(&self, info: &siginfo_t) -> Result<Arrival> {
         if is_forbidden(info) {
             let at = self.registers()?.rip;
             for code in [&RDTSC[..], &RDTSCP] {

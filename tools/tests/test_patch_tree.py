@@ -136,9 +136,11 @@ def test_our_own_files_are_edited_in_kernel(project, tmp_path):
 
 
 def test_a_file_of_ours_stays_as_the_last_series_to_bring_it_left_it(project, tmp_path):
-    project.write("kernel/files/own.h", "ours\n#ifdef WITH_INSPECT\nnever brought\n#endif\n")
+    project.write("kernel/files/own.h", "ours\n#ifdef WITH_ARM64\nfor arm64\n#endif\n")
     project.set_commit("core/01-hooks", "hooks", "a.c", "a", "hooked", brings=["own.h"])
     project.set_commit("inspect/01-hooks", "hooks", "b.c", "b", "inspected")
+    project.set_commit("arm64/01-hooks", "hooks", "b.c", "inspected", "arm", brings=["own.h"])
+    project.set_commit("mapped/01-hooks", "hooks", "b.c", "inspected", "mapped")
     project.ok("patches", "tree", tmp_path / "edit")
     (tmp_path / "edit/a.c").write_text("edited\n")
     project.ok("patches", "refresh", tmp_path / "edit")

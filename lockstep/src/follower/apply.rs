@@ -52,8 +52,8 @@ impl Follower {
         result: i64,
     ) -> Result<bool> {
         let target = Pid::from_raw(captured.args[index] as i32);
-        let group = self.progress.group.monitor.group(target);
-        let twin = group.and_then(|it| it.pid_of(self.progress.variant));
+        let roster = self.progress.group.monitor.roster(target);
+        let twin = roster.and_then(|it| it.pid_of(self.progress.variant));
         if let (Some(twin), Event::Call(call)) = (twin, event) {
             let mut args = captured.args;
             args[index] = twin.as_raw() as u64;
@@ -121,7 +121,7 @@ impl Follower {
             return Ok(false);
         };
         let monitor = &self.progress.group.monitor;
-        place.group.join(place.variant, pid);
+        place.group.roster.join(place.variant, pid);
         let child = Self {
             tokens: self.tokens.clone(),
             ..Self::new(Tracee::new(pid, &monitor.mailboxes), place)

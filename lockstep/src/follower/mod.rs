@@ -115,7 +115,7 @@ impl Follower {
                 Arrival::Signal(_) | Arrival::Forked(_) => {
                     let group = &self.progress.group;
                     group
-                        .await_leader(|| (!group.is_stopped()).then_some(()))
+                        .await_leader(|| (!group.roster.is_stopped()).then_some(()))
                         .await?;
                     self.tracee.resume()?;
                 }
@@ -197,7 +197,7 @@ impl Follower {
             return Err(group.alarm(group.divergence(*variant, event, Difference::Result)));
         }
         turn.done.set(turn.done.get() + 1);
-        group.notify();
+        group.roster.notify();
 
         if let Some(info) = &outcome.signal {
             let (info, mask) = (self.tokens.own_signal(**info), captured.mask_while_waiting);

@@ -172,12 +172,12 @@ fn detecting_offers_the_host_each_double_fetch_to_change() {
         ..RULES
     });
     for _ in 0..2 {
-        fetch(&mut caller, Read::payload(0, 300, Shape::Copy));
+        fetch(&mut caller, Read::payload(0, 600, Shape::Copy));
     }
     assert!(caller.user.rereads.is_empty());
-    status(&mut caller, 0, 400);
+    status(&mut caller, 0, 700);
     let pieces = caller.user.rereads.iter().map(|it| (it.overlap, it.offset));
-    assert_eq!(Vec::from_iter(pieces), [(300, 0), (300, 256)]);
+    assert_eq!(Vec::from_iter(pieces), [(600, 0), (600, 512)]);
 }
 
 #[test]
