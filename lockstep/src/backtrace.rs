@@ -13,19 +13,11 @@ use object::{File, Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKin
 use crate::image;
 use crate::memory::{span, Memory};
 use crate::proc::{self, Mapping};
+use crate::report::Frame;
 use crate::words::word;
 
 const MOST_UNWOUND: usize = 32;
 const MOST_SHOWN: usize = 6;
-
-pub struct Frame {
-    /// Empty for code that is in no file.
-    pub file: String,
-    /// A stripped file names only the functions that it exports.
-    pub function: Option<String>,
-    /// The address as the file has it, which gives nothing of the variant's layout away.
-    pub address: u64,
-}
 
 /// Of the frames in the library that made the call, only the first and the last are of interest.
 pub fn frames(memory: Memory, registers: &user_regs_struct) -> Vec<Frame> {

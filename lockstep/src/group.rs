@@ -54,7 +54,7 @@ pub struct Outcome {
     pub signal: Option<Box<siginfo_t>>,
     /// The files that followers need in order to make the call themselves.
     pub loan: Loan,
-    pub seed: Option<Seed>,
+    pub seed: Option<Box<Seed>>,
     pub token: Option<Token>,
 }
 

@@ -67,6 +67,7 @@ pub async fn start(monitor: Rc<Monitor>, signals: Signals) -> Result<()> {
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
 
     sys::wake_gently(Pid::this());
+    sys::leave_rseq();
 
     review(&group, &seed)?;
     monitor.spawn(Leader::new(leader, group).run(false));

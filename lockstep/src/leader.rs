@@ -144,7 +144,7 @@ impl Leader {
         self.tracee.give_counter(length, value)
     }
 
-    async fn call(&mut self, (request, mut captured): (Request, Captured)) -> Result<()> {
+    async fn call(&mut self, (request, mut captured): (Request, Box<Captured>)) -> Result<()> {
         let (event, spec) = (request.event, captured.spec);
         let turn = self.announce(request, spec.risk, spec.is_exclusive).await?;
         if let Some(path) = turn.clash.settle()? {
@@ -190,7 +190,7 @@ impl Leader {
         if spec.kind == Kind::Exec && result == 0 {
             self.clock = None;
             self.tracee.halt(result).await?;
-            let seed = outcome.seed.insert(Seed::of(&self.tracee)?);
+            let seed = outcome.seed.insert(Box::new(Seed::of(&self.tracee)?));
             image::prepare(&self.tracee, seed, 0)?;
         }
         if has_signal {

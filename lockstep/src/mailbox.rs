@@ -14,7 +14,8 @@ use nix::unistd::Pid;
 
 use crate::tasks::Task;
 
-pub type Call = Notification<'static>;
+/// Boxed, since it changes hands several times on its way to an answer.
+pub type Call = Box<Notification<'static>>;
 
 pub enum Event {
     /// A ptrace stop.

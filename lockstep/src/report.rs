@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use nix::unistd::Pid;
 use serde_json::{json, Value};
 
-use crate::backtrace::Frame;
 use crate::cause::Cause;
 use crate::request::Difference;
 
@@ -27,6 +26,15 @@ pub struct Process {
     /// The leader's, which is the one that all variants see.
     pub pid: Pid,
     pub program: PathBuf,
+}
+
+pub struct Frame {
+    /// Empty for code that is in no file.
+    pub file: String,
+    /// A stripped file names only the functions that it exports.
+    pub function: Option<String>,
+    /// The address as the file has it, which gives nothing of the variant's layout away.
+    pub address: u64,
 }
 
 pub struct Divergence {

@@ -61,7 +61,7 @@ impl Sources {
             match self.listeners.borrow().get(event.data() as usize) {
                 None => has_signal = true,
                 Some(listener) if event.events().contains(EpollFlags::EPOLLIN) => {
-                    listener.receive_ready()?.map(&mut take);
+                    listener.receive_ready()?.map(Box::new).map(&mut take);
                 }
                 // Its last process has ended.
                 Some(listener) => self.epoll.delete(listener)?,

@@ -81,6 +81,27 @@ pub fn wake_gently(pid: Pid) {
     }
 }
 
+/// Spares the kernel from updating glibc's rseq area each time that it switches to this thread.
+pub fn leave_rseq() {
+    const LEN: usize = 32;
+    const UNREGISTER: c_int = 1;
+    const SIGNATURE: u32 = 0x5305_3053;
+
+    // SAFETY: The name is a C string. If glibc defines it, it is a `ptrdiff_t` that never changes.
+    let offset = unsafe {
+        let found = libc::dlsym(libc::RTLD_DEFAULT, c"__rseq_offset".as_ptr());
+        found.cast::<isize>().as_ref()
+    };
+    if let Some(&offset) = offset {
+        // SAFETY: On x86-64, `pthread_self` gives the thread pointer. The call fails unless that
+        // leads to the registered area. It marks the area as unused, and glibc then does without.
+        unsafe {
+            let area = (libc::pthread_self() as isize).wrapping_add(offset);
+            libc::syscall(libc::SYS_rseq, area, LEN, UNREGISTER, SIGNATURE);
+        }
+    }
+}
+
 pub fn random() -> Result<usize> {
     let mut number = 0usize;
     // SAFETY: The call writes that many bytes, and a read this short is never cut.

@@ -40,7 +40,7 @@ pub struct Captured {
 }
 
 /// Answers the waiting call if it concerns no other variant, and captures it otherwise.
-pub fn admit(tracee: &Tracee, progress: &Progress) -> Result<Option<(Request, Captured)>> {
+pub fn admit(tracee: &Tracee, progress: &Progress) -> Result<Option<(Request, Box<Captured>)>> {
     let call = tracee.call()?;
     let known = Sysno::new(call.syscall() as usize).filter(|_| call.arch() == AUDIT_ARCH_X86_64);
     let event = known.map_or(Event::Foreign(call.syscall()), Event::Call);
@@ -66,7 +66,7 @@ fn capture(
     event: Event,
     mut args: [u64; 6],
     mut spec: Spec,
-) -> Result<(Request, Captured)> {
+) -> Result<(Request, Box<Captured>)> {
     for (value, arg) in args.iter_mut().zip(&spec.args) {
         if matches!(arg, Arg::Int) {
             *value = *value as i32 as u64;
@@ -115,7 +115,7 @@ fn capture(
         mask_while_waiting,
         token,
     };
-    Ok((Request { event, values }, captured))
+    Ok((Request { event, values }, Box::new(captured)))
 }
 
 impl Capture<'_> {

@@ -165,7 +165,7 @@ impl Follower {
         Ok(outcome)
     }
 
-    async fn call(&mut self, (request, mut captured): (Request, Captured)) -> Result<()> {
+    async fn call(&mut self, (request, mut captured): (Request, Box<Captured>)) -> Result<()> {
         let mut turn = self.next_turn(request.event).await?;
         while captured.spec.is_exclusive && turn.request.event == REDRAW {
             self.progress.group.agree_to(&turn);
