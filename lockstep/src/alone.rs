@@ -23,6 +23,7 @@ pub async fn run(monitor: Rc<Monitor>, tracee: Tracee, mut held: Held) -> Result
             Arrival::Signal(info) => tracee.deliver(&held.original(*info))?,
             Arrival::Counter(length) => tracee.give_counter(length, sys::time_stamp_counter())?,
             Arrival::Forked(child) => {
+                monitor.sources.share()?;
                 adopt(&monitor, Tracee::new(child, &monitor.mailboxes));
                 tracee.resume()?;
             }

@@ -288,6 +288,7 @@ impl Leader {
     async fn forked(&mut self, turn: &Turn, child: Pid) -> Result<()> {
         let parent = &self.progress.group;
         let monitor = parent.monitor.clone();
+        monitor.sources.share()?;
         let tracee = Tracee::new(child, &monitor.mailboxes);
         let (group, places) = Group::new(&monitor, child, parent.process().program);
         monitor.spawn(Self::new(tracee, group).run(true));

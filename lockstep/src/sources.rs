@@ -2,7 +2,7 @@
 
 //! The descriptors that the monitor waits on: one for its signals, and a listener for each variant.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 
 use firstfetch_inspect::{Listener, Signals};
@@ -24,6 +24,7 @@ pub struct Sources {
     /// Each serves a variant with all its descendants. They are never closed, since calls wait in
     /// mailboxes and each borrows its listener.
     listeners: RefCell<Vec<&'static Listener>>,
+    is_shared: Cell<bool>,
 }
 
 impl Sources {
@@ -37,14 +38,34 @@ impl Sources {
             epoll,
             _signals: signals,
             listeners: RefCell::default(),
+            is_shared: Cell::default(),
         })
     }
 
+    /// While a listener serves one process, one call at most waits there. So it is enough to hear
+    /// of each arrival, and epoll need not look at the listener again.
     pub fn add(&self, listener: Listener) -> io::Result<()> {
         let mut listeners = self.listeners.borrow_mut();
-        let event = EpollEvent::new(EpollFlags::EPOLLIN, listeners.len() as u64);
+        let flags = EpollFlags::EPOLLIN | EpollFlags::EPOLLET;
+        let event = EpollEvent::new(flags, listeners.len() as u64);
         self.epoll.add(&listener, event)?;
         listeners.push(Box::leak(Box::new(listener)));
+        Ok(())
+    }
+
+    /// For before a new process runs: from now on, several calls may arrive at once.
+    pub fn share(&self) -> io::Result<()> {
+        if self.is_shared.replace(true) {
+            return Ok(());
+        }
+        for (index, listener) in self.listeners.borrow().iter().enumerate() {
+            let mut event = EpollEvent::new(EpollFlags::EPOLLIN, index as u64);
+            match self.epoll.modify(listener, &mut event) {
+                // Its process has ended.
+                Ok(()) | Err(Errno::ENOENT) => {}
+                Err(errno) => return Err(errno.into()),
+            }
+        }
         Ok(())
     }
 
