@@ -14,8 +14,8 @@ use crate::mailbox::Call;
 use crate::sys;
 
 /// A copy of one of a process's descriptors, in a form that seccomp can hand on.
-pub fn copy(pid: Pid, fd: RawFd) -> Result<Option<OwnedFd>> {
-    let copy = match sys::pidfd_getfd(sys::pidfd_open(pid)?.as_fd(), fd) {
+pub fn copy(pidfd: &OwnedFd, fd: RawFd) -> Result<Option<OwnedFd>> {
+    let copy = match sys::pidfd_getfd(pidfd.as_fd(), fd) {
         Err(Errno::EBADF) => return Ok(None),
         copy => copy?,
     };
@@ -40,9 +40,9 @@ pub struct Loan(Vec<(RawFd, OwnedFd)>);
 
 impl Loan {
     pub fn of(leader: Pid, fds: impl IntoIterator<Item = RawFd>) -> Result<Self> {
-        let mut copies = Vec::new();
+        let (pidfd, mut copies) = (sys::pidfd_open(leader)?, Vec::new());
         for fd in fds {
-            copies.extend(copy(leader, fd)?.map(|file| (fd, file)));
+            copies.extend(copy(&pidfd, fd)?.map(|file| (fd, file)));
         }
         Ok(Self(copies))
     }

@@ -139,7 +139,8 @@ impl Group {
         self.process.borrow_mut().program = program;
     }
 
-    /// Waits until `look` finds something, unless the group diverges, or `is_futile` says that nothing will be found.
+    /// Waits until `look` finds something, unless the group diverges, or `is_futile` says that
+    /// nothing will be found.
     fn wait<'a, T>(
         &'a self,
         mut look: impl FnMut() -> Option<T> + 'a,

@@ -57,7 +57,8 @@ impl Held {
         !self.resent.is_empty()
     }
 
-    /// For a call that has returned. It resumes the leader, and returns the signal whose handler that starts.
+    /// For a call that has returned. It resumes the leader, and returns the signal whose handler
+    /// that starts.
     pub async fn resume(&mut self, leader: &Tracee) -> Result<Option<siginfo_t>> {
         let state = SignalState::of(leader.pid)?;
         self.resent.retain(|info| state.is_pending(info.si_signo));

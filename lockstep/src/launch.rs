@@ -113,9 +113,8 @@ async fn run_to_exec(monitor: &Monitor, tracee: &Tracee) -> Result<()> {
                         return Ok(());
                     }
                     (libc::SYS_seccomp, fd @ 0..) => {
-                        let listener =
-                            Listener::from(descriptors::copy(tracee.pid, fd)?.ok_or(Halt::Gone)?);
-                        monitor.sources.add(listener)?;
+                        let copy = descriptors::copy(&sys::pidfd_open(tracee.pid)?, fd)?;
+                        monitor.sources.add(copy.ok_or(Halt::Gone)?.into())?;
                     }
                     _ => {}
                 }

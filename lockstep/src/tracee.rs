@@ -221,18 +221,14 @@ impl Tracee {
         Ref::filter_map(self.call.borrow(), Option::as_ref).map_err(|_| out_of_turn())
     }
 
-    /// The same, in order to answer it.
-    pub fn take_call(&self) -> Result<Call> {
-        self.call.take().ok_or_else(out_of_turn)
-    }
-
     /// Lets the waiting call run, unless it has, and waits for it to come back.
     pub async fn run(&self) -> Result<Return> {
         let result = self.call()?.result();
         if let Some(result) = result {
             return Ok(Return::Value(result));
         }
-        self.take_call()?.allow_and_watch()?;
+        let call = self.call.take().ok_or_else(out_of_turn)?;
+        call.allow_and_watch()?;
         self.returned().await
     }
 

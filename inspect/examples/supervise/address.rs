@@ -16,6 +16,8 @@ pub enum Address {
     Ip(SocketAddr),
     Path(OsString),
     Abstract(OsString),
+    /// `AF_UNSPEC`. No rule allows it, since UDP sends to it as if it said `AF_INET`.
+    Unspecified,
     /// Another family, or too few bytes. No rule allows it.
     Unknown,
 }
@@ -47,6 +49,7 @@ impl Address {
     fn try_decode(raw: &[u8]) -> Option<Self> {
         let (family, body) = raw.split_first_chunk()?;
         match u16::from_ne_bytes(*family).into() {
+            libc::AF_UNSPEC => Some(Self::Unspecified),
             libc::AF_INET => {
                 let (port, rest) = body.split_first_chunk()?;
                 let ip: [u8; 4] = *rest.first_chunk()?;
@@ -89,7 +92,9 @@ impl fmt::Display for Address {
             Self::Ip(address) => address.fmt(f),
             Self::Path(path) => write!(f, "{path:?}"),
             Self::Abstract(name) => write!(f, "@{name:?}"),
-            Self::Unknown => f.write_str("to an address that is neither IP nor Unix"),
+            Self::Unspecified | Self::Unknown => {
+                f.write_str("to an address that is neither IP nor Unix")
+            }
         }
     }
 }
@@ -139,7 +144,8 @@ mod tests {
         assert_eq!(decode(libc::AF_INET, &[0; 5]), Address::Unknown);
         assert_eq!(decode(libc::AF_INET6, &[0; 21]), Address::Unknown);
         assert_eq!(decode(libc::AF_UNIX, &[]), Address::Unknown);
+        assert_eq!(decode(libc::AF_NETLINK, &[1; 14]), Address::Unknown);
         // UDP sends to this as if it said AF_INET.
-        assert_eq!(decode(libc::AF_UNSPEC, &[1; 14]), Address::Unknown);
+        assert_eq!(decode(libc::AF_UNSPEC, &[1; 14]), Address::Unspecified);
     }
 }

@@ -76,7 +76,11 @@ pub fn check(rules: &Rules, syscall: c_long, args: [u64; 6], memory: &dyn Memory
         libc::SYS_execveat => path("exec", &rules.exec, memory.path(args[1])?),
 
         libc::SYS_socket => socket(args[0] as c_int, args[1] as c_int, args[2] as c_int),
-        libc::SYS_connect => connect(rules, memory, args[1], args[2] as u32),
+        libc::SYS_connect => match read_address(memory, args[1], args[2] as u32)? {
+            // This parts a socket from its peer, and so reaches nobody.
+            Address::Unspecified => Ok(()),
+            address => peer(rules, address),
+        },
         // A send with an address reaches a UDP peer, and connects under TCP Fast Open.
         libc::SYS_sendto => destination(rules, memory, args[4], args[5] as u32),
         libc::SYS_sendmsg => message(rules, memory, args[1]),
@@ -120,23 +124,14 @@ fn socket(domain: c_int, kind: c_int, protocol: c_int) -> Verdict {
     }
 }
 
-/// `AF_UNSPEC` parts a socket from its peer, and so reaches nobody. Only `connect` takes it so.
-fn connect(rules: &Rules, memory: &dyn Memory, addr: u64, len: u32) -> Verdict {
-    let mut family = [0; size_of::<libc::sa_family_t>()];
-    if len as usize >= family.len() {
-        memory.read(addr, &mut family)?;
-        if c_int::from(u16::from_ne_bytes(family)) == libc::AF_UNSPEC {
-            return Ok(());
-        }
-    }
-    address(rules, memory, addr, len)
-}
-
-fn address(rules: &Rules, memory: &dyn Memory, addr: u64, len: u32) -> Verdict {
+fn read_address(memory: &dyn Memory, addr: u64, len: u32) -> Result<Address, FetchError> {
     // The kernel either truncates a longer address or rejects it.
     let raw = &mut [0; ADDRESS_MAX][..ADDRESS_MAX.min(len as usize)];
     memory.read(addr, raw)?;
-    let address = Address::decode(raw);
+    Ok(Address::decode(raw))
+}
+
+fn peer(rules: &Rules, address: Address) -> Verdict {
     if rules.connect.contains(&address) {
         return Ok(());
     }
@@ -151,7 +146,7 @@ fn destination(rules: &Rules, memory: &dyn Memory, addr: u64, len: u32) -> Verdi
     if addr == 0 || len == 0 {
         return Ok(());
     }
-    address(rules, memory, addr, len)
+    peer(rules, read_address(memory, addr, len)?)
 }
 
 /// Fetching the header fixes the pointer and the length, and so which bytes are the address.

@@ -102,10 +102,12 @@ mod tests {
             };
             for arg in spec.args {
                 let index = match arg {
-                    Arg::In(size) | Arg::InOut(size) | Arg::Out(size, _) => match size {
-                        Size::Times(index, _) => index.into(),
-                        Size::Fixed(_) => continue,
-                    },
+                    Arg::In(size) | Arg::InOut(size) | Arg::Out(size, _) | Arg::Name(size) => {
+                        match size {
+                            Size::Times(index, _) => index.into(),
+                            Size::Fixed(_) => continue,
+                        }
+                    }
                     Arg::PollFds(index)
                     | Arg::Gather(index)
                     | Arg::Scatter(index)
